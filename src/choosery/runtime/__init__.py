@@ -1,0 +1,1 @@
+"""What every long job shares: threads, random streams, progress and safe writing."""

@@ -1,0 +1,41 @@
+"""Write files so that a failure or Ctrl-C leaves the earlier version whole."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from choosery.errors import InputError
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """Yield a draft path with the same suffix; it becomes ``path`` only if the block succeeds."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
+    check_writable(path)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be written ({error.strerror or error}). "
+            "Close it in other programs, free some space, or choose another place."
+        ) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def check_writable(path: str | Path, *inputs: str | Path | None) -> None:
+    """Refuse, before long work starts, an output that cannot be written or that is one of the inputs."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path}: is a folder or a device. Give the name of a file.")
+    if any(source and target == Path(source).resolve() for source in inputs):
+        raise InputError(f"{path}: this command also uses that file. Give the output another name.")
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{path}: cannot be written, as {folder} is not a writable folder. Choose another.")
