@@ -1,0 +1,1 @@
+"""The only numba: arrays in, arrays out. Kernels are serial and release the GIL."""

@@ -1,0 +1,107 @@
+"""The choice model for one task, on lanes. Every design and estimation kernel is built from these.
+
+    s = exp(c'θ)      v_j = s · x_j'β      p = softmax(v) over the available alternatives
+
+``gamma`` is [β then θ, lanes]. The data are ``x`` [task, alternative, taste], ``c`` [task, measure] and
+``offered`` [task, alternative], which is 1 or 0. Data are shared when the lanes are draws, and carry a
+last axis of lanes when the lanes are people. All arrays have one precision, single or double.
+"""
+
+import numpy as np
+
+from choosery.kernels.compile import inlined
+from choosery.kernels.lane_math import exp, log
+from choosery.kernels.lanes import Lanes, filled, load, store, where
+
+# Caps the scale at 2·10¹⁷, far past any visible effect, so that single precision cannot overflow.
+_LARGEST_LOG_SCALE = 40.0
+
+
+@inlined
+def utilities(x: np.ndarray, c: np.ndarray, t: int, gamma: np.ndarray, v: np.ndarray) -> Lanes:
+    """Write task t's utilities to ``v`` [alternative, lanes] and return the scale s."""
+    tastes, measures = x.shape[2], c.shape[1]
+    scale = filled(gamma, 1.0)
+    if measures:
+        log_scale = filled(gamma, 0.0)
+        for m in range(measures):
+            log_scale += load(c, t, m) * load(gamma, tastes + m)
+        scale = exp(min(log_scale, _LARGEST_LOG_SCALE))
+    for j in range(x.shape[1]):
+        utility = filled(gamma, 0.0)
+        for k in range(tastes):
+            utility += load(x, t, j, k) * load(gamma, k)
+        store(v, scale * utility, j)
+    return scale
+
+
+@inlined
+def softmax(v: np.ndarray, offered: np.ndarray, t: int, p: np.ndarray) -> Lanes:
+    """Write the probabilities to ``p`` and return log Σ exp(v), so that log p_j = v_j − the result."""
+    count = offered.shape[1]
+    best = filled(v, -np.inf)
+    for j in range(count):
+        best = where(load(offered, t, j) > 0, max(best, load(v, j)), best)
+    mass = filled(v, 0.0)
+    for j in range(count):
+        odds = where(load(offered, t, j) > 0, exp(load(v, j) - best), 0.0)
+        store(p, odds, j)
+        mass += odds
+    share = 1.0 / mass
+    for j in range(count):
+        store(p, load(p, j) * share, j)
+    return best + log(mass)
+
+
+@inlined
+def add_score(
+    x: np.ndarray, c: np.ndarray, t: int, scale: Lanes, v: np.ndarray, residual: np.ndarray, score: np.ndarray
+) -> None:
+    """Add Σ_j residual_j · z_j to ``score`` [coefficient, lanes], where z_j = ∂v_j/∂γ = [s·x_j, v_j·c].
+
+    With residual = chosen − p, that is the gradient of the task's log-likelihood.
+    """
+    count, tastes = x.shape[1], x.shape[2]
+    for k in range(tastes):
+        slope = filled(score, 0.0)
+        for j in range(count):
+            slope += load(residual, j) * load(x, t, j, k)
+        store(score, load(score, k) + scale * slope, k)
+    if c.shape[1]:
+        slope = filled(score, 0.0)
+        for j in range(count):
+            slope += load(residual, j) * load(v, j)
+        for m in range(c.shape[1]):
+            store(score, load(score, tastes + m) + slope * load(c, t, m), tastes + m)
+
+
+@inlined
+def to_coefficients(latent: np.ndarray, signs: np.ndarray, numeraire: int, gamma: np.ndarray) -> None:
+    """Turn normally distributed ``latent`` values into the coefficients that utility uses.
+
+    Where ``signs`` [taste] is ±1 the taste is ±exp(latent). In willingness-to-pay space, ``numeraire`` is
+    the index of price, else −1, and every other taste is then −β_price times its value in money.
+    """
+    for k in range(latent.shape[0]):
+        value = load(latent, k)
+        store(gamma, signs[k] * exp(value) if k < len(signs) and signs[k] else value, k)
+    if numeraire >= 0:
+        for k in range(len(signs)):
+            if k != numeraire:
+                store(gamma, -load(gamma, numeraire) * load(gamma, k), k)
+
+
+@inlined
+def to_latent_score(gamma: np.ndarray, signs: np.ndarray, numeraire: int, score: np.ndarray) -> None:
+    """The chain rule for ``to_coefficients``: turn a gradient in γ into a latent one, in place."""
+    if numeraire >= 0:
+        price, through_others = load(gamma, numeraire), filled(score, 0.0)
+        for k in range(len(signs)):
+            if k != numeraire:
+                through_others += load(score, k) * load(gamma, k)
+                if not signs[k]:
+                    store(score, -price * load(score, k), k)
+        store(score, load(score, numeraire) + through_others / price, numeraire)
+    for k in range(len(signs)):
+        if signs[k]:
+            store(score, load(score, k) * load(gamma, k), k)
