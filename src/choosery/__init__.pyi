@@ -1,0 +1,10 @@
+from . import learning as learning
+from .core.fit import Fit as Fit
+from .core.population import Population as Population
+from .core.study import Study as Study
+from .errors import ChooseryError as ChooseryError
+from .errors import IdentificationError as IdentificationError
+from .errors import InputError as InputError
+from .errors import LimitError as LimitError
+from .io.study_file import load_study as load_study
+from .io.study_file import write_study as write_study

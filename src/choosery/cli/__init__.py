@@ -1,0 +1,62 @@
+"""The ``choosery`` command: a thin shell over the library."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from choosery.errors import ChooseryError
+
+# Command ``x`` is the function, or the app, ``x`` in the module ``choosery.cli.x``.
+COMMANDS = {
+    "demo": "Run a whole study on simulated respondents, ending with a report.",
+    "init": "Write a commented starter study.",
+    "design": "Find a design.",
+    "evaluate": "Score any design.",
+    "power": "Say how many people a study needs.",
+    "compare": "Compare design strategies by simulation.",
+    "simulate": "Simulate respondents' answers.",
+    "questionnaire": "Write a questionnaire to print, or to import into Qualtrics.",
+    "serve": "Field the study as a web survey.",
+    "export": "Write the answers that the web survey collected.",
+    "convert": "Rewrite designs and answers for other tools.",
+    "fit": "Estimate tastes from answers.",
+    "test": "Compare models, and test whether complexity matters.",
+    "predict": "Predict shares in scenarios.",
+    "report": "Write a fit's report.",
+    "learn": "Learning from experience: fit, simulate and test I-SAW.",
+    "reproduce": "Rerun the two published studies.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exit with 0 when done, 2 on bad input, and 3 if the result was written but must not be trusted."""
+    # choosery runs its own threads; BLAS threads on top of them only slow its small matrices.
+    for variable in "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS":
+        os.environ.setdefault(variable, "1")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("choosery").setLevel(logging.INFO)
+    try:
+        command, bound, _ = _app().parse_args(arguments, exit_on_error=False, print_error=False)
+        sys.exit(command(*bound.args, **bound.kwargs) or 0)
+    except (ChooseryError, CycloptsError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        sys.exit(130)
+
+
+def _app() -> App:
+    app = App(
+        name="choosery",
+        help="Design, field and analyse choice experiments, and model learning from experience.",
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+    )
+    for position, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"choosery.cli.{name}:{name}", name=name, help=summary, sort_key=position)
+    return app

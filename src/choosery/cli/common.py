@@ -1,0 +1,44 @@
+"""The options and output that commands share. Commands import the library only once they run."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+UNTRUSTED = 3
+"""The exit status for a result that was written but did not converge."""
+
+Json = Annotated[bool, Parameter(help="Print one JSON object, and nothing else, on standard output.")]
+Seed = Annotated[int, Parameter(help="The same seed gives the same result, with any number of threads.")]
+Threads = Annotated[int | None, Parameter(help="Default: every core.")]
+
+
+def emit(as_json: bool, facts: Mapping[str, Any], *shown: "str | pd.DataFrame") -> None:
+    """Print ``facts`` for a program, or the ``shown`` paragraphs and tables for a person."""
+    if as_json:
+        print(json.dumps(_plain(facts), allow_nan=False))
+    else:
+        print("\n\n".join(part if isinstance(part, str) else _table(part) for part in shown))
+
+
+def _table(table: "pd.DataFrame") -> str:
+    numbered = table.index.dtype.kind == "i" and table.index.name is None
+    return table.to_string(index=not numbered, index_names=False, na_rep="", float_format="{:.4g}".format)
+
+
+def _plain(value: Any) -> Any:
+    """As JSON allows it: no NumPy types or paths, and null for what is not finite."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)

@@ -1,0 +1,115 @@
+"""One attribute: its levels, its coding and its direction.
+
+Arrays hold an attribute's *values*: the number itself, or the position of a named level. NaN means not shown.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from choosery.core.settings.attributes import AttributeSettings, Coding
+from choosery.core.settings.section import as_text
+from choosery.errors import InputError, listed, unknown_name
+
+Level = str | float
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    levels: tuple[Level, ...]
+    """Every level that any alternative shows; empty if the study lists none."""
+    settings: AttributeSettings
+
+    @property
+    def named(self) -> bool:
+        return bool(self.levels) and isinstance(self.levels[0], str)
+
+    @property
+    def coding(self) -> Coding:
+        return self.settings.coding or ("dummy" if self.named else "linear")
+
+    @property
+    def direction(self) -> int:
+        """1 if higher values are better, −1 if lower are, else 0."""
+        return {"higher": 1, "lower": -1, None: 0}[self.settings.better]
+
+    @property
+    def values(self) -> np.ndarray:
+        """The value of each level."""
+        return np.array(range(len(self.levels)) if self.named else self.levels, dtype=float)
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        if self.settings.range or not self.levels:
+            return self.settings.range
+        return float(self.values.min()), float(self.values.max())
+
+    @property
+    def label(self) -> str:
+        return self.settings.label or self.name
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the coded columns."""
+        if self.coding == "linear":
+            return (self.name,)
+        coded = self.levels[1:] if self.coding == "dummy" else self.levels[:-1]
+        return tuple(f"{self.name}.{as_text(level)}" for level in coded)
+
+    def value_of(self, level: Level, place: str) -> float:
+        """The value of a level typed in the study file."""
+        if self.named and as_text(level) in self.levels:
+            return float(self.levels.index(as_text(level)))
+        if self.named or isinstance(level, str):
+            raise unknown_name(place, f"level of {self.name}", as_text(level), map(as_text, self.levels))
+        return level
+
+    def code(self, values: np.ndarray) -> np.ndarray:
+        """[..., column]. An attribute that is not shown codes to zeros."""
+        if self.coding == "linear":
+            return np.where(np.isnan(values), 0.0, values)[..., None]
+        is_level = (values[..., None] == self.values).astype(float)
+        return is_level[..., 1:] if self.coding == "dummy" else is_level[..., :-1] - is_level[..., -1:]
+
+    def goodness(self, values: np.ndarray) -> np.ndarray:
+        """From 0 at the worst end of the range to 1 at the best; NaN without a direction."""
+        if not self.direction:
+            return np.full(np.shape(values), np.nan)
+        if self.range is None:
+            raise InputError(f"attributes.{self.name}: complexity needs its levels or range. Add one.")
+        low, high = self.range
+        return (values - low if self.direction > 0 else high - values) / ((high - low) or 1.0)
+
+    def for_person(self, values: np.ndarray, own: float | np.ndarray) -> np.ndarray:
+        """Move values designed for the typical person to a person whose own value is ``own``."""
+        pivot = self.settings.pivot
+        if pivot is None:
+            return values
+        moved = values * own / pivot.typical if pivot.by == "ratio" else values + own - pivot.typical
+        return np.round(moved, pivot.decimals)
+
+    def level_of(self, value: float) -> str:
+        """A value as it is typed in study files and tables."""
+        return str(self.levels[int(value)]) if self.named else as_text(float(value))
+
+    def shown(self, value: float) -> str:
+        """A value as respondents read it, with its label or unit."""
+        level, unit = self.level_of(value), self.settings.unit
+        if level in self.settings.labels or not unit:
+            return self.settings.labels.get(level, level)
+        return unit.replace("{}", level) if "{}" in unit else f"{level} {unit}"
+
+    def check(self, place: str) -> None:
+        """Refuse settings that contradict each other."""
+        settings = self.settings
+        if settings.pivot and (self.named or self.coding != "linear"):
+            raise InputError(f"{place}: a pivot needs numeric levels and linear coding. Change one.")
+        if settings.pivot and settings.pivot.by == "ratio" and settings.pivot.typical == 0:
+            raise InputError(f"{place}: a ratio cannot pivot on a typical value of 0. Give another.")
+        if settings.range and settings.range[0] > settings.range[1]:
+            raise InputError(f"{place}: the range is {listed(settings.range)}. Put the lower value first.")
+        known = [as_text(level) for level in self.levels]
+        for level in (*settings.labels, *settings.images):
+            if level not in known:
+                raise unknown_name(place, "level", level, known)

@@ -1,0 +1,133 @@
+"""The result of estimation: data only. Prediction and reports are functions of it."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.population import Population
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+
+INTERVAL = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class PopulationDraws:
+    """What every method estimates, in latent values and the data's units. A person with centred
+    explanatory covariates w is in class k with probability softmax([1, w] · membership)_k, and then has
+    coefficients N(mean_k + w · shift, covariance).
+    """
+
+    mean: np.ndarray
+    """[draw, class, coefficient]; one class unless the method is latent classes."""
+    covariance: np.ndarray
+    """[draw, coefficient, coefficient]; zeros for coefficients that do not vary within a class."""
+    shift: np.ndarray
+    """[draw, explanatory column, coefficient]."""
+    membership: np.ndarray
+    """[draw, 1 + explanatory column, class]."""
+    nesting: np.ndarray
+    """[draw, nest]: each nest's log-sum coefficient λ, 1 meaning no nesting."""
+
+    def __len__(self) -> int:
+        return len(self.mean)
+
+    def select(self, which: np.ndarray | slice) -> Self:
+        return type(self)(*(getattr(self, each.name)[which] for each in fields(self)))
+
+    def class_shares(self, explanatory: np.ndarray) -> np.ndarray:
+        """[draw, person, class], from the people's centred covariates [person, explanatory column]."""
+        logits = self.membership[:, :1] + explanatory @ self.membership[:, 1:]
+        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+        return odds / odds.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Individuals:
+    """Each person's coefficients given their own answers, in the order of ``choices.people``."""
+
+    mean: np.ndarray
+    """[person, coefficient], on the scale of `Fit.parameters`; so are ``sd``, ``low`` and ``high``."""
+    sd: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    draws: np.ndarray
+    """[draw, person, coefficient]: a thinned, unweighted sample of latent values, single precision."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    study: Study
+    """With its levels, ranges and centres frozen."""
+    choices: Choices
+    """All the answers, including those that estimation left out."""
+    used: np.ndarray
+    """[task]: whether estimation used it. Every person has at least one such task."""
+    method: str
+    """hb, logit, mixed or classes."""
+    options: dict[str, Any]
+    """The method's settings, as plain JSON values."""
+    seed: int
+    seconds: float
+    problems: tuple[str, ...]
+    """Why the result must not be trusted, each with a remedy; empty if it converged."""
+    point: PopulationDraws
+    """One draw: the posterior mean, or the maximum."""
+    draws: PopulationDraws
+    """The posterior, chain after chain; or a sample from the estimator's normal approximation."""
+    chains: int
+    parameters: pd.DataFrame
+    """The mean over people by coefficient name: estimate, se, low, high."""
+    spread: pd.DataFrame
+    """The SD between people, likewise, for the coefficients that vary."""
+    individuals: Individuals | None
+    statistics: dict[str, float]
+    """log_likelihood, null_log_likelihood, aic and bic; or min_ess and max_rhat; and the like."""
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Further results by title, with a text index: other standard errors, classes, nests, covariates."""
+    notes: tuple[str, ...] = ()
+    """What a reader should know that does not spoil the result."""
+
+    def __repr__(self) -> str:
+        spread = f"\n\nSD between people\n{self.spread.to_string(float_format='{:.4g}'.format)}"
+        return (
+            f"{self.study.title}: {self.method}, {len(self.choices.people)} people, {self.used.sum()} tasks\n"
+            f"{self.verdict}\n\n{self.parameters.to_string(float_format='{:.4g}'.format)}"
+            + (spread if len(self.spread) else "")
+        )
+
+    @property
+    def converged(self) -> bool:
+        return not self.problems
+
+    @property
+    def verdict(self) -> str:
+        return (
+            "Converged." if self.converged else " ".join(["Not converged: do not trust it.", *self.problems])
+        )
+
+    @property
+    def explanatory(self) -> np.ndarray:
+        """[person, explanatory column], centred."""
+        return self.study.model.code_explanatory(self.choices.tasks.select(self.choices.starts[:-1]))
+
+    @property
+    def population(self) -> Population:
+        """The estimate as one normal population, with the doubt about its mean kept apart from its spread."""
+        explanatory = self.explanatory
+        shares = self.point.class_shares(explanatory)[0].mean(axis=0)
+        mean = shares @ self.point.mean[0]
+        between, shifts = self.point.mean[0] - mean, explanatory @ self.point.shift[0]
+        covariance = self.point.covariance[0] + between.T * shares @ between + shifts.T @ shifts / len(shifts)
+        sample = explanatory[:: len(explanatory) // 500 + 1]
+        means = np.einsum("dk,dkp->dp", self.draws.class_shares(sample).mean(axis=1), self.draws.mean)
+        return Population(self.study.model.names, mean, covariance, np.atleast_2d(np.cov(means.T)))
+
+
+def interval_table(names: Any, estimate: np.ndarray, draws: np.ndarray) -> pd.DataFrame:
+    """estimate, se, low and high by name, from draws [draw, name]."""
+    low, high = np.quantile(draws, [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2], axis=0).reshape(2, -1)
+    columns = {"estimate": estimate, "se": draws.std(axis=0, ddof=1), "low": low, "high": high}
+    return pd.DataFrame(columns, index=pd.Index(list(names), name="coefficient"))

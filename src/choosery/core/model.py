@@ -1,0 +1,242 @@
+"""The model: it owns the coefficient names, and codes tasks for the kernels."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.admissible import sample_tasks
+from choosery.core.attribute import Attribute
+from choosery.core.experiment import Experiment
+from choosery.core.measures import DIRECTED_MEASURES, MEASURES, MeasureFunction, measure
+from choosery.core.settings.attributes import AttributeSettings, CovariateSettings
+from choosery.core.settings.model import ModelSettings
+from choosery.core.settings.section import as_text
+from choosery.core.tasks import Tasks
+from choosery.core.terms import Term, utility_terms
+from choosery.errors import InputError, LimitError, listed, unknown_name
+from choosery.kernels.probabilities import coefficients
+from choosery.runtime.seeds import stream
+
+MOST_COEFFICIENTS = 500
+_TYPICAL_TASKS = 4096
+
+
+class Coded(NamedTuple):
+    """Tasks as the kernels take them."""
+
+    x: np.ndarray
+    """[task, slot, taste]; zeros where a slot is unavailable."""
+    c: np.ndarray
+    """[task, measure], centred."""
+    offered: np.ndarray
+    """[task, slot]: 1.0 or 0.0."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Coefficients are ordered as ``names``: the tastes β, then the complexity coefficients θ.
+
+    Populations, priors and draws hold *latent* values, which are normal. `coefficients` turns them into
+    what utility uses; the two differ only for lognormal tastes and in willingness-to-pay space.
+    """
+
+    experiment: Experiment
+    settings: ModelSettings
+    covariate_settings: Mapping[str, CovariateSettings]
+    functions: Mapping[str, MeasureFunction]
+
+    @cached_property
+    def covariates(self) -> tuple[Attribute, ...]:
+        """Facts about people that the study declares."""
+        return tuple(
+            Attribute(
+                name,
+                given.levels or (),
+                AttributeSettings(coding="dummy" if given.levels else "linear"),
+            )
+            for name, given in self.covariate_settings.items()
+        )
+
+    @cached_property
+    def explanatory(self) -> tuple[Attribute, ...]:
+        """The covariates that shift the population's mean or its classes: those in no interaction."""
+        interacted = {factor.variable.name for term in self.terms for factor in term.factors}
+        return tuple(covariate for covariate in self.covariates if covariate.name not in interacted)
+
+    @property
+    def explanatory_names(self) -> tuple[str, ...]:
+        return tuple(column for covariate in self.explanatory for column in covariate.columns)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return utility_terms(self.experiment, self.covariates, self.settings)
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return self.settings.complexity
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return (*(term.name for term in self.terms), *(f"complexity.{name}" for name in self.measures))
+
+    @cached_property
+    def random(self) -> np.ndarray:
+        """[coefficient]: whether it may differ between people."""
+        return ~self.matching(self.settings.common, "common")
+
+    @cached_property
+    def signs(self) -> np.ndarray:
+        """[taste]: ±1.0 for a lognormal taste, else 0.0. Price is negative in willingness-to-pay space."""
+        signs = np.zeros(len(self.terms))
+        if self.numeraire >= 0:
+            signs[self.numeraire] = -1.0
+        for name, sign in self.settings.lognormal.items():
+            matched = self.matching([name], "lognormal")
+            if matched[len(signs) :].any():
+                raise InputError(f"{self._place('lognormal')}: only tastes can be lognormal. Remove {name}.")
+            signs[matched[: len(signs)]] = 1.0 if sign == "positive" else -1.0
+        return signs
+
+    @cached_property
+    def price(self) -> int | None:
+        """The position of the price coefficient, if there is one."""
+        if self.settings.price is None:
+            return next((self.names.index(n) for n in ("price", "cost") if n in self.names), None)
+        if self.settings.price not in self.names:
+            raise unknown_name(self._place("price"), "coefficient", self.settings.price, self.names)
+        return self.names.index(self.settings.price)
+
+    @property
+    def numeraire(self) -> int:
+        """The position of price in willingness-to-pay space, else −1."""
+        if self.settings.space == "preference":
+            return -1
+        if self.price is None:
+            raise InputError(f'{self._place("space")}: "wtp" needs a price. Name it with price = "...".')
+        return self.price
+
+    @cached_property
+    def typical_tasks(self) -> Tasks:
+        """A fixed sample of the tasks that the study allows."""
+        return sample_tasks(self.experiment, _TYPICAL_TASKS, stream(0, "typical tasks"))
+
+    @cached_property
+    def known_centres(self) -> dict[str, float]:
+        """The centres that need no data: given, or the mean over typical tasks."""
+        centre = self.settings.centre
+        if centre is False:
+            return dict.fromkeys(self.measures, 0.0)
+        given = {} if centre is True else centre
+        computable = [m for m in self.measures if m not in given and (m in MEASURES or m in self.functions)]
+        if not (computable and self.experiment.designable):
+            return given
+        means = measure(self.experiment, self.typical_tasks, computable, self.functions).mean(axis=0)
+        return dict(zip(computable, means.tolist(), strict=True)) | given
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        """[measure]."""
+        if missing := [name for name in self.measures if name not in self.known_centres]:
+            raise InputError(
+                f"{self._place('complexity')}: {listed(missing)} cannot be worked out from the study alone. "
+                f"Give every attribute levels and use built-in measures ({listed(MEASURES)})."
+            )
+        return np.array([self.known_centres[name] for name in self.measures])
+
+    def complexity(self, tasks: Tasks) -> np.ndarray:
+        """[task, measure], not centred."""
+        return measure(self.experiment, tasks, self.measures, self.functions)
+
+    def code(self, tasks: Tasks) -> Coded:
+        c = self.complexity(tasks) - self.centre
+        return Coded(self.code_tastes(tasks), c, tasks.available.astype(float))
+
+    def code_tastes(self, tasks: Tasks) -> np.ndarray:
+        """[task, slot, taste]. Covariates that the tasks lack count as their base: 0, or the first level."""
+        attributes = enumerate(self.experiment.attributes)
+        coded = {attribute.name: attribute.code(tasks.values[..., a]) for a, attribute in attributes}
+        coded |= {each.name: self.code_covariate(each, tasks)[:, None] for each in self.covariates}
+        x = np.empty((*tasks.available.shape, len(self.terms)))
+        for k, term in enumerate(self.terms):
+            column = (
+                tasks.available & tasks.among([term.alternative]) if term.alternative else tasks.available
+            )
+            for factor in term.factors:
+                column = column * coded[factor.variable.name][..., factor.column]
+            x[..., k] = column
+        return x
+
+    def code_covariate(self, covariate: Attribute, tasks: Tasks) -> np.ndarray:
+        """[task, column], not centred. The context holds numbers, or the names of levels."""
+        if covariate.name not in tasks.context:
+            return np.zeros((len(tasks), len(covariate.columns)))
+        codes, distinct = pd.factorize(tasks.context[covariate.name], use_na_sentinel=False)
+        place = f"{self.experiment.source}, covariates.{covariate.name}"
+        values = [covariate.value_of(as_text(v) if covariate.named else v, place) for v in distinct.tolist()]
+        return covariate.code(np.array(values, float))[codes]
+
+    def code_explanatory(self, tasks: Tasks) -> np.ndarray:
+        """[task, explanatory column], centred. Covariates that the tasks lack count as average."""
+        columns = [np.empty((len(tasks), 0))]
+        for covariate in self.explanatory:
+            centre = (
+                self.covariate_settings[covariate.name].centre if covariate.name in tasks.context else None
+            )
+            columns.append(self.code_covariate(covariate, tasks) - np.array(centre or 0.0))
+        return np.hstack(columns)
+
+    def coefficients(self, latent: np.ndarray) -> np.ndarray:
+        """What utility uses, from latent values [..., coefficient]."""
+        if not self.signs.any():
+            return latent
+        return coefficients(latent.reshape(-1, len(self.names)), self.signs, self.numeraire).reshape(
+            latent.shape
+        )
+
+    def matching(self, typed: Iterable[str], key: str) -> np.ndarray:
+        """[coefficient]: whether it, or the group that it comes from, is among the names under ``key``."""
+        groups = [*(term.group for term in self.terms), *["complexity"] * len(self.measures)]
+        wanted = set(typed)
+        if unknown := sorted(wanted - {*self.names, *groups}):
+            raise unknown_name(
+                self._place(key), "coefficient", unknown[0], dict.fromkeys([*self.names, *groups])
+            )
+        return np.array(
+            [bool({name, group} & wanted) for name, group in zip(self.names, groups, strict=True)]
+        )
+
+    def check(self) -> None:
+        """Refuse a model that contradicts itself, before any long work."""
+        if len(self.names) > MOST_COEFFICIENTS:
+            raise LimitError(
+                f"{self.experiment.source}: the model has {len(self.names)} coefficients; the limit is "
+                f"{MOST_COEFFICIENTS}. Code attributes with many levels as linear, or merge levels."
+            )
+        if twice := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise InputError(
+                f"{self.experiment.source}: the model has {twice[0]} twice. Remove or rename one."
+            )
+        directed = [
+            name for name in self.measures if name in DIRECTED_MEASURES and name not in self.functions
+        ]
+        if directed and sum(bool(a.direction) for a in self.experiment.attributes) < 2:
+            raise InputError(
+                f"{self._place('complexity')}: {directed[0]} needs at least two attributes with a direction. "
+                'Add better = "higher" or "lower" to them.'
+            )
+        for name in self.settings.centre if isinstance(self.settings.centre, dict) else ():
+            if name not in self.measures:
+                raise unknown_name(self._place("centre"), "measure", name, self.measures)
+        for label in (label for labels in self.settings.nests.values() for label in labels):
+            self.experiment.check_label(label, self._place("nests"))
+        # Without levels, the names of some coefficients are known only once the data are read.
+        if all(a.levels or a.coding == "linear" for a in self.experiment.attributes):
+            _ = self.random, self.signs, self.price
+
+    def _place(self, key: str) -> str:
+        return f"{self.experiment.source}, model.{key}"

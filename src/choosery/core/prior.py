@@ -1,0 +1,94 @@
+"""The study's prior as a `Population`, with weak beliefs where the file gives none."""
+
+import numpy as np
+
+from choosery.core.model import Model
+from choosery.core.population import Population
+from choosery.core.settings.prior import Belief, NamedMatrix, PriorSettings
+from choosery.core.terms import Term
+from choosery.errors import InputError, unknown_name
+
+# An unstated taste moves utility by about this much over its attribute's range.
+_WEAK_UTILITY = 0.7
+# An unstated complexity coefficient moves the log scale by about this much per SD of its measure.
+_WEAK_LOG_SCALE = 0.15
+
+
+def assumed_names(model: Model, settings: PriorSettings) -> tuple[str, ...]:
+    """The coefficients that the study gives no prior for."""
+    return tuple(name for name in model.names if name not in settings.beliefs)
+
+
+def check_prior_names(model: Model, settings: PriorSettings) -> None:
+    matrices = [given for given in (settings.covariance, settings.doubt_covariance) if given]
+    for name in (*settings.beliefs, *(name for given in matrices for name in given.order)):
+        if name not in model.names:
+            raise unknown_name(f"{model.experiment.source}, prior", "coefficient", name, model.names)
+
+
+def prior_population(model: Model, settings: PriorSettings) -> Population:
+    check_prior_names(model, settings)
+    beliefs = (_weak_beliefs(model) if assumed_names(model, settings) else {}) | settings.beliefs
+    mean = np.array([beliefs[name].mean for name in model.names])
+    matrices = []
+    for single, key in ("sd", "covariance"), ("doubt", "doubt_covariance"):
+        matrix = np.diag([(getattr(beliefs[name], single) or 0.0) ** 2 for name in model.names])
+        if given := getattr(settings, key):
+            place = f"{model.experiment.source}, prior.{key}"
+            for name in given.order:
+                if getattr(settings.beliefs.get(name), single, None) is not None:
+                    raise InputError(f"{place}: {name} also has its own {single}. Remove one of the two.")
+            positions = [model.names.index(name) for name in given.order]
+            matrix[np.ix_(positions, positions)] = _covariance(given, place)
+        matrices.append(matrix)
+    return Population(model.names, mean, *matrices)
+
+
+def _covariance(given: NamedMatrix, place: str) -> np.ndarray:
+    size = len(given.order)
+    if len(set(given.order)) < size or [len(row) for row in given.matrix] != [size] * size:
+        raise InputError(f"{place}: give one row and one column for each name in order, and no name twice.")
+    matrix = np.array(given.matrix).reshape(size, size)
+    if not np.allclose(matrix, matrix.T, atol=0):
+        a, b = (given.order[i[0]] for i in np.nonzero(~np.isclose(matrix, matrix.T, atol=0)))
+        raise InputError(f"{place}: the two entries for {a} and {b} differ. Make the matrix symmetric.")
+    sd = np.sqrt(abs(matrix.diagonal()))
+    sd[sd == 0] = 1.0
+    if size and np.linalg.eigvalsh(matrix / np.outer(sd, sd))[0] < -1e-8:
+        raise InputError(f"{place}: no population has these covariances. Make the off-diagonal ones smaller.")
+    return matrix
+
+
+def _weak_beliefs(model: Model) -> dict[str, Belief]:
+    tasks = model.typical_tasks
+    spans = np.ptp(model.code_tastes(tasks), axis=(0, 1))
+    beliefs = {}
+    for k, term in enumerate(model.terms):
+        size = _WEAK_UTILITY / (_span(term) or spans[k] or 1.0)
+        if model.numeraire not in (-1, k):
+            size *= (_span(model.terms[model.numeraire]) or 1.0) / _WEAK_UTILITY
+        if model.signs[k]:
+            beliefs[term.name] = Belief(mean=np.log(size), sd=0.5, doubt=0.5)
+        else:
+            beliefs[term.name] = Belief(mean=size * _lean(term), sd=size, doubt=size)
+    if model.measures:
+        for name, sd in zip(model.names[len(model.terms) :], model.code(tasks).c.std(axis=0), strict=True):
+            size = _WEAK_LOG_SCALE / (sd if sd > 1e-12 else 1.0)
+            beliefs[name] = Belief(sd=size, doubt=size)
+    return beliefs
+
+
+def _span(term: Term) -> float:
+    """The range of a main effect's coded column; 0 for other terms."""
+    if len(term.factors) != 1 or not (attribute := term.factors[0].variable).levels:
+        return 0.0
+    return float(np.ptp(attribute.code(attribute.values)[:, term.factors[0].column]))
+
+
+def _lean(term: Term) -> float:
+    """The taste, in units of one over its span, at which utility equals the attribute's goodness."""
+    if len(term.factors) != 1 or not (attribute := term.factors[0].variable).direction:
+        return 0.0
+    columns = np.column_stack([attribute.code(attribute.values), np.ones(len(attribute.levels))])
+    tastes = np.linalg.lstsq(columns, attribute.goodness(attribute.values))[0]
+    return float(tastes[term.factors[0].column].round(12)) * _span(term)

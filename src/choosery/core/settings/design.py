@@ -1,0 +1,34 @@
+"""``[design]``: how many questions of what shape, and the rules that they obey."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from choosery.core.settings.section import Name, Section
+
+
+class DesignSettings(Section):
+    alternatives: Annotated[int, Field(ge=1, le=50)] | tuple[Name, ...] | None = None
+    """A count, or a list of labels. An opt-out or status quo comes on top."""
+    tasks: int | None = Field(None, ge=1, le=2000)
+    """Tasks per person."""
+    blocks: int = Field(1, ge=1, le=1000)
+    """Versions of a homogeneous design. Each person answers one."""
+    holdout_tasks: int = Field(0, ge=0, le=100)
+    """Further tasks that everybody answers and that estimation leaves out."""
+    kind: Literal["homogeneous", "heterogeneous", "sequential"] = "homogeneous"
+    """One design for all, one for each person, or each task chosen from the person's answers."""
+    initial_tasks: int | None = Field(None, ge=0)
+    """In a sequential design, the tasks asked before adapting starts."""
+    criterion: Literal["individual", "pooled"] | None = None
+    """Default: pooled for a homogeneous design without complexity that it can identify, else individual."""
+    allow_dominated: bool = False
+    """Allow an alternative that another beats or equals on every attribute."""
+    balance: bool = True
+    """Show each level of an attribute about equally often."""
+    constraints: tuple[str, ...] = ()
+    """Expressions that every task must satisfy."""
+    shown_attributes: int | None = Field(None, ge=1)
+    """Partial profiles: show only this many attributes in each task."""
+    dual_response: bool = False
+    """Ask for the best alternative first, then whether the person would take it over the opt-out."""

@@ -1,0 +1,30 @@
+"""``[model]``: what goes into utility, and how people may differ."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from choosery.core.settings.section import Name, Section
+
+
+class ModelSettings(Section):
+    constants: tuple[Name, ...] | None = None
+    """Alternatives that get a constant. Default: any opt-out or status quo."""
+    interactions: tuple[str, ...] = ()
+    """Products of two attributes, or of an attribute or "constant" and a covariate: "price * income"."""
+    complexity: tuple[str, ...] = ()
+    """Built-in measures, or task-level columns of the data."""
+    centre: bool | dict[str, float] = True
+    """Subtract each measure's mean, nothing, or the given values."""
+    common: tuple[str, ...] = ()
+    """Coefficients or attributes, or "constant" or "complexity", that are the same for all people."""
+    correlated: bool = True
+    """Whether the coefficients that differ between people may be correlated."""
+    lognormal: dict[str, Literal["positive", "negative"]] = Field(default_factory=dict)
+    """Coefficients or attributes whose sign is the same for all people."""
+    price: str | None = None
+    """The attribute in which willingness to pay is counted. Default: one called price or cost."""
+    space: Literal["preference", "wtp"] = "preference"
+    """With "wtp", every taste but price is estimated directly in money."""
+    nests: dict[str, tuple[Name, ...]] = Field(default_factory=dict)
+    """Groups of alternatives that are closer substitutes, for a nested logit."""

@@ -1,0 +1,48 @@
+"""``[prior]``: what is believed about the coefficients before any answers."""
+
+from typing import Any
+
+from pydantic import ConfigDict, Field, model_validator
+
+from choosery.core.settings.section import Section
+
+
+class Belief(Section):
+    mean: float = 0.0
+    sd: float | None = Field(None, ge=0)
+    """The spread between people."""
+    doubt: float | None = Field(None, ge=0)
+    """The uncertainty about the mean, as a standard deviation."""
+
+
+class NamedMatrix(Section):
+    order: tuple[str, ...]
+    matrix: tuple[tuple[float, ...], ...]
+
+
+class PriorSettings(Section):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Belief] = Field(init=False)
+
+    covariance: NamedMatrix | None = None
+    """A full covariance between people, in place of the sds."""
+    doubt_covariance: NamedMatrix | None = None
+    """A full covariance of the means, in place of the doubts."""
+
+    @property
+    def beliefs(self) -> dict[str, Belief]:
+        return self.__pydantic_extra__
+
+    @model_validator(mode="before")
+    @classmethod
+    def _join_dotted_names(cls, given: Any) -> Any:
+        """TOML reads an unquoted ``seat.wide`` as a table within a table."""
+        return _flattened(given) if isinstance(given, dict) else given
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in table.items():
+        nested = isinstance(value, dict) and value and all(isinstance(v, dict) for v in value.values())
+        flat |= _flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat

@@ -1,0 +1,66 @@
+"""The base of every table in a study file, and how its errors are worded."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from choosery.errors import InputError, did_you_mean, listed
+
+
+def as_text(value: Any) -> Any:
+    """A number as people write it (2, not 2.0); anything else unchanged."""
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return f"{value:.15g}" if is_number else value
+
+
+Name = Annotated[str, BeforeValidator(as_text)]
+"""A name, which may be typed as a bare number: ``constants = [1, 2]``."""
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
+            for key in given:
+                if key not in cls.model_fields:
+                    hint = did_you_mean(key, cls.model_fields) or f" Use {listed(cls.model_fields)}."
+                    raise ValueError(f'unknown key "{key}".{hint}')
+        return given
+
+    @classmethod
+    def checked(cls, given: Any, source: str) -> Self:
+        """Validate, turning the most specific complaint into an `InputError` that names its key."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            worst = max(error.errors(), key=lambda each: (each["type"] == "value_error", len(each["loc"])))
+            raise InputError(f"{source}{_explain(worst, given)}") from None
+
+
+def _explain(complaint: Any, given: Any) -> str:
+    keys = []
+    for key in complaint["loc"]:
+        # The location also holds the names of union members, which the user never typed.
+        if isinstance(given, dict) and key in given:
+            keys.append(key)
+            given = given[key]
+    place = f", {'.'.join(keys)}" if keys else ""
+    if complaint["type"] == "value_error":
+        return f"{place}: {complaint['ctx']['error']}"
+    if complaint["type"] == "missing":
+        return f'{place}: "{complaint["loc"][-1]}" is missing. Add it.'
+    wanted = (
+        complaint["msg"].replace("Input should", "It should").replace("valid tuple", "list in [brackets]")
+    )
+    if complaint["type"] in ("model_type", "dict_type"):
+        wanted = "It should be a table, such as { key = value }"
+    return f"{place}: {repr(complaint['input'])[:80]} does not fit. {wanted}."

@@ -1,0 +1,142 @@
+"""A study: its settings, and the experiment, model and prior that follow from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from choosery.core.experiment import Experiment
+from choosery.core.measures import MeasureFunction
+from choosery.core.model import Model
+from choosery.core.population import Population
+from choosery.core.prior import assumed_names, check_prior_names, prior_population
+from choosery.core.settings.study import StudySettings
+from choosery.core.tasks import Choices
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    settings: StudySettings
+    source: str = "the study"
+    """Its file's name, for messages."""
+    folder: Path = Path()
+    """Where the files that it names are looked for."""
+    functions: Mapping[str, MeasureFunction] = field(default_factory=dict)
+
+    @classmethod
+    def from_dict(cls, given: Mapping[str, Any], source: str = "the study", folder: Path = Path()) -> Self:
+        """A study from the tables that a study file would hold."""
+        study = cls(StudySettings.checked(dict(given), source), source, folder)
+        study.model.check()
+        if all(attribute.levels for attribute in study.experiment.attributes):
+            check_prior_names(study.model, study.settings.prior)
+        return study
+
+    def __repr__(self) -> str:
+        return f"<Study {self.title!r}: {', '.join(self.model.names)}>"
+
+    @property
+    def title(self) -> str:
+        return self.settings.title
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return Experiment.of(self.settings, self.source)
+
+    @cached_property
+    def model(self) -> Model:
+        return Model(self.experiment, self.settings.model, self.settings.covariates, self.functions)
+
+    @cached_property
+    def prior(self) -> Population:
+        """For design and simulation. Estimation has priors of its own."""
+        return prior_population(self.model, self.settings.prior)
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """The coefficients whose prior is a weak default."""
+        return assumed_names(self.model, self.settings.prior)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The tables of a study file that gives this study."""
+        return self.settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+    def changed(self, **sections: Any) -> Self:
+        """A copy with some keys changed, as in ``study.changed(design={"tasks": 8})``. None removes a key."""
+        study = self.from_dict(_merged(self.to_dict(), sections), self.source, self.folder)
+        return replace(study, functions=self.functions) if self.functions else study
+
+    def with_prior(self, prior: Population) -> Self:
+        """A copy whose prior is this population."""
+        return self.changed(prior=None).changed(prior=_prior_tables(prior))
+
+    def with_measure(self, name: str, function: MeasureFunction) -> Self:
+        """A copy with one more measure of complexity, worked out by ``function`` from each task's rows."""
+        study = replace(self, functions={**self.functions, name: function})
+        return study.changed(model={"complexity": list(dict.fromkeys([*self.model.measures, name]))})
+
+    def without_complexity(self) -> Self:
+        """The ordinary mixed logit: the same tastes, with a scale of 1."""
+        tastes = [term.name for term in self.model.terms]
+        common = [name for name in self.settings.model.common if name.split(".")[0] != "complexity"]
+        model = {"complexity": None, "centre": None, "common": common}
+        prior = {name: None for name in self.settings.prior.beliefs if name not in tastes}
+        tables: dict[str, Any] = {}
+        for key in "covariance", "doubt_covariance":
+            if given := getattr(self.settings.prior, key):
+                kept = [i for i, name in enumerate(given.order) if name in tastes]
+                matrix = np.array(given.matrix)[np.ix_(kept, kept)].tolist()
+                tables[key] = {"order": [given.order[i] for i in kept], "matrix": matrix}
+        return self.changed(model=model, prior=prior | tables)
+
+    def frozen_on(self, choices: Choices) -> Self:
+        """A copy with ranges and centres written out, from the data where the study leaves them open.
+
+        With random θ another centre is another model, so a fit keeps this copy.
+        """
+        tasks, ranges = choices.tasks, {}
+        for a, attribute in enumerate(self.experiment.attributes):
+            seen = tasks.values[..., a][tasks.available & ~tasks.among(self.experiment.opt_outs)]
+            if not attribute.levels and not attribute.range and not np.isnan(seen).all():
+                ranges[attribute.name] = {"range": [np.nanmin(seen), np.nanmax(seen)]}
+        one_each = tasks.select(choices.starts[:-1])
+        covariates = {
+            each.name: {"centre": self.model.code_covariate(each, one_each).mean(axis=0).tolist()}
+            for each in self.model.explanatory
+            if self.settings.covariates[each.name].centre is None
+        }
+        study = self.changed(attributes=ranges, covariates=covariates)
+        if not (measures := study.model.measures):
+            return study
+        centres = study.model.known_centres
+        if len(centres) < len(measures):
+            centres = dict(zip(measures, study.model.complexity(tasks).mean(axis=0), strict=True)) | centres
+        return study.changed(model={"centre": centres})
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not isinstance(changes, Mapping):
+        return changes
+    merged = dict(base) if isinstance(base, Mapping) else {}
+    for key, change in changes.items():
+        merged[key] = _merged(merged.get(key), change)
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def _prior_tables(prior: Population) -> dict[str, Any]:
+    tables: dict[str, Any] = {
+        name: {"mean": mean} for name, mean in zip(prior.names, prior.mean, strict=True)
+    }
+    for single, key, matrix in (
+        ("sd", "covariance", prior.covariance),
+        ("doubt", "doubt_covariance", prior.doubt),
+    ):
+        if np.triu(matrix, 1).any():
+            tables[key] = {"order": prior.names, "matrix": ((matrix + matrix.T) / 2).tolist()}
+        else:
+            for name, variance in zip(prior.names, matrix.diagonal(), strict=True):
+                tables[name][single] = variance**0.5
+    return tables

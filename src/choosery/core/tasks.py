@@ -1,0 +1,88 @@
+"""What was shown, and what was picked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Tasks:
+    """Tasks padded to one number of slots. A slot that a task lacks is unavailable, with label −1."""
+
+    values: np.ndarray
+    """[task, slot, attribute], in the experiment's order of attributes; NaN where not shown."""
+    available: np.ndarray
+    """[task, slot], boolean."""
+    label: np.ndarray
+    """[task, slot]: each alternative's position in ``labels``."""
+    labels: tuple[str, ...]
+    context: dict[str, np.ndarray] = field(default_factory=dict)
+    """Columns with one entry per task: its ids, covariates, measures and whatever else the table held."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @classmethod
+    def complete(cls, values: np.ndarray, labels: Sequence[str], **context: np.ndarray) -> Self:
+        """Tasks that each offer every alternative, in order."""
+        tasks, slots, _ = values.shape
+        label = np.tile(np.arange(slots), (tasks, 1))
+        return cls(values, np.ones((tasks, slots), bool), label, tuple(labels), context)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Parts with the same labels, slots and context, one after another."""
+        arrays = (
+            np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "available", "label")
+        )
+        values, available, label = arrays
+        context = {name: np.concatenate([p.context[name] for p in parts]) for name in parts[0].context}
+        return cls(values, available, label, parts[0].labels, context)
+
+    def select(self, which: np.ndarray | slice) -> Self:
+        context = {name: column[which] for name, column in self.context.items()}
+        return type(self)(self.values[which], self.available[which], self.label[which], self.labels, context)
+
+    def with_context(self, **columns: np.ndarray) -> Self:
+        return replace(self, context=self.context | columns)
+
+    def among(self, labels: Sequence[str]) -> np.ndarray:
+        """[task, slot]: whether the alternative has one of these labels."""
+        return np.array([name in labels for name in self.labels] + [False])[self.label]
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """Answered tasks, each person's together and in the order of their task numbers."""
+
+    tasks: Tasks
+    """Its context has the ``task`` ids."""
+    chosen: np.ndarray
+    """[task]: the slot that was picked."""
+    person: np.ndarray
+    """[task]: a position in ``people``, never falling."""
+    people: tuple[str, ...]
+    weight: np.ndarray
+    """[task], as given; 1 if the table had none."""
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """[person + 1]: person n's tasks are ``starts[n]:starts[n + 1]``."""
+        return np.searchsorted(self.person, np.arange(len(self.people) + 1))
+
+    def select(self, keep: np.ndarray) -> Self:
+        """The tasks where ``keep`` is true. People with none left are dropped."""
+        person, kept = pd.factorize(self.person[keep])
+        people = tuple(self.people[n] for n in kept)
+        return type(self)(self.tasks.select(keep), self.chosen[keep], person, people, self.weight[keep])
+
+    def place(self, t: int) -> str:
+        """Task t, named for a message."""
+        return f"person {self.people[self.person[t]]}, task {self.tasks.context['task'][t]}"

@@ -1,0 +1,36 @@
+"""The study file, in TOML."""
+
+import tomllib
+from pathlib import Path
+
+import tomli_w
+
+from choosery.core.study import Study
+from choosery.errors import InputError, LimitError
+from choosery.runtime.writing import replacing
+
+MOST_BYTES = 16 * 2**20
+
+
+def load_study(path: str | Path) -> Study:
+    """Read and check a study file."""
+    file = Path(path)
+    try:
+        if file.stat().st_size > MOST_BYTES:
+            raise LimitError(f"{path}: is over {MOST_BYTES // 2**20} MB. Is it a study file?")
+        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text. Save it with the encoding UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}. Correct the TOML there; names need straight quotes.") from None
+    except RecursionError:
+        raise LimitError(f"{path}: has tables or lists nested too deeply. Flatten them.") from None
+    return Study.from_dict(tables, str(path), file.resolve().parent)
+
+
+def write_study(study: Study, path: str | Path) -> None:
+    """Write a study file that `load_study` reads back as the same study."""
+    with replacing(path) as draft:
+        draft.write_text(tomli_w.dumps(study.to_dict()), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages, which every report is built from."""
