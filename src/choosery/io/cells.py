@@ -1,0 +1,62 @@
+"""What the text in a cell means: a number however it is spelled, a yes or no, or text that is no formula."""
+
+import re
+import unicodedata
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Decimal = Literal[".", ","]
+
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", ".", "-")
+"""Empty, where a number or flag is expected. As the name of a level, each is just a name."""
+FLAGS = dict.fromkeys(("true", "t", "yes", "y", "wahr", "vrai", "verdadero"), 1.0) | dict.fromkeys(
+    ("false", "f", "no", "n", "falsch", "faux", "falso"), 0.0
+)
+PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_FORMULA = r"[=+\-@\t\r]"
+
+
+def folded(name: object) -> str:
+    """A name without its case, spacing and Unicode form, for matching."""
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
+
+
+def natural_order(text: str) -> tuple[object, ...]:
+    """A sort key that puts 2 before 10, and "task 2" before "task 10"."""
+    if re.match(PLAIN_NUMBER, text):
+        return 0, float(text), text
+    return 1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold()), text
+
+
+def read_numbers(texts: pa.Array, decimal: Decimal) -> pa.Array:
+    """The numbers that the texts spell with this decimal mark; null where they spell none."""
+    group = r"[,'’\s\x{a0}\x{202f}]" if decimal == "." else r"[.'’\s\x{a0}\x{202f}]"
+    texts = pc.replace_substring(texts, "−", "-")
+    whole = rf"[1-9]\d{{0,2}}({group}\d{{3}})+"
+    spelled = pc.match_substring_regex(
+        texts, rf"^[+-]?(({whole}|\d+)([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
+    )
+    plain = pc.replace_substring(pc.replace_substring_regex(texts, group, ""), ",", ".")
+    return pc.if_else(spelled, plain, None).cast(pa.float64())
+
+
+def marks_proved(texts: pa.Array) -> set[Decimal]:
+    """The decimal marks without which some of these texts are no numbers."""
+    point, comma = read_numbers(texts, ".").is_valid(), read_numbers(texts, ",").is_valid()
+    proofs: dict[Decimal, pa.Array] = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point)}
+    return {mark for mark, proof in proofs.items() if proof.true_count}
+
+
+def guarded(texts: pa.Array) -> pa.Array:
+    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+    escaped = pc.replace_substring_regex(texts, f"^('*{_FORMULA})", r"'\1")
+    return pc.if_else(pc.match_substring_regex(texts, PLAIN_NUMBER), texts, escaped)
+
+
+def unguarded(texts: pa.Array) -> pa.Array:
+    """The inverse of `guarded`."""
+    if not pc.starts_with(texts, "'").true_count:
+        return texts
+    return pc.replace_substring_regex(texts, f"^'('*{_FORMULA})", r"\1")

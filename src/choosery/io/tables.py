@@ -1,0 +1,268 @@
+"""The one reader and writer of tables."""
+
+import csv
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from choosery.errors import InputError, LimitError, did_you_mean, listed
+from choosery.io.cells import (
+    FLAGS,
+    MISSING,
+    Decimal,
+    folded,
+    guarded,
+    marks_proved,
+    natural_order,
+    read_numbers,
+)
+from choosery.io.sheets import Sheet, column_of, from_frame, read_sheet
+from choosery.runtime.writing import replacing
+
+Source = str | Path | pd.DataFrame
+Needed = bool | np.ndarray
+"""Which rows may not be empty: all, none, or those of a mask."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns found whatever their case and spacing, read as the caller needs, with errors that name the row."""
+
+    source: str
+    cells: Mapping[str, pa.Array]
+    rows: np.ndarray
+    """Each row's number in the file."""
+    labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    repeated: frozenset[str] = frozenset()
+    """Names that head more than one column."""
+    decimal: Decimal | None = None
+    """The decimal mark, if the user stated it."""
+    semicolons: bool = False
+    """Such files come from places where 1.234 may be over a thousand."""
+    keys: tuple[str, ...] = ()
+    """Columns that say whose row it is, for messages."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __contains__(self, name: str) -> bool:
+        return folded(name) in self._by_folded
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.cells)
+
+    def find(self, name: str) -> str:
+        """The column's name as the file spells it."""
+        found = [name] if name in self.cells else self._by_folded.get(folded(name), [])
+        if not found:
+            raise InputError(
+                f'{self.source}: there is no column "{name}". Add it, or rename one of '
+                f"{listed(self.columns)}.{did_you_mean(name, self.columns)}"
+            )
+        if len(found) > 1 or found[0] in self.repeated:
+            raise InputError(f'{self.source}: two columns are called "{name}". Remove or rename one.')
+        return found[0]
+
+    def place(self, row: int) -> str:
+        """The row at this position, named for a message."""
+        cells = {key: self.cells[self.find(key)][int(row)] for key in self.keys if key in self}
+        whose = ", ".join(f"{key} {cell.cast(pa.string())}" for key, cell in cells.items() if cell.is_valid)
+        return f"{self.source}, row {self.rows[row]}" + (f" ({whose})" if whose else "")
+
+    def refuse(self, faulty: np.ndarray, name: str, remedy: str) -> None:
+        """Raise for the first row of the mask, if any, quoting its cell in column ``name``."""
+        if faulty.any():
+            row = int(faulty.argmax())
+            cell = self.select(np.array([row])).text(name, False)[0]
+            shown = f'"{cell[:80]}"' if cell else "empty"
+            raise InputError(f"{self.place(row)}: {name} is {shown}. {remedy}")
+
+    def select(self, which: np.ndarray) -> Self:
+        """The rows of a mask, or at these positions."""
+        positions = np.flatnonzero(which) if which.dtype == bool else which
+        cells = {name: column.take(positions) for name, column in self.cells.items()}
+        return replace(self, cells=cells, rows=self.rows[positions])
+
+    def with_columns(self, columns: Mapping[str, Any]) -> Self:
+        """With these arrays added, each in place of any column of its name."""
+        new = {folded(name) for name in columns}
+        kept = {name: column for name, column in self.cells.items() if folded(name) not in new}
+        added = {name: c if isinstance(c, pa.Array) else column_of(c) for name, c in columns.items()}
+        labels = {name: each for name, each in self.labels.items() if name in kept}
+        return replace(self, cells=kept | added, labels=labels, repeated=self.repeated & set(kept))
+
+    def codes(self, name: str, needed: Needed = True) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Each row's position among the distinct texts (−1 if empty), and those in natural order."""
+        found = self.find(name)
+        encoded = self.cells[found].dictionary_encode()
+        texts = encoded.dictionary.cast(pa.string()).to_pylist()
+        if labels := self.labels.get(found):
+            texts = [
+                labels.get(v, text) for v, text in zip(encoded.dictionary.to_pylist(), texts, strict=True)
+            ]
+        distinct = sorted(set(texts), key=natural_order)
+        position = {text: n for n, text in enumerate(distinct)}
+        codes = np.array([*map(position.get, texts), -1])[encoded.indices.fill_null(-1).to_numpy()]
+        self.refuse((codes < 0) & needed, name, "Fill it in.")
+        return codes, tuple(distinct)
+
+    def text(self, name: str, needed: Needed = True) -> np.ndarray:
+        """As strings, so that "007" is not "7"; "" where empty."""
+        codes, distinct = self.codes(name, needed)
+        return np.array([*distinct, ""], object)[codes]
+
+    def numbers(self, name: str, needed: Needed = True) -> np.ndarray:
+        """As finite floats; NaN where empty."""
+        values, wordy = self.numbers_and_words(name)
+        self.refuse(wordy, name, "Give a number, without a unit.")
+        self.refuse(np.isnan(values) & needed, name, "Give a number.")
+        return values
+
+    def integers(self, name: str) -> np.ndarray:
+        values = self.numbers(name)
+        self.refuse((values != values.round()) | (np.abs(values) > 2**53), name, "Give a whole number.")
+        return values.astype(np.int64)
+
+    def flags(self, name: str, needed: Needed = True) -> np.ndarray:
+        """As booleans, from 1/0, TRUE/FALSE or yes/no; false where empty."""
+        values, wordy = self.numbers_and_words(name)
+        if wordy.any() or self.find(name) in self.labels:
+            codes, distinct = self.codes(name, False)
+            meant = np.array([*(FLAGS.get(folded(text), np.nan) for text in distinct), np.nan])[codes]
+            values = np.where(np.isnan(meant), values, meant)
+        known = (values == 0) | (values == 1)
+        self.refuse(
+            ~known & (needed | wordy | ~np.isnan(values)), name, "Give 1 or 0, TRUE or FALSE, yes or no."
+        )
+        return values == 1
+
+    def positions(self, name: str, known: Sequence[str], needed: Needed = True) -> np.ndarray:
+        """Each cell's position among the ``known`` names, whatever its case; −1 where empty."""
+        codes, distinct = self.codes(name, needed)
+        loose = Counter(map(folded, known))
+        index = {folded(text): n for n, text in enumerate(known) if loose[folded(text)] == 1}
+        exact = {text: n for n, text in enumerate(known)}
+        found = np.array([*(exact.get(text, index.get(folded(text), -2)) for text in distinct), -1])[codes]
+        if (unknown := found == -2).any():
+            hint = did_you_mean(distinct[codes[unknown.argmax()]], known)
+            self.refuse(unknown, name, f"Choose from {listed(known)}.{hint}")
+        return found
+
+    def numbers_and_words(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers, NaN where there is none, and whether each row holds something else instead."""
+        column = self.cells[self.find(name)]
+        if not pa.types.is_string(column.type):
+            values = np.array(column.to_numpy(zero_copy_only=False), float)
+            return np.where(np.isinf(values), np.nan, values), np.isinf(values)
+        encoded = column.dictionary_encode()
+        texts, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
+        values = np.append(self._spelled(name, texts, codes), np.nan)
+        wordy = np.zeros(len(values), bool)
+        if (odd := np.flatnonzero(~np.isfinite(values[:-1]))).size:
+            missing = pc.is_in(pc.utf8_lower(texts.take(odd)), pa.array(MISSING))
+            values[odd], wordy[odd] = np.nan, ~missing.to_numpy(zero_copy_only=False)
+        return values[codes], wordy[codes]
+
+    def _spelled(self, name: str, texts: pa.Array, codes: np.ndarray) -> np.ndarray:
+        if self.decimal:
+            return read_numbers(texts, self.decimal).to_numpy(zero_copy_only=False)
+        if not self.semicolons:
+            try:
+                return texts.cast(pa.float64()).to_numpy()
+            except pa.ArrowInvalid:
+                pass
+        point, comma = (read_numbers(texts, mark).to_numpy(zero_copy_only=False) for mark in (".", ","))
+        if (ambiguous := np.abs(point - comma) > 0).any():
+            marks = marks_proved(texts) or self._marks
+            if not marks and not self.semicolons and not pc.match_substring(texts, ",").true_count:
+                marks = {"."}
+            if marks == {","}:
+                point, comma = comma, point
+            elif marks != {"."}:
+                self.refuse(
+                    np.append(ambiguous, False)[codes],
+                    name,
+                    "That mark may set off decimals or thousands. Save the file without thousands separators "
+                    'and with decimal points, or give decimal = "." or "," under [data] in the study.',
+                )
+        return np.where(np.isnan(point), comma, point)
+
+    @cached_property
+    def _marks(self) -> set[Decimal]:
+        texts = (column.unique() for column in self.cells.values() if pa.types.is_string(column.type))
+        return set().union(*map(marks_proved, texts))
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.cells:
+            names.setdefault(folded(name), []).append(name)
+        return names
+
+
+def read_table(source: Source, *, decimal: Decimal | None = None, sheet: str | None = None) -> Table:
+    """Read CSV, TSV, Excel, Stata or SPSS, or take a pandas table. Titles and empty rows are passed over."""
+    if isinstance(source, pd.DataFrame):
+        return table_of(from_frame(source), "the table", decimal)
+    return table_of(read_sheet(Path(source), sheet), str(source), decimal)
+
+
+def table_of(sheet: Sheet, source: str, decimal: Decimal | None = None) -> Table:
+    cells = {name: column for name, column in zip(sheet.names, sheet.columns, strict=False) if name}
+    repeated = frozenset(name for name, count in Counter(sheet.names).items() if count > 1)
+    table = Table(source, cells, sheet.rows, sheet.labels, repeated, decimal, sheet.separator == ";")
+    if cells and all(column.null_count for column in cells.values()):
+        filled = reduce(pc.or_, (column.is_valid() for column in cells.values()))
+        table = table.select(filled.to_numpy(zero_copy_only=False))
+    if not (cells and len(table)):
+        raise InputError(f"{source}: has a header but no rows. Give a table with some.")
+    return table
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write CSV, or by suffix .tsv, .xlsx, .dta or .sav. Text that starts like a formula stays text."""
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as draft:
+        if suffix == ".xlsx":
+            _write_workbook(frame, draft, str(path))
+        else:
+            _write_delimited(frame, draft, "\t" if suffix in (".tsv", ".dat") else ",")
+
+
+def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    columns = [column_of(column) for _, column in frame.items()]
+    texts = [guarded(c) if pa.types.is_string(c.type) else c.cast(pa.string()) for c in columns]
+    # Without the mark, Excel garbles every letter beyond ASCII.
+    names = guarded(pa.array(map(str, frame.columns), pa.string()))
+    plain = not any(pc.string_is_ascii(each).false_count for each in (names, *texts))
+    with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        writer.writerow(names.to_pylist())
+        for start in range(0, len(frame), 50_000):
+            writer.writerows(zip(*(c.slice(start, 50_000).to_pylist() for c in texts), strict=True))
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path, name: str) -> None:
+    from xlsxwriter import Workbook
+
+    if len(frame) >= 2**20 or frame.shape[1] > 2**14:
+        raise LimitError(f"{name}: the table is larger than an Excel sheet. Write it as .csv.")
+    with Workbook(path, {"nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for c, (title, values) in enumerate(frame.items()):
+            column = column_of(values)
+            write = sheet.write_string if pa.types.is_string(column.type) else sheet.write_number
+            sheet.write_string(0, c, str(title))
+            for r, cell in enumerate(column.to_pylist(), 1):
+                if cell is not None:
+                    write(r, c, cell)
