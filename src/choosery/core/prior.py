@@ -75,7 +75,10 @@ def _weak_beliefs(model: Model) -> dict[str, Belief]:
         for name, sd in zip(model.names[len(model.terms) :], model.code(tasks).c.std(axis=0), strict=True):
             size = _WEAK_LOG_SCALE / (sd if sd > 1e-12 else 1.0)
             beliefs[name] = Belief(sd=size, doubt=size)
-    return beliefs
+    return {
+        name: belief if random else belief.model_copy(update={"sd": 0.0})
+        for (name, belief), random in zip(beliefs.items(), model.random, strict=True)
+    }
 
 
 def _span(term: Term) -> float:

@@ -1,0 +1,100 @@
+"""Time every feature and write the manual's table: ``python -m benchmarks [AREA ...]``.
+
+Areas that are not named keep their rows. The exit status is 1 if a target is missed.
+"""
+
+import importlib
+import inspect
+import os
+import platform
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+# Before NumPy loads, so that "one thread" holds for choosery and its peers alike.
+os.environ |= dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"], "1")
+
+from llvmlite.binding import get_host_cpu_name
+
+from benchmarks.harness import Result
+
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+AREAS = {
+    "startup": "Start-up and portability",
+    "design": "Design",
+    "adaptive": "Adaptive design and simulation",
+    "hb": "Hierarchical Bayes",
+    "likelihood": "Maximum likelihood",
+    "analysis": "Prediction and reports",
+    "files": "Files",
+    "survey": "Web survey",
+    "learning": "Learning from experience",
+}
+INTRODUCTION = """# Benchmarks
+
+This page is written by `uv run --group test python -m benchmarks`; name areas ({areas}) to run only those.
+Each ratio compares two timings from the same run. Peers need R with bayesm, and uv to install the Python ones.
+The public data sets are not shipped: see [Contributing](contributing.md).
+
+Measured on {cores} cores ({cpu}, {system}), with Python {python} and numba {numba}.
+"""
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.4g}" if abs(value) < 1 else f"{value:.3g}"
+
+
+def row(result: Result) -> str:
+    bounds = {"≤": result.at_most, "≥": result.at_least}
+    target = ", ".join(f"{sign} {figure(bound)}" for sign, bound in bounds.items() if bound is not None)
+    cells = (
+        result.what,
+        result.interface,
+        f"{figure(result.value)} {result.unit}",
+        target + ("" if result.met else " **missed**"),
+        result.peer,
+        f"{result.megabytes:,.0f} MB" if result.megabytes else "",
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def measure(area: str) -> str:
+    module = importlib.import_module(f"benchmarks.{area}")
+    lines = [
+        inspect.getdoc(module) or "",
+        "",
+        "| What | Through | Measured | Target | Beside | Peak memory |",
+    ]
+    lines.append("| --- " * 6 + "|")
+    for result in module.run():
+        lines.append(row(result))
+        print(lines[-1], flush=True)
+    return "\n".join(lines)
+
+
+def main(asked: list[str]) -> int:
+    if unknown := set(asked) - set(AREAS):
+        sys.exit(f"Unknown area {unknown.pop()}. Choose from {', '.join(AREAS)}.")
+    introduction = INTRODUCTION.format(
+        areas=", ".join(f"`{area}`" for area in AREAS),
+        cores=os.cpu_count(),
+        cpu=get_host_cpu_name(),
+        system=platform.system(),
+        python=platform.python_version(),
+        numba=version("numba"),
+    )
+    missed = False
+    for area in asked or AREAS:
+        table = measure(area)
+        missed |= "**missed**" in table
+        earlier = PAGE.read_text(encoding="utf-8") if PAGE.exists() else ""
+        sections = dict(re.findall(r"^## (.+?)\n\n(.*?)\n*(?=^## |\Z)", earlier, re.MULTILINE | re.DOTALL))
+        sections[AREAS[area]] = table
+        body = (f"\n## {title}\n\n{sections[title]}\n" for title in AREAS.values() if title in sections)
+        PAGE.write_text(introduction + "".join(body), encoding="utf-8")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
