@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,6 +18,8 @@ FLAGS = dict.fromkeys(("true", "t", "yes", "y", "wahr", "vrai", "verdadero"), 1.
     ("false", "f", "no", "n", "falsch", "faux", "falso"), 0.0
 )
 PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+ID_LIKE = r"^0\d|^\+|^\d{16}"
+"""Digits that would not survive as a number."""
 _FORMULA = r"[=+\-@\t\r]"
 
 
@@ -28,6 +33,24 @@ def natural_order(text: str) -> tuple[object, ...]:
     if re.match(PLAIN_NUMBER, text):
         return 0, float(text), text
     return 1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold()), text
+
+
+def ordered_codes(column: pa.Array, labels: Mapping[Any, str]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each cell's position among the distinct texts (−1 if empty), and those texts in natural order."""
+    encoded = column.dictionary_encode()
+    texts = encoded.dictionary.cast(pa.string())
+    try:
+        by_number = pa.table({"number": encoded.dictionary.cast(pa.float64(), safe=False), "text": texts})
+        order = pc.sort_indices(by_number, [("number", "ascending"), ("text", "ascending")]).to_numpy()
+    except pa.ArrowInvalid:
+        keys = list(map(natural_order, texts.to_pylist()))
+        order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
+    position, distinct = np.argsort(order), texts.take(order).to_pylist()
+    if labels:
+        named = map(labels.get, encoded.dictionary.take(order).to_pylist(), distinct)
+        merged, names = pd.factorize(np.array(list(named), object))
+        position, distinct = merged[position], list(names)
+    return np.append(position, -1)[encoded.indices.fill_null(-1).to_numpy()], tuple(distinct)
 
 
 def read_numbers(texts: pa.Array, decimal: Decimal) -> pa.Array:

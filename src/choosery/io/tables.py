@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
@@ -16,12 +17,13 @@ import pyarrow.compute as pc
 from choosery.errors import InputError, LimitError, did_you_mean, listed
 from choosery.io.cells import (
     FLAGS,
+    ID_LIKE,
     MISSING,
     Decimal,
     folded,
     guarded,
     marks_proved,
-    natural_order,
+    ordered_codes,
     read_numbers,
 )
 from choosery.io.sheets import Sheet, column_of, from_frame, read_sheet
@@ -88,9 +90,16 @@ class Table:
 
     def select(self, which: np.ndarray) -> Self:
         """The rows of a mask, or at these positions."""
+        if which.dtype == bool and which.all():
+            return self
         positions = np.flatnonzero(which) if which.dtype == bool else which
         cells = {name: column.take(positions) for name, column in self.cells.items()}
         return replace(self, cells=cells, rows=self.rows[positions])
+
+    def only(self, *names: str) -> Self:
+        """These columns and the keys."""
+        found = [self.find(name) for name in (*(key for key in self.keys if key in self), *names)]
+        return replace(self, cells={name: self.cells[name] for name in found})
 
     def with_columns(self, columns: Mapping[str, Any]) -> Self:
         """With these arrays added, each in place of any column of its name."""
@@ -103,17 +112,35 @@ class Table:
     def codes(self, name: str, needed: Needed = True) -> tuple[np.ndarray, tuple[str, ...]]:
         """Each row's position among the distinct texts (−1 if empty), and those in natural order."""
         found = self.find(name)
-        encoded = self.cells[found].dictionary_encode()
-        texts = encoded.dictionary.cast(pa.string()).to_pylist()
-        if labels := self.labels.get(found):
-            texts = [
-                labels.get(v, text) for v, text in zip(encoded.dictionary.to_pylist(), texts, strict=True)
-            ]
-        distinct = sorted(set(texts), key=natural_order)
-        position = {text: n for n, text in enumerate(distinct)}
-        codes = np.array([*map(position.get, texts), -1])[encoded.indices.fill_null(-1).to_numpy()]
+        if found not in self._coded:
+            self._coded[found] = ordered_codes(self.cells[found], self.labels.get(found, {}))
+        codes, distinct = self._coded[found]
         self.refuse((codes < 0) & needed, name, "Fill it in.")
-        return codes, tuple(distinct)
+        return codes, distinct
+
+    def ranks(self, name: str) -> np.ndarray:
+        """Whole numbers that are equal where the cells are."""
+        return self.cells[self.find(name)].dictionary_encode().indices.fill_null(-1).to_numpy()
+
+    def is_labelled(self, name: str) -> bool:
+        """Whether Stata or SPSS gives a name to every value in the column."""
+        labels = self.labels.get(self.find(name))
+        return bool(
+            labels and set(self.cells[self.find(name)].drop_null().unique().to_pylist()) <= set(labels)
+        )
+
+    def values(self, name: str) -> np.ndarray:
+        """A column of unknown meaning: as numbers if nothing is lost by that, else as text."""
+        column = self.cells[self.find(name)]
+        if pa.types.is_integer(column.type) and not column.null_count:
+            return column.to_numpy().astype(np.int64)
+        is_text = pa.types.is_string(column.type)
+        if not (is_text and pc.match_substring_regex(column.unique(), ID_LIKE).true_count):
+            with suppress(InputError):
+                numbers = self.numbers(name, False)
+                whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < 2**53
+                return numbers.astype(np.int64) if whole else numbers
+        return np.array(column.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False), object)
 
     def text(self, name: str, needed: Needed = True) -> np.ndarray:
         """As strings, so that "007" is not "7"; "" where empty."""
@@ -195,6 +222,10 @@ class Table:
                     'and with decimal points, or give decimal = "." or "," under [data] in the study.',
                 )
         return np.where(np.isnan(point), comma, point)
+
+    @cached_property
+    def _coded(self) -> dict[str, tuple[np.ndarray, tuple[str, ...]]]:
+        return {}
 
     @cached_property
     def _marks(self) -> set[Decimal]:

@@ -1,0 +1,168 @@
+"""Tables of answers."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.attribute import Attribute
+from choosery.core.experiment import Experiment
+from choosery.core.settings.attributes import AttributeSettings
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import InputError
+from choosery.io.cells import folded
+from choosery.io.grouping import Grouping
+from choosery.io.levels import discover_levels
+from choosery.io.shown import (
+    named_alternatives,
+    read_availability,
+    read_labels,
+    read_tasks,
+    rows_with,
+    with_fixed,
+)
+from choosery.io.tables import Source, Table, read_table
+
+DECLINED = "declined"
+"""Under dual response, the column that says whether the person preferred the opt-out to their choice."""
+
+
+def read_choices(study: Study, source: Source) -> pd.DataFrame:
+    """Read and check answers, in any layout that the study's ``[data]`` describes, as a long table.
+
+    It has a row for each person, task and alternative, in that order, and keeps the file's other columns.
+    """
+    study, rows, choices = _checked(study, _long_table(study, source))
+    frame = choices_table(study.experiment, choices)
+    at = rows.by_slot(np.arange(len(rows.table)), -1)[choices.tasks.label >= 0]
+    written = set(map(folded, frame.columns)) | set(map(folded, rows.table.repeated))
+    others = [name for name in rows.table.columns if folded(name) not in written]
+    kept = pd.DataFrame({name: rows.table.values(name) for name in others}, np.arange(len(rows.table)))
+    return frame.join(kept.reindex(at).reset_index(drop=True))
+
+
+def parse_choices(study: Study, source: Source) -> tuple[Study, Choices]:
+    """The answers as arrays, and the study with all that it left to the data written out."""
+    study, _, choices = _checked(study, _long_table(study, source))
+    if study.experiment.rules.dual_response:
+        context = dict(choices.tasks.context)
+        declined = context.pop(DECLINED) == 1
+        choices = replace(choices, tasks=replace(choices.tasks, context=context))
+        choices = expand_dual_response(study.experiment, choices, declined)
+    study = study.frozen_on(choices)
+    if study.experiment.rules.alternatives is None and named_alternatives(study):
+        # From now on a misspelt alternative is an error, not one without its constant.
+        study = study.changed(design={"alternatives": choices.tasks.labels})
+    return study, choices
+
+
+def choices_table(experiment: Experiment, choices: Choices) -> pd.DataFrame:
+    """The long table that reads back as these choices."""
+    tasks = choices.tasks.with_context(person=np.array(choices.people, object)[choices.person])
+    if (choices.weight != 1).any():
+        tasks = tasks.with_context(weight=choices.weight)
+    chosen = np.arange(tasks.label.shape[1]) == choices.chosen[:, None]
+    return experiment.table(tasks, ("person", "task"), chosen=chosen.astype(int))
+
+
+def expand_dual_response(experiment: Experiment, choices: Choices, declined: np.ndarray) -> Choices:
+    """Ordinary choices from forced ones, whose tasks have a slot for the opt-out.
+
+    Keeping the choice means that it beat every alternative and the opt-out: one task. Declining it makes
+    two: the forced choice, and then the opt-out chosen from all.
+    """
+    origin = np.repeat(np.arange(len(choices)), 1 + declined.astype(int))
+    second = np.diff(origin, prepend=-1) == 0
+    tasks = choices.tasks.select(origin)
+    opt_out = tasks.among(experiment.opt_outs)
+    forced = declined[origin].astype(bool) & ~second
+    tasks = replace(tasks, available=np.where(opt_out, ~forced[:, None], tasks.available))
+    chosen = np.where(second, opt_out.argmax(axis=1), choices.chosen[origin])
+    return Choices(tasks, chosen, choices.person[origin], choices.people, choices.weight[origin])
+
+
+def _long_table(study: Study, source: Source) -> Table:
+    return read_table(source)
+
+
+def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
+    """The choices as answered, before dual responses are expanded."""
+    table, dual = replace(table, keys=("person", "task")), study.experiment.rules.dual_response
+    for name in (
+        "person",
+        "task",
+        "alternative",
+        "chosen",
+        *study.experiment.names,
+        *study.settings.covariates,
+    ):
+        table.find(name)
+    rows = Grouping.of(table, *read_labels(table, study), aligned=dual)
+    available = read_availability(rows)
+    chosen = _chosen_rows(rows, available)
+    study = _with_found_levels(study, rows, available)
+    tasks = read_tasks(study, rows, available)
+    if dual:
+        opt_out = np.isin(rows.labels, study.experiment.opt_outs)[rows.label]
+        remedy = f'Under dual response, mark the forced choice, and put 1 in the column "{DECLINED}".'
+        table.refuse(chosen & opt_out, "alternative", remedy)
+        context = {name: column for name, column in tasks.context.items() if folded(name) != DECLINED}
+        context[DECLINED] = rows.by_task(DECLINED, table.flags(DECLINED)).astype(int)
+        tasks = with_fixed(study.experiment, replace(tasks, context=context), study.experiment.opt_outs)
+    person, people = table.codes("person")
+    choices = Choices(
+        tasks, rows.by_slot(chosen, False).argmax(axis=1), person[rows.first], people, _weights(rows)
+    )
+    for name in study.settings.covariates:
+        own = tasks.context[name]
+        rows.refuse(
+            own != own[choices.starts[choices.person]],
+            f"{name} differs from this person's first task. A covariate has one value for each person.",
+        )
+    return study, rows, choices
+
+
+def _chosen_rows(rows: Grouping, available: np.ndarray) -> np.ndarray:
+    chosen = rows.table.flags("chosen")
+    count = rows.count(chosen)
+    if rows.count(available).max() < 2:
+        raise InputError(
+            f"{rows.table.source}: no task offers two alternatives. Give a task's rows the same person and task."
+        )
+    rows.refuse(count == 0, "no alternative is chosen. Mark one, or remove the task.")
+    rows.refuse(count > 1, "more than one alternative is chosen. Mark only one.")
+    rows.table.refuse(
+        chosen & ~available, "alternative", "It is chosen but not available. Correct one of these."
+    )
+    return chosen
+
+
+def _weights(rows: Grouping) -> np.ndarray:
+    if "weight" not in rows.table:
+        return np.ones(len(rows))
+    weight = rows.table.numbers("weight")
+    rows.table.refuse((weight < 0) | (not weight.any()), "weight", "Give a positive number.")
+    return rows.by_task("weight", weight)
+
+
+def _with_found_levels(study: Study, rows: Grouping, available: np.ndarray) -> Study:
+    experiment = study.experiment
+    columns = [
+        ("attributes", attribute, rows.table.only(attribute.name).select(counts))
+        for attribute, counts in zip(
+            experiment.attributes, rows_with(experiment, rows, available), strict=True
+        )
+        if not attribute.levels
+    ]
+    columns += [
+        ("covariates", Attribute(name, (), AttributeSettings()), rows.table)
+        for name, given in study.settings.covariates.items()
+        if not given.levels and given.centre is None
+    ]
+    found: dict[str, Any] = {}
+    for section, variable, table in columns:
+        if levels := discover_levels(table, variable, f"{study.source}, {section}.{variable.name}"):
+            found.setdefault(section, {})[variable.name] = {"levels": levels}
+    return study.changed(**found) if found else study

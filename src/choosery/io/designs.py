@@ -1,0 +1,82 @@
+"""Tables of tasks without answers: designs and scenarios."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.experiment import Experiment
+from choosery.core.policy import CHOSEN_BY
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.errors import listed
+from choosery.io.grouping import Grouping
+from choosery.io.levels import on_levels
+from choosery.io.shown import read_availability, read_labels, read_tasks, with_fixed
+from choosery.io.tables import Source, Table, read_table
+
+
+def read_design(study: Study, source: Source) -> pd.DataFrame:
+    """Read and check a design, ours or from Ngene or Sawtooth, as a long table."""
+    tasks = parse_design(study, source)
+    context = {name: column for name, column in tasks.context.items() if name != CHOSEN_BY}
+    return study.experiment.table(replace(tasks, context=context), ("version", "task"))
+
+
+def parse_design(study: Study, source: Source) -> Tasks:
+    """Tasks in order of version and task, with a slot for each of the study's alternatives.
+
+    Version 0 holds the hold-out tasks. An opt-out or status quo that the file leaves out is put in.
+    """
+    experiment = study.experiment
+    table = _long_design(study, source)
+    version = table.integers("version")
+    table.refuse(version < 0, "version", "Number versions from 1; version 0 holds hold-out tasks.")
+    table = replace(table.with_columns({"version": version}), keys=("version", "task"))
+    rows = Grouping.of(table, *read_labels(table, study), aligned=True)
+    tasks = read_tasks(study, rows, read_availability(rows))
+    if experiment.rules.alternatives is not None:
+        tasks = with_fixed(experiment, _on_own_levels(experiment, rows, tasks), experiment.fixed)
+        lacking = tasks.label < 0
+        names = listed(np.array(tasks.labels)[lacking[lacking.any(axis=1).argmax()]])
+        rows.refuse(lacking.any(axis=1), f"the task lacks alternative {names}. Add its row.")
+    version = version[rows.first]
+    chosen_by = np.where(version == 0, "holdout", "fixed").astype(object)
+    return tasks.with_context(version=version, **{CHOSEN_BY: chosen_by})
+
+
+def parse_scenarios(study: Study, source: Source) -> Tasks:
+    """Tasks to predict, coded as the study was. A ``person`` column goes into the context as text."""
+    table = read_table(source)
+    table = replace(table, keys=("person", "task") if "person" in table else ("task",))
+    rows = Grouping.of(table, *read_labels(table, study, any_others=True))
+    tasks = read_tasks(study, rows, read_availability(rows))
+    return tasks.with_context(person=table.text("person")[rows.first]) if "person" in table else tasks
+
+
+def _long_design(study: Study, source: Source) -> Table:
+    table = read_table(source)
+    if "version" in table:
+        return table
+    return table.with_columns(
+        {"version": table.codes("block")[0] + 1 if "block" in table else np.ones(len(table))}
+    )
+
+
+def _on_own_levels(experiment: Experiment, rows: Grouping, tasks: Tasks) -> Tasks:
+    """Refuse a value that the study does not allow that alternative."""
+    if not experiment.designable:
+        return tasks
+    values = tasks.values.copy()
+    for slot, options in enumerate(experiment.options):
+        own = rows.slot == slot
+        table, task = rows.table.select(own), rows.task[own]
+        for a, (attribute, allowed) in enumerate(zip(experiment.attributes, options, strict=True)):
+            shown = values[task, slot, a]
+            if attribute.named:
+                names = listed(attribute.level_of(value) for value in allowed[~np.isnan(allowed)])
+                stray = ~np.isnan(shown) & ~np.isin(shown, allowed)
+                table.refuse(stray, attribute.name, f"This alternative's levels are {names}. Choose one.")
+            else:
+                values[task, slot, a] = on_levels(table, attribute.name, shown, allowed)
+    return replace(tasks, values=values)
