@@ -1,0 +1,124 @@
+"""``choosery fit``."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from choosery.cli.common import UNTRUSTED, Json, Seed, Threads, emit
+
+if TYPE_CHECKING:
+    from choosery.core.fit import Fit
+
+MethodName = Literal["hb", "logit", "mixed", "classes"]
+
+
+def fit(
+    study: Path,
+    choices: Path,
+    /,
+    *,
+    method: MethodName = "hb",
+    out: Path | None = None,
+    individuals: Path | None = None,
+    classes: int | None = None,
+    draws: int | None = None,
+    starts: int | None = None,
+    errors: Literal["classical", "robust", "clustered"] | None = None,
+    allow_adaptive: bool = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+    json: Json = False,
+) -> int:
+    """Estimate tastes from answers. The exit status is 3 if the fit was written but must not be trusted.
+
+    Parameters
+    ----------
+    study
+        The study file. Its [model] table says what is estimated.
+    choices
+        The answers, one row for each alternative of each task.
+    method
+        Hierarchical Bayes, a pooled or nested logit, a simulated mixed logit, or latent classes.
+    out
+        Save the fit here, such as fit.nc, for predict and report.
+    individuals
+        Write each person's coefficients to this table. Not for logit.
+    classes
+        For classes: how many. Default: the number from 2 to 6 with the best BIC.
+    draws
+        For mixed: Sobol draws for each person. Default: 1024, and more if fresh draws move the estimates.
+    starts
+        For mixed and classes: how many starting points to try.
+    errors
+        The kind of standard error; not for hb. Default: clustered by person in a logit of repeated answers.
+    allow_adaptive
+        For logit: fit adaptive answers, though the estimates are then biased.
+    """
+    from choosery.errors import InputError
+    from choosery.estimate import fitting
+    from choosery.io.study_file import load_study
+    from choosery.runtime.writing import check_writable
+
+    if individuals and method == "logit":
+        raise InputError("--individuals: in a logit all people are alike. Use --method hb, mixed or classes.")
+    for path, other in (out, individuals), (individuals, out):
+        if path:
+            check_writable(path, study, choices, other)
+    given = {"classes": classes, "draws": draws, "starts": starts, "errors": errors}
+    chosen = fitting.method_named(method, **given_options(**given, allow_adaptive=allow_adaptive or None))
+    result = fitting.fit(load_study(study), choices, chosen, seed=seed, threads=threads)
+
+    if out:
+        from choosery.io.fit_file import save
+
+        save(result, out)
+    if individuals:
+        from choosery.analysis.individuals import individuals_table
+        from choosery.io.tables import write_table
+
+        write_table(individuals_table(result), individuals)
+    if json:
+        for message in (*result.notes, *result.problems):
+            logging.getLogger(__name__).warning(message)
+    emit(json, _facts(result), *_shown(result))
+    return 0 if result.converged else UNTRUSTED
+
+
+def given_options(**options: Any) -> dict[str, Any]:
+    """The options that were typed."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _facts(result: "Fit") -> dict[str, Any]:
+    return {
+        "method": result.method,
+        "people": len(result.choices.people),
+        "tasks": result.used.sum(),
+        "converged": result.converged,
+        "seconds": result.seconds,
+        **result.statistics,
+        "parameters": result.parameters.to_dict("index"),
+        "spread": result.spread.to_dict("index"),
+        "tables": {title: table.to_dict("index") for title, table in result.tables.items()},
+        "options": result.options,
+        "problems": result.problems,
+        "notes": result.notes,
+    }
+
+
+def _shown(result: "Fit") -> list[Any]:
+    from choosery.estimate.summaries import CORRELATIONS
+
+    errors = f", {result.options['errors']} errors" if "errors" in result.options else ""
+    parts = [
+        f"{result.study.title}: {result.method}{errors}, {len(result.choices.people)} people, "
+        f"{result.used.sum()} tasks, {result.seconds:.1f} s\n{result.verdict}"
+    ]
+    tables = {"Mean over people, with 95% intervals": result.parameters, "SD between people": result.spread}
+    for title, table in (tables | result.tables).items():
+        if len(table) and title != CORRELATIONS:
+            parts += [title, table]
+    figures = (
+        f"{name.replace('_', ' ')}: {round(value, 3):.10g}" for name, value in result.statistics.items()
+    )
+    return [*parts, "\n".join(figures), *result.notes]

@@ -1,0 +1,129 @@
+"""The verb ``fit``: the checks that every method shares, then the method itself."""
+
+import time
+from dataclasses import fields, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.fit import Fit
+from choosery.core.policy import CHOSEN_BY, EXTRAS, STEP, check_histories, tasks_chosen_by
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import InputError, unknown_name
+from choosery.estimate.identification import check_identified
+from choosery.io.choices import parse_choices
+
+# Imported on demand, so that a quick logit does not load the other methods' libraries.
+_METHODS = {
+    "hb": ("bayes.method", "HierarchicalBayes"),
+    "logit": ("logit", "MaximumLikelihood"),
+    "mixed": ("mixed", "MixedLogit"),
+    "classes": ("classes", "LatentClass"),
+}
+
+
+class Method(Protocol):
+    """A frozen dataclass of options."""
+
+    name: ClassVar[str]
+
+    def estimate(
+        self, study: Study, choices: Choices, used: np.ndarray, *, seed: int = 0, threads: int | None = None
+    ) -> Fit:
+        """Fit the tasks where ``used`` is true. They have passed the checks, and cover every person."""
+
+
+def fit(
+    study: Study,
+    answers: str | Path | pd.DataFrame,
+    method: str | Method = "hb",
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Fit:
+    """Estimate the study's model from a table of choices, or from its file.
+
+    ``method`` is "hb", "logit", "mixed" or "classes", or for other settings a `HierarchicalBayes`,
+    `MaximumLikelihood`, `MixedLogit` or `LatentClass`. Hold-out, repeated and attention tasks are left out.
+    Look at the result's ``converged`` or ``verdict`` before using it.
+    """
+    chosen = method_named(method) if isinstance(method, str) else method
+    study, choices = parse_choices(study, answers)
+    return fit_choices(study, choices, chosen, seed=seed, threads=threads, source=source_name(answers))
+
+
+def fit_choices(
+    study: Study,
+    choices: Choices,
+    method: str | Method = "hb",
+    *,
+    used: np.ndarray | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    source: str = "the answers",
+) -> Fit:
+    """`fit` on parsed answers, and only on the tasks where ``used`` is true.
+
+    People with no task to use are not in the result.
+    """
+    began = time.perf_counter()
+    method = method_named(method) if isinstance(method, str) else method
+    if study.settings.model.nests and method.name != "logit":
+        raise InputError(
+            f"{study.source}, model.nests: only the method logit fits nests. Use it, or remove the nests; "
+            "constants that vary between people, and are correlated, play their part in hb and mixed."
+        )
+    choices = with_history(study, choices)
+    used = estimable(choices) if used is None else estimable(choices) & used
+    if not (used & (choices.weight > 0)).any():
+        raise InputError(f"{source}: no task is left to estimate from. Add answers, with weights above 0.")
+    answers = choices if used.all() else choices.select(used)
+    check_histories(answers, source)
+    study = study.frozen_on(answers)
+    check_identified(study.model, answers, source)
+    present = np.isin(choices.person, choices.person[used])
+    if not present.all():
+        choices, used = choices.select(present), used[present]
+    result = method.estimate(study, choices, used, seed=seed, threads=threads)
+    return replace(result, seconds=time.perf_counter() - began)
+
+
+def method_named(name: str, **options: Any) -> Method:
+    """The method with this name, and these settings in place of its defaults."""
+    if name not in _METHODS:
+        raise unknown_name("method", "method", name, _METHODS)
+    module, kind = _METHODS[name]
+    method = getattr(import_module(f"choosery.estimate.{module}"), kind)
+    if foreign := sorted(options.keys() - {each.name for each in fields(method)}):
+        raise InputError(f"The method {name} has no option {foreign[0]}. Remove it, or change the method.")
+    return method(**options)
+
+
+def estimable(choices: Choices) -> np.ndarray:
+    """[task]: whether it is meant for estimation."""
+    return ~tasks_chosen_by(choices, *EXTRAS)
+
+
+def with_history(study: Study, choices: Choices) -> Choices:
+    """Mark a sequential study's answers as adaptive if their table has lost the columns that say so."""
+    design, context = study.settings.design, choices.tasks.context
+    if design.kind != "sequential" or CHOSEN_BY in context:
+        return choices
+    step = pd.Series(pd.to_numeric(context.get(STEP, context["task"]), errors="coerce"))
+    if not step.between(1, design.tasks or np.inf).all():
+        # These are not positions, so only their order is known.
+        step = pd.Series(pd.factorize(context["task"])[0]).groupby(choices.person).transform(_positions)
+    ways = np.where(step > max(design.initial_tasks or 0, 1), "adaptive", "fixed").astype(object)
+    return replace(choices, tasks=choices.tasks.with_context(**{CHOSEN_BY: ways, STEP: step.to_numpy()}))
+
+
+def source_name(answers: str | Path | pd.DataFrame) -> str:
+    return "the answers" if isinstance(answers, pd.DataFrame) else str(answers)
+
+
+def _positions(tasks: pd.Series) -> np.ndarray:
+    return pd.factorize(tasks)[0] + 1

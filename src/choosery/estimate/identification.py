@@ -1,0 +1,91 @@
+"""Refuse answers that cannot pin down every coefficient, naming those at fault."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from choosery.core.model import Model
+from choosery.core.tasks import Choices
+from choosery.errors import IdentificationError, listed
+from choosery.estimate.scaling import Scaled, explanatory_of
+
+_COLLINEAR = 1e-10
+_MOST_STEPS = 60
+
+
+def check_identified(model: Model, choices: Choices, source: str) -> None:
+    """Check the rank of the tastes, measures and covariates, then look for separation."""
+    x, c, offered = Scaled.of(model, choices).coded
+    tasks = np.arange(len(x))
+    rejected = (offered > 0) & (choices.weight > 0)[:, None]
+    rejected[tasks, choices.chosen] = False
+    # One row for each rejected alternative: by how much the chosen one exceeds it.
+    margins = x[tasks, choices.chosen][rejected.nonzero()[0]]
+    margins -= x[rejected]
+
+    tastes = [term.name for term in model.terms]
+    if flat := _named(tastes, ~margins.any(axis=0)):
+        raise IdentificationError(
+            f"{source}: {flat} never varies between the alternatives of a task, so its effect cannot be "
+            "estimated. Remove it from the study or, if it describes people, list it under [covariates]."
+        )
+    if tied := _named(tastes, _collinear(margins)):
+        raise IdentificationError(
+            f"{source}: {tied} are collinear: within every task, one follows from the others, so their "
+            "effects cannot be told apart. Remove one of them from the study."
+        )
+    _check_varied(model.names[len(tastes) :], c, "task", "[model] complexity", source)
+    _check_varied(model.explanatory_names, explanatory_of(model, choices), "person", "[covariates]", source)
+    if perfect := _named(tastes, _separating(margins)):
+        raise IdentificationError(
+            f"{source}: {perfect} predicts the choice perfectly wherever it matters (separation), so its "
+            "estimate would be infinite. Remove it, merge rare levels, or add answers that go the other way."
+        )
+
+
+def _check_varied(names: Sequence[str], columns: np.ndarray, unit: str, key: str, source: str) -> None:
+    if flat := _named(names, np.ptp(columns, axis=0) <= 1e-12 * abs(columns).max(axis=0)):
+        raise IdentificationError(
+            f"{source}: {flat} never varies from {unit} to {unit}, so its effect cannot be estimated. "
+            f"Remove it from {key}."
+        )
+    if tied := _named(names, _collinear(columns - columns.mean(axis=0))):
+        raise IdentificationError(
+            f"{source}: {tied} are collinear: for every {unit}, one follows from the others. "
+            f"Remove one of them from {key}."
+        )
+
+
+def _named(names: Sequence[str], which: np.ndarray) -> str:
+    return listed(name for name, named in zip(names, which, strict=True) if named)
+
+
+def _collinear(columns: np.ndarray) -> np.ndarray:
+    """[column]: whether it takes part in a linear combination that is always 0."""
+    products = columns.T @ columns
+    size = np.sqrt(products.diagonal())
+    values, vectors = np.linalg.eigh(products / np.outer(size, size))
+    return np.linalg.norm(vectors[:, values < _COLLINEAR], axis=1) > 1e-4
+
+
+def _separating(margins: np.ndarray) -> np.ndarray:
+    """[taste]: whether it is part of a direction d with margins · d ≥ 0, where the likelihood never peaks.
+
+    Newton's method on Σ exp(−margins · β) ends in a proof either way. With y the terms of that sum, a step
+    δ has Σ y (1 − margins · δ) margins = 0. If all those weights are positive, no such d exists (Stiemke's
+    lemma). If one exists, the steps themselves turn into it.
+    """
+    alone = (margins.min(axis=0) >= 0) | (margins.max(axis=0) <= 0)
+    if alone.any():
+        return alone
+    lead = np.zeros(len(margins))
+    for _ in range(_MOST_STEPS):
+        terms = np.exp(lead.min() - lead).clip(1e-14)
+        step = np.linalg.lstsq(margins.T * terms @ margins, terms @ margins, rcond=1e-15)[0]
+        gain = margins @ step
+        if gain.max() < 0.9:
+            break
+        if gain.min() > -1e-6:
+            return abs(step) > 1e-3 * abs(step).max()
+        lead += gain / max(1.0, -gain.min() / 2)
+    return alone

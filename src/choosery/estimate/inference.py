@@ -1,0 +1,202 @@
+"""From the top of a likelihood to a fit: standard errors, intervals, draws and the verdict."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from choosery.core.fit import INTERVAL, Fit, Individuals, PopulationDraws
+from choosery.core.population import square_root
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import InputError, listed, unknown_name
+from choosery.estimate.optimiser import Summit
+from choosery.estimate.scaling import Scaled
+from choosery.estimate.summaries import CORRELATIONS, Quantities, person_weights, quantities
+from choosery.runtime.seeds import stream
+
+if TYPE_CHECKING:
+    from choosery.estimate.fitting import Method
+
+Errors = Literal["classical", "robust", "clustered"]
+STANDARD_ERRORS = "Standard errors of each kind"
+INDIVIDUAL_DRAWS = 100
+
+_DRAWS = 1000
+_DELTA_STEP = 1e-5
+# Internal units make 1 a large effect, so an error of this size means that anything goes.
+_LARGEST_ERROR = 25.0
+_LARGEST_RISE = 0.01
+_FEW_PEOPLE = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A maximum, with all that is particular to its method."""
+
+    scaled: Scaled
+    summit: Summit
+    root: np.ndarray
+    """The root of the inverse of minus the Hessian."""
+    names: list[str]
+    """Of the parameters, for messages."""
+    population: Callable[[np.ndarray], PopulationDraws]
+    """From parameters [draw, parameter] to populations in internal units."""
+    errors: Errors
+    more: Callable[[PopulationDraws], dict[str, Quantities]] = lambda draws: {}
+    """The method's own tables, from populations in the data's units."""
+    individuals: Individuals | None = None
+    statistics: dict[str, float] = field(default_factory=dict)
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def at(self, offsets: np.ndarray) -> PopulationDraws:
+        """Populations in the data's units, at these ``offsets`` [draw, parameter] from the maximum."""
+        return self.scaled.population(self.population(self.summit.parameters + offsets))
+
+
+def check_errors(errors: str | None) -> None:
+    if errors not in (None, *(kinds := ("classical", "robust", "clustered"))):
+        raise unknown_name("errors", "kind of standard error", errors, kinds)
+
+
+def panel_weights(choices: Choices, method: str) -> np.ndarray:
+    """[person], for a likelihood that takes each person's answers jointly."""
+    if (uneven := choices.weight != choices.weight[choices.starts[choices.person]]).any():
+        raise InputError(
+            f"{choices.place(int(uneven.argmax()))}: the weight differs from that of this person's first "
+            f"task. The method {method} weights whole people: give each one weight, or use the method logit."
+        )
+    return person_weights(choices)
+
+
+def default_errors(choices: Choices, joint: bool) -> Errors:
+    """Sandwich errors where weights, or repeated answers that are not modelled jointly, call for them."""
+    if not joint and 1 < len(choices.people) < len(choices):
+        return "clustered"
+    return "robust" if np.ptp(choices.weight) > 0 else "classical"
+
+
+def doubts(summit: Summit, root: np.ndarray, names: list[str], remedy: str) -> tuple[str, ...]:
+    """Why this is not a maximum to trust; empty if it is."""
+    loose = ~(np.linalg.norm(root, axis=1) < _LARGEST_ERROR)
+    if loose.any():
+        named = listed(dict.fromkeys(name for name, is_loose in zip(names, loose, strict=True) if is_loose))
+        return (f"The likelihood is flat, or has no peak, in {named}. {remedy}",)
+    rise = np.square(summit.scores.sum(axis=0) @ root).sum() / 2
+    return () if rise < _LARGEST_RISE else (f"The search stopped short of a maximum. {remedy}",)
+
+
+def as_fit(
+    estimate: Estimate, method: "Method", study: Study, choices: Choices, used: np.ndarray, seed: int
+) -> Fit:
+    """The fit of a likelihood method. The caller of ``estimate`` fills in the seconds."""
+    roots = _error_roots(estimate)
+    answers = estimate.scaled.choices
+    if estimate.errors not in roots:
+        raise InputError(f"errors: {estimate.errors} errors need more than one person. Choose another kind.")
+    root = roots[estimate.errors]
+    sandwich_units = len(answers.people) if estimate.errors == "clustered" else len(estimate.summit.scores)
+    freedom = np.inf if estimate.errors == "classical" else sandwich_units - 1
+    tables = _wald_tables(estimate, roots, float(stdtrit(freedom, (1 + INTERVAL) / 2)))
+    options: dict[str, Any] = asdict(method) | {"errors": estimate.errors}  # type: ignore[call-overload]
+    return Fit(
+        study=study,
+        choices=choices,
+        used=used,
+        method=method.name,
+        options=options,
+        seed=seed,
+        seconds=0.0,
+        problems=estimate.problems,
+        point=estimate.at(np.zeros((1, len(root)))),
+        draws=estimate.at(_matched_normals(len(root), seed) @ _bounded(root).T),
+        chains=1,
+        parameters=tables.pop("parameters"),
+        spread=tables.pop("spread"),
+        individuals=estimate.individuals,
+        statistics=_statistics(estimate) | estimate.statistics,
+        tables=tables,
+        notes=(*estimate.notes, *_notes(estimate, sandwich_units)),
+    )
+
+
+def information_criteria(log_likelihood: float, parameters: int, people: int) -> dict[str, float]:
+    """BIC counts people, the independent units, under every method."""
+    return {
+        "aic": 2 * parameters - 2 * log_likelihood,
+        "bic": float(np.log(people)) * parameters - 2 * log_likelihood,
+    }
+
+
+def _error_roots(estimate: Estimate) -> dict[str, np.ndarray]:
+    """A root of the covariance for each kind of error. The scores' units are tasks or people."""
+    scores, choices = estimate.summit.scores, estimate.scaled.choices
+    by_person = scores if len(scores) == len(choices.people) else np.add.reduceat(scores, choices.starts[:-1])
+    roots = {"classical": estimate.root}
+    for kind, units in ("robust", scores), ("clustered", by_person):
+        if len(units) > 1:
+            whitened = units @ estimate.root
+            middle = whitened.T @ whitened * len(units) / (len(units) - 1)
+            roots[kind] = estimate.root @ square_root(middle)
+    return roots
+
+
+def _wald_tables(
+    estimate: Estimate, roots: dict[str, np.ndarray], critical: float
+) -> dict[str, pd.DataFrame]:
+    """Every table of estimates, with errors by the delta method."""
+    size = len(estimate.root)
+    nearby = estimate.at(_DELTA_STEP * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)]))
+    found = quantities(estimate.scaled.model, estimate.scaled.choices, nearby) | estimate.more(nearby)
+    tables = {}
+    for title, (names, values) in found.items():
+        slopes = (values[1 : size + 1] - values[size + 1 :]).T / (2 * _DELTA_STEP)
+        errors = {kind: np.linalg.norm(slopes @ root, axis=1) for kind, root in roots.items()}
+        value, se = values[0], errors[estimate.errors]
+        floor, ceiling = {"spread": (0, np.inf), CORRELATIONS: (-1, 1)}.get(title, (-np.inf, np.inf))
+        low, high = np.clip([value - critical * se, value + critical * se], floor, ceiling)
+        index = pd.Index(names, name="coefficient")
+        tables[title] = pd.DataFrame({"estimate": value, "se": se, "low": low, "high": high}, index)
+        if title == "parameters":
+            kinds = pd.DataFrame(errors, index)
+    repeated = len(estimate.summit.scores) == len(estimate.scaled.choices.people)
+    return tables | {STANDARD_ERRORS: kinds.drop(columns="clustered", errors="ignore") if repeated else kinds}
+
+
+def _matched_normals(size: int, seed: int) -> np.ndarray:
+    """[draw, size], with a mean of exactly 0 and a covariance of exactly 1."""
+    half = stream(seed, "estimator").standard_normal((max(_DRAWS // 2, size + 1), size))
+    half = np.linalg.qr(half)[0] * np.sqrt(len(half) - 0.5)
+    return np.stack([half, -half], axis=1).reshape(-1, size)
+
+
+def _bounded(root: np.ndarray) -> np.ndarray:
+    """Shorten flat directions, which the verdict names, so that draws stay finite."""
+    return root / np.maximum(1.0, np.linalg.norm(root, axis=1, keepdims=True) / _LARGEST_ERROR)
+
+
+def _statistics(estimate: Estimate) -> dict[str, float]:
+    choices, value, size = estimate.scaled.choices, estimate.summit.value, len(estimate.root)
+    by_person = len(estimate.summit.scores) == len(choices.people)
+    weights = person_weights(choices)[choices.person] if by_person else choices.weight / choices.weight.mean()
+    null = -float(weights @ np.log(choices.tasks.available.sum(axis=1)))
+    return {
+        "log_likelihood": value,
+        "null_log_likelihood": null,
+        "rho_squared": 1 - value / null,
+        "free_parameters": size,
+        **information_criteria(value, size, len(choices.people)),
+    }
+
+
+def _notes(estimate: Estimate, sandwich_units: int) -> list[str]:
+    notes = []
+    if np.ptp(estimate.scaled.choices.weight) > 0:
+        notes.append("Weights are used as sampling weights, scaled to a mean of 1.")
+    if estimate.errors != "classical" and sandwich_units < _FEW_PEOPLE:
+        notes.append(f"The {estimate.errors} errors rest on only {sandwich_units} units, so they are rough.")
+    return notes

@@ -1,0 +1,92 @@
+"""Climb a log-likelihood, and measure its curvature at the top.
+
+A likelihood is a sum over independent units. The outer product of their scores (BHHH) gives quasi-Newton
+steps the right shape from the start, which saves most of the passes that a general optimiser would make.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""From parameters in internal units to the log-likelihood and its scores [unit, parameter]."""
+
+_MOST_ITERATIONS = 500
+_OUTER_PRODUCT_STEPS = 4
+_LONGEST_STEP = 2.0
+_MOST_HALVINGS = 20
+_SUFFICIENT_RISE = 1e-4
+_FLAT = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Summit:
+    parameters: np.ndarray
+    value: float
+    scores: np.ndarray
+    """[unit, parameter]."""
+    inverse: np.ndarray
+    """The optimiser's running estimate of the inverse of minus the Hessian."""
+
+
+def maximise(
+    objective: Objective, start: np.ndarray, tolerance: float, inverse: np.ndarray | None = None
+) -> Summit:
+    """BFGS, until the expected further rise is under ``tolerance`` or no step helps."""
+    here, (value, scores) = start, objective(start)
+    gradient = scores.sum(axis=0)
+    rough_steps = _OUTER_PRODUCT_STEPS if inverse is None else 0
+    inverse = _inverse_outer_product(scores) if inverse is None else inverse
+    for iteration in range(_MOST_ITERATIONS):
+        step = inverse @ gradient
+        if not gradient @ step > 2 * tolerance:
+            break
+        step /= max(1.0, abs(step).max() / _LONGEST_STEP)
+        for _ in range(_MOST_HALVINGS):
+            new_value, new_scores = objective(here + step)
+            new_gradient = new_scores.sum(axis=0)
+            if new_value > value + _SUFFICIENT_RISE * (gradient @ step) and np.isfinite(new_gradient).all():
+                break
+            step /= 2
+        else:
+            break
+        if iteration < rough_steps:
+            inverse = _inverse_outer_product(new_scores)
+        else:
+            inverse = _updated(inverse, step, gradient - new_gradient)
+        here, value, scores, gradient = here + step, new_value, new_scores, new_gradient
+    return Summit(here, value, scores, inverse)
+
+
+def covariance_root(objective: Objective, summit: Summit, step: float) -> np.ndarray:
+    """R with R R' the inverse of minus the Hessian, from differences of the analytic gradient.
+
+    Differences are taken ``step`` standard errors along each principal axis, so that ridges lose no
+    accuracy. A direction that is flat, or that curves upward, gets a huge variance.
+    """
+    variances, axes = np.linalg.eigh(summit.inverse)
+    axes = axes * np.sqrt(variances.clip(1e-12, 1.0))
+    gradient = summit.scores.sum(axis=0)
+    falls = np.array(
+        [gradient - objective(summit.parameters + step * axis)[1].sum(axis=0) for axis in axes.T]
+    )
+    curvature = np.nan_to_num(falls @ axes / step)
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
+    return axes @ vectors / np.sqrt(values.clip(_FLAT))
+
+
+def _inverse_outer_product(scores: np.ndarray) -> np.ndarray:
+    products = np.nan_to_num(scores.T @ scores)
+    # The ridge covers parameters with no score yet, and samples with fewer units than parameters.
+    return np.linalg.inv(products + (1e-4 * products.diagonal().mean() + 1e-8) * np.eye(len(products)))
+
+
+def _updated(inverse: np.ndarray, step: np.ndarray, fall: np.ndarray) -> np.ndarray:
+    """The BFGS update. Where the surface does not curve downward, steps grow until it does."""
+    curvature = step @ fall
+    if curvature <= 1e-10 * np.linalg.norm(step) * np.linalg.norm(fall):
+        return 2 * inverse
+    pulled = inverse @ fall / curvature
+    cross = np.outer(step, pulled)
+    return inverse - cross - cross.T + (1 + fall @ pulled) / curvature * np.outer(step, step)

@@ -1,0 +1,72 @@
+"""Answers in internal units, so that no prior, start or tolerance depends on the unit of an attribute."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from choosery.core.fit import PopulationDraws
+from choosery.core.model import Coded, Model
+from choosery.core.tasks import Choices
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """A latent value in the data's units is ``offset + unit * internal``."""
+
+    model: Model
+    choices: Choices
+    coded: Coded
+    """Each column of x is centred within its task and has an SD of 1 there. Each column of c has an SD
+    of 1, and keeps the model's centre."""
+    explanatory: np.ndarray
+    """[person, explanatory column], with an SD of 1."""
+    unit: np.ndarray
+    offset: np.ndarray
+    explanatory_unit: np.ndarray
+
+    @classmethod
+    def of(cls, model: Model, choices: Choices) -> Self:
+        """Scale the answers that estimation uses. A column that never varies is left as it is."""
+        x, c, offered = model.code(choices.tasks)
+        # Differences come first, so that a column which is constant within a task becomes exactly 0.
+        x -= x[np.arange(len(x)), offered.argmax(axis=1)][:, None]
+        x *= offered[..., None]
+        x -= (x.sum(axis=1) / offered.sum(axis=1)[:, None])[:, None]
+        x *= offered[..., None]
+        explanatory = explanatory_of(model, choices)
+        x_sd = _or_one(np.sqrt(np.einsum("tjk,tjk->k", x, x) / offered.sum()))
+        c_sd, explanatory_sd = _or_one(c.std(axis=0)), _or_one(explanatory.std(axis=0))
+        x /= x_sd
+
+        size = 1 / np.concatenate([x_sd, c_sd])
+        if model.numeraire >= 0:
+            size[: len(x_sd)] *= np.where(np.arange(len(x_sd)) == model.numeraire, 1.0, x_sd[model.numeraire])
+        logged = np.pad(model.signs, (0, len(c_sd))) != 0
+        unit, offset = np.where(logged, 1.0, size), np.where(logged, np.log(size), 0.0)
+        coded = Coded(x, c / c_sd, offered)
+        return cls(model, choices, coded, explanatory / explanatory_sd, unit, offset, 1 / explanatory_sd)
+
+    def latent(self, internal: np.ndarray) -> np.ndarray:
+        """Latent values [..., coefficient] in the data's units."""
+        return self.offset + self.unit * internal
+
+    def population(self, internal: PopulationDraws) -> PopulationDraws:
+        """Populations in the data's units."""
+        covariance = internal.covariance
+        return PopulationDraws(
+            self.latent(internal.mean),
+            covariance * np.outer(self.unit, self.unit) if covariance.any() else covariance,
+            internal.shift * np.outer(self.explanatory_unit, self.unit),
+            internal.membership * np.append(1.0, self.explanatory_unit)[:, None],
+            internal.nesting,
+        )
+
+
+def explanatory_of(model: Model, choices: Choices) -> np.ndarray:
+    """[person, explanatory column], centred, in the data's units."""
+    return model.code_explanatory(choices.tasks.select(choices.starts[:-1]))
+
+
+def _or_one(sd: np.ndarray) -> np.ndarray:
+    return np.where(sd > 0, sd, 1.0)

@@ -1,0 +1,125 @@
+"""What a population says about people, on the scale that readers expect.
+
+That *natural* scale undoes the logarithm of a lognormal taste. In willingness-to-pay space, tastes other
+than price stay in money.
+"""
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.fit import INTERVAL, Individuals, PopulationDraws, interval_table
+from choosery.core.model import Model
+from choosery.core.tasks import Choices
+from choosery.estimate.scaling import explanatory_of
+
+COVARIATES, CORRELATIONS = "Effects of covariates", "Correlations between people"
+Quantities = tuple[list[str], np.ndarray]
+"""Names, and their values [draw, name]."""
+
+
+def natural(model: Model, latent: np.ndarray) -> np.ndarray:
+    """Latent values [..., coefficient] on the natural scale."""
+    values, logged = latent.copy(), np.flatnonzero(model.signs)
+    values[..., logged] = model.signs[logged] * np.exp(latent[..., logged])
+    return values
+
+
+def person_weights(choices: Choices) -> np.ndarray:
+    """[person]: the mean weight of their tasks, scaled to a mean of 1."""
+    weights = np.bincount(choices.person, choices.weight) / np.diff(choices.starts)
+    return weights / weights.mean()
+
+
+def class_sizes(model: Model, choices: Choices, draws: PopulationDraws) -> np.ndarray:
+    """[draw, class]: each class's share of the sample's people."""
+    if draws.mean.shape[1] == 1:
+        return np.ones((len(draws), 1))
+    profiles, shares = _profiles(model, choices)
+    return np.array(
+        [shares @ draws.select(slice(d, d + 1)).class_shares(profiles)[0] for d in range(len(draws))]
+    )
+
+
+def moments(model: Model, choices: Choices, draws: PopulationDraws) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and SD over the sample's people, each [draw, coefficient], on the natural scale.
+
+    Covariates either shift the mean or predict classes, never both, so the two parts are independent.
+    """
+    profiles, shares = _profiles(model, choices)
+    sizes = class_sizes(model, choices, draws)[..., None]
+    within = np.diagonal(draws.covariance, axis1=1, axis2=2)
+    centre = (sizes * draws.mean).sum(axis=1)
+    between = (sizes * (draws.mean - centre[:, None]) ** 2).sum(axis=1)
+    centred = profiles - shares @ profiles
+    explained = np.einsum("dek,ef,dfk->dk", draws.shift, centred.T * shares @ centred, draws.shift)
+    mean, variance = centre + shares @ profiles @ draws.shift, within + between + explained
+
+    for k in np.flatnonzero(model.signs):
+        first, second = (
+            (sizes[..., 0] * np.exp(power * draws.mean[..., k])).sum(axis=1)
+            * np.exp(power**2 * within[:, k] / 2)
+            * np.array([shares @ np.exp(power * profiles @ shift) for shift in draws.shift[..., k]])
+            for power in (1, 2)
+        )
+        mean[:, k] = model.signs[k] * first
+        variance[:, k] = np.where(variance[:, k] > 0, (second - first**2).clip(0), 0.0)
+    return mean, np.sqrt(variance)
+
+
+def quantities(model: Model, choices: Choices, draws: PopulationDraws) -> dict[str, Quantities]:
+    """ "parameters", "spread", and by title the further tables that these populations call for."""
+    names = np.array(model.names, object)
+    mean, sd = moments(model, choices, draws)
+    varies = model.random & sd.any(axis=0)
+    found = {"parameters": (list(names), mean), "spread": (list(names[varies]), sd[:, varies])}
+
+    covariate, shifted = np.nonzero(draws.shift.any(axis=0))
+    if len(shifted):
+        logged = np.pad(model.signs, (0, len(model.measures))) != 0
+        latent_names = np.where(logged, "log " + names, names)
+        labels = latent_names[shifted] + " by " + np.array(model.explanatory_names, object)[covariate]
+        found[COVARIATES] = list(labels), draws.shift[:, covariate, shifted]
+
+    a, b = np.nonzero(np.triu(draws.covariance.any(axis=0), 1))
+    if len(a):
+        scale = np.sqrt(draws.covariance[:, a, a] * draws.covariance[:, b, b])
+        found[CORRELATIONS] = list(names[a] + " with " + names[b]), draws.covariance[:, a, b] / scale
+    return found
+
+
+def posterior_tables(
+    model: Model, choices: Choices, draws: PopulationDraws
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, pd.DataFrame]]:
+    """A fit's ``parameters``, ``spread`` and further ``tables``, from posterior draws in the data's units."""
+    tables = {
+        title: interval_table(names, values.mean(axis=0), values)
+        for title, (names, values) in quantities(model, choices, draws).items()
+    }
+    return tables.pop("parameters"), tables.pop("spread"), tables
+
+
+def weighted_individuals(
+    model: Model, latent: np.ndarray, weights: np.ndarray, uniforms: np.ndarray
+) -> Individuals:
+    """People whose ``latent`` values [person, point, coefficient] have chances ``weights`` [person, point].
+
+    Each of the ``uniforms`` [person, draw] picks one point for the unweighted sample.
+    """
+    values = np.ascontiguousarray(natural(model, latent).transpose(2, 0, 1))
+    mean = (values * weights).sum(axis=-1)
+    sd = np.sqrt(((values - mean[..., None]) ** 2 * weights).sum(axis=-1))
+    order = values.argsort(axis=-1)
+    below = np.take_along_axis(weights[None], order, -1).cumsum(axis=-1)
+    ends = np.stack([(below < share).sum(axis=-1) for share in ((1 - INTERVAL) / 2, (1 + INTERVAL) / 2)], -1)
+    low, high = np.take_along_axis(values, np.take_along_axis(order, ends, -1), -1).T
+    picks = np.array([np.searchsorted(w[:-1].cumsum(), u) for w, u in zip(weights, uniforms, strict=True)])
+    sample = latent[np.arange(len(latent)), picks.T].astype(np.float32)
+    return Individuals(mean.T, sd.T, low, high, sample)
+
+
+def _profiles(model: Model, choices: Choices) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows of explanatory covariates, and the share of people with each."""
+    if not model.explanatory:
+        return np.empty((1, 0)), np.ones(1)
+    profiles, which = np.unique(explanatory_of(model, choices), axis=0, return_inverse=True)
+    return profiles, np.bincount(which.ravel(), person_weights(choices)) / len(choices.people)
