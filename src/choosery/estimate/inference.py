@@ -12,7 +12,7 @@ from choosery.core.fit import INTERVAL, Fit, Individuals, PopulationDraws
 from choosery.core.population import square_root
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
-from choosery.errors import InputError, listed, unknown_name
+from choosery.errors import InputError, LimitError, listed, unknown_name
 from choosery.estimate.optimiser import Summit
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import CORRELATIONS, Quantities, person_weights, quantities
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 Errors = Literal["classical", "robust", "clustered"]
 STANDARD_ERRORS = "Standard errors of each kind"
 INDIVIDUAL_DRAWS = 100
+MOST_STARTS = 1000
+MOST_PARAMETERS = 1000
 
 _DRAWS = 1000
 _DELTA_STEP = 1e-5
@@ -41,8 +43,6 @@ class Estimate:
     summit: Summit
     root: np.ndarray
     """The root of the inverse of minus the Hessian."""
-    names: list[str]
-    """Of the parameters, for messages."""
     population: Callable[[np.ndarray], PopulationDraws]
     """From parameters [draw, parameter] to populations in internal units."""
     errors: Errors
@@ -56,6 +56,25 @@ class Estimate:
     def at(self, offsets: np.ndarray) -> PopulationDraws:
         """Populations in the data's units, at these ``offsets`` [draw, parameter] from the maximum."""
         return self.scaled.population(self.population(self.summit.parameters + offsets))
+
+    def sample(self, normals: np.ndarray, root: np.ndarray) -> PopulationDraws:
+        """Populations from the normal approximation. Flat directions are shortened, to keep them finite."""
+        excess = np.linalg.norm(root, axis=1, keepdims=True) / _LARGEST_ERROR
+        return self.at(normals @ (root / excess.clip(1.0)).T)
+
+
+def check_count(option: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        error = LimitError if value > most else InputError
+        raise error(f"{option} is {value}. Give a whole number from {least} to {most}.")
+
+
+def check_size(study: Study, parameters: int, remedy: str) -> None:
+    if parameters > MOST_PARAMETERS:
+        raise LimitError(
+            f"{study.source}: this method would estimate {parameters} parameters; the limit is "
+            f"{MOST_PARAMETERS}. {remedy}"
+        )
 
 
 def check_errors(errors: str | None) -> None:
@@ -113,7 +132,7 @@ def as_fit(
         seconds=0.0,
         problems=estimate.problems,
         point=estimate.at(np.zeros((1, len(root)))),
-        draws=estimate.at(_matched_normals(len(root), seed) @ _bounded(root).T),
+        draws=estimate.sample(matched_normals(_DRAWS, len(root), stream(seed, "estimator")), root),
         chains=1,
         parameters=tables.pop("parameters"),
         spread=tables.pop("spread"),
@@ -130,6 +149,14 @@ def information_criteria(log_likelihood: float, parameters: int, people: int) ->
         "aic": 2 * parameters - 2 * log_likelihood,
         "bic": float(np.log(people)) * parameters - 2 * log_likelihood,
     }
+
+
+def matched_normals(count: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """[draw, size] with a mean of exactly 0 and, given enough draws, a covariance of exactly 1."""
+    half = rng.standard_normal((count // 2, size))
+    if len(half) >= size:
+        half = np.linalg.qr(half)[0] * np.sqrt(len(half) - 0.5)
+    return np.stack([half, -half], axis=1).reshape(-1, size)
 
 
 def _error_roots(estimate: Estimate) -> dict[str, np.ndarray]:
@@ -165,18 +192,6 @@ def _wald_tables(
             kinds = pd.DataFrame(errors, index)
     repeated = len(estimate.summit.scores) == len(estimate.scaled.choices.people)
     return tables | {STANDARD_ERRORS: kinds.drop(columns="clustered", errors="ignore") if repeated else kinds}
-
-
-def _matched_normals(size: int, seed: int) -> np.ndarray:
-    """[draw, size], with a mean of exactly 0 and a covariance of exactly 1."""
-    half = stream(seed, "estimator").standard_normal((max(_DRAWS // 2, size + 1), size))
-    half = np.linalg.qr(half)[0] * np.sqrt(len(half) - 0.5)
-    return np.stack([half, -half], axis=1).reshape(-1, size)
-
-
-def _bounded(root: np.ndarray) -> np.ndarray:
-    """Shorten flat directions, which the verdict names, so that draws stay finite."""
-    return root / np.maximum(1.0, np.linalg.norm(root, axis=1, keepdims=True) / _LARGEST_ERROR)
 
 
 def _statistics(estimate: Estimate) -> dict[str, float]:

@@ -10,7 +10,16 @@ from choosery.core.policy import tasks_chosen_by
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, listed
-from choosery.estimate.inference import Errors, Estimate, as_fit, check_errors, default_errors, doubts
+from choosery.estimate.inference import (
+    Errors,
+    Estimate,
+    as_fit,
+    check_errors,
+    check_size,
+    default_errors,
+    doubts,
+)
+from choosery.estimate.layout import MeanLayout
 from choosery.estimate.nests import check_nests, nest_members
 from choosery.estimate.optimiser import covariance_root, maximise
 from choosery.estimate.scaling import Scaled
@@ -49,6 +58,7 @@ class MaximumLikelihood:
         plain = study.changed(model={"lognormal": None}) if study.settings.model.lognormal else study
         scaled = Scaled.of(plain.model, answers)
         likelihood = PooledLikelihood(scaled)
+        check_size(study, len(likelihood.names), "List some coefficients under [model] common.")
         start = np.pad(pooled_start(scaled), (0, len(likelihood.names) - len(plain.model.names)))
         summit = maximise(likelihood, start, TOLERANCE)
         root = covariance_root(likelihood, summit, HESSIAN_STEP)
@@ -56,7 +66,6 @@ class MaximumLikelihood:
             scaled,
             summit,
             root,
-            likelihood.names,
             likelihood.population,
             self.errors or default_errors(answers, joint=False),
             more=likelihood.nest_table,
@@ -67,48 +76,36 @@ class MaximumLikelihood:
 
 
 class PooledLikelihood:
-    """Its parameters are the latent values, the covariates' shifts, and each nest's log λ."""
+    """Its parameters are those of the mean, then each nest's log λ."""
 
     def __init__(self, scaled: Scaled) -> None:
         model, choices = scaled.model, scaled.choices
-        self.model, self.nests = model, list(model.settings.nests)
-        self.design = np.column_stack([np.ones(len(choices.people)), scaled.explanatory])[choices.person]
-        self.blocks = task_blocks(scaled, self.design, np.arange(len(choices)))
-        self.weights = choices.weight / choices.weight.mean()
-        self.free = np.vstack([np.ones_like(model.random), *[model.random] * scaled.explanatory.shape[1]])
-        suffixes = ["", *(f" by {name}" for name in model.explanatory_names)]
-        self.names = [model.names[k] + suffixes[row] for row, k in np.argwhere(self.free)]
-        self.names += [f"nest {name}" for name in self.nests]
+        self.model, self.nests, self.person = model, list(model.settings.nests), choices.person
+        self.layout, self.weights = MeanLayout(scaled), choices.weight / choices.weight.mean()
+        self.blocks = task_blocks(scaled, self.layout.design[choices.person], np.arange(len(choices)))
+        self.names = self.layout.names + [f"the nest {name}" for name in self.nests]
         if self.nests:
             check_nests(model, choices.tasks)
             self.members = in_lanes(nest_members(model, choices.tasks))
 
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        coefficients, nesting = (each[0] for each in self._unpacked(parameters[None]))
-        size, nests = coefficients.shape[1], len(nesting)
+        size, nests = len(self.model.names), len(self.nests)
+        coefficients = self.layout.coefficients(parameters[None])[0]
         shared = self.blocks, coefficients, self.model.signs, self.model.numeraire
         terms = np.zeros((len(self.weights), size + (nests + 2 if nests else 1)))
         if nests:
-            nested_terms(*shared, self.members, np.append(nesting, 1.0), terms)
+            nested_terms(*shared, self.members, np.append(np.exp(parameters[-nests:]), 1.0), terms)
         else:
             logit_terms(*shared, terms)
         terms *= self.weights[:, None]
-        shifts = (terms[:, :size][:, self.model.random] * column[:, None] for column in self.design.T[1:])
-        return float(terms[:, -1].sum()), np.hstack([terms[:, :size], *shifts, terms[:, size : size + nests]])
+        scores = self.layout.scores(terms[:, :size], self.person)
+        return float(terms[:, -1].sum()), np.hstack([scores, terms[:, size : size + nests]])
 
     def population(self, parameters: np.ndarray) -> PopulationDraws:
-        coefficients, nesting = self._unpacked(parameters)
-        count, rows, size = coefficients.shape
-        spread, membership = np.zeros((count, size, size)), np.zeros((count, rows, 1))
-        return PopulationDraws(coefficients[:, :1], spread, coefficients[:, 1:], membership, nesting)
+        return self.layout.population(parameters, nesting=np.exp(parameters[:, len(self.layout.names) :]))
 
     def nest_table(self, draws: PopulationDraws) -> dict[str, Quantities]:
         return {NESTS: (self.nests, draws.nesting)} if self.nests else {}
-
-    def _unpacked(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        coefficients, count = np.zeros((len(parameters), *self.free.shape)), self.free.sum()
-        coefficients[:, self.free] = parameters[:, :count]
-        return coefficients, np.exp(parameters[:, count:])
 
 
 def task_blocks(scaled: Scaled, design: np.ndarray, unit: np.ndarray) -> TaskBlocks:

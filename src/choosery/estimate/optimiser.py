@@ -12,7 +12,6 @@ import numpy as np
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """From parameters in internal units to the log-likelihood and its scores [unit, parameter]."""
 
-_MOST_ITERATIONS = 500
 _OUTER_PRODUCT_STEPS = 4
 _LONGEST_STEP = 2.0
 _MOST_HALVINGS = 20
@@ -28,17 +27,23 @@ class Summit:
     """[unit, parameter]."""
     inverse: np.ndarray
     """The optimiser's running estimate of the inverse of minus the Hessian."""
+    rise: float
+    """From the start."""
 
 
 def maximise(
-    objective: Objective, start: np.ndarray, tolerance: float, inverse: np.ndarray | None = None
+    objective: Objective,
+    start: np.ndarray,
+    tolerance: float,
+    inverse: np.ndarray | None = None,
+    most_steps: int = 500,
 ) -> Summit:
     """BFGS, until the expected further rise is under ``tolerance`` or no step helps."""
     here, (value, scores) = start, objective(start)
-    gradient = scores.sum(axis=0)
+    first_value, gradient = value, scores.sum(axis=0)
     rough_steps = _OUTER_PRODUCT_STEPS if inverse is None else 0
     inverse = _inverse_outer_product(scores) if inverse is None else inverse
-    for iteration in range(_MOST_ITERATIONS):
+    for iteration in range(most_steps):
         step = inverse @ gradient
         if not gradient @ step > 2 * tolerance:
             break
@@ -56,7 +61,7 @@ def maximise(
         else:
             inverse = _updated(inverse, step, gradient - new_gradient)
         here, value, scores, gradient = here + step, new_value, new_scores, new_gradient
-    return Summit(here, value, scores, inverse)
+    return Summit(here, value, scores, inverse, value - first_value)
 
 
 def covariance_root(objective: Objective, summit: Summit, step: float) -> np.ndarray:

@@ -103,7 +103,8 @@ def weighted_individuals(
 ) -> Individuals:
     """People whose ``latent`` values [person, point, coefficient] have chances ``weights`` [person, point].
 
-    Each of the ``uniforms`` [person, draw] picks one point for the unweighted sample.
+    People may share one row of points. Each of the ``uniforms`` [person, draw] picks one point
+    for the unweighted sample.
     """
     values = np.ascontiguousarray(natural(model, latent).transpose(2, 0, 1))
     mean = (values * weights).sum(axis=-1)
@@ -115,6 +116,14 @@ def weighted_individuals(
     picks = np.array([np.searchsorted(w[:-1].cumsum(), u) for w, u in zip(weights, uniforms, strict=True)])
     sample = latent[np.arange(len(latent)), picks.T].astype(np.float32)
     return Individuals(mean.T, sd.T, low, high, sample)
+
+
+def joined_individuals(parts: list[Individuals]) -> Individuals:
+    """Groups of people, one after another."""
+    mean, sd, low, high = np.concatenate(
+        [(part.mean, part.sd, part.low, part.high) for part in parts], axis=1
+    )
+    return Individuals(mean, sd, low, high, np.concatenate([part.draws for part in parts], axis=1))
 
 
 def _profiles(model: Model, choices: Choices) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,196 @@
+"""Latent classes: each person belongs to one of a few groups, each with its own coefficients."""
+
+import threading
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.fit import Fit
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import InputError
+from choosery.estimate.class_likelihood import ClassLikelihood
+from choosery.estimate.inference import (
+    MOST_STARTS,
+    Errors,
+    Estimate,
+    as_fit,
+    check_count,
+    check_errors,
+    check_size,
+    default_errors,
+    doubts,
+    information_criteria,
+)
+from choosery.estimate.logit import HESSIAN_STEP, TOLERANCE, pooled_start, refuse_adaptive
+from choosery.estimate.optimiser import Summit, covariance_root, maximise
+from choosery.estimate.scaling import Scaled
+from choosery.kernels.probabilities import probabilities
+from choosery.runtime.progress import progress
+from choosery.runtime.seeds import stream
+from choosery.runtime.threads import thread_pool
+
+NUMBER_OF_CLASSES = "Number of classes"
+MOST_CLASSES = 30
+
+_MOST_TRIED = 6
+_SEARCH_TOLERANCE = 1e-3
+_SAME_PEAK = 0.05
+_REMEDY = "Use fewer classes, or list those coefficients under [model] common."
+
+
+@dataclass(frozen=True)
+class LatentClass:
+    """Classes share the ``common`` coefficients, and covariates predict who is in which."""
+
+    name: ClassVar[str] = "classes"
+    classes: int | None = None
+    """Default: fit 1 to 6, tabulate them, and keep the converged number from 2 up with the best BIC."""
+    starts: int = 40
+    """Random starting points for each number of classes."""
+    errors: Errors | None = None
+    """Default: robust with weights or one class, else classical. The unit is the person either way."""
+
+    def __post_init__(self) -> None:
+        check_errors(self.errors)
+        check_count("starts", self.starts, 1, MOST_STARTS)
+        if self.classes is not None:
+            check_count("classes", self.classes, 1, MOST_CLASSES)
+
+    def estimate(
+        self, study: Study, choices: Choices, used: np.ndarray, *, seed: int = 0, threads: int | None = None
+    ) -> Fit:
+        scaled = Scaled.of(study.model, choices.select(used))
+        counts = (
+            [self.classes] if self.classes else range(1, min(_MOST_TRIED, max(len(choices.people), 2)) + 1)
+        )
+        _check(study, scaled.choices, counts[-1])
+        pooled = pooled_start(scaled)
+        found = {
+            count: self._search(ClassLikelihood(scaled, count), pooled, seed, threads) for count in counts
+        }
+        table = pd.DataFrame(
+            [_row(each) for each in found.values()], pd.Index(map(str, counts), name="classes")
+        )
+        count = self.classes or int(
+            table[1:].sort_values(["converged", "bic"], ascending=[False, True]).index[0]
+        )
+
+        best = found[count]
+        individuals = ClassLikelihood(scaled, count).individuals(best, seed)
+        notes = _notes(table, count, self.starts)
+        fit = as_fit(replace(best, individuals=individuals, notes=notes), self, study, choices, used, seed)
+        tables = fit.tables if self.classes else fit.tables | {NUMBER_OF_CLASSES: table}
+        return replace(fit, options=fit.options | {"classes": count}, tables=tables)
+
+    def _search(
+        self, likelihood: ClassLikelihood, pooled: np.ndarray, seed: int, threads: int | None
+    ) -> Estimate:
+        count, choices = likelihood.count, likelihood.scaled.choices
+        summits = _climb_all(likelihood, pooled, self.starts if count > 1 else 1, seed, threads)
+        values = np.nan_to_num([summit.value for summit in summits], nan=-np.inf)
+        summit = maximise(
+            likelihood, likelihood.largest_first(summits[values.argmax()].parameters), TOLERANCE
+        )
+        root = covariance_root(likelihood, summit, HESSIAN_STEP)
+        posterior = likelihood.posterior(summit.parameters)
+        uncertainty = -(posterior * np.log(posterior.clip(1e-300))).sum(axis=0).mean()
+        statistics = {
+            "classes": count,
+            "smallest_share": float((posterior @ likelihood.weights).min() / len(choices.people)),
+            "entropy": float(1 - uncertainty / np.log(count)) if count > 1 else 1.0,
+            "starts_at_best": int((values > values.max() - _SAME_PEAK).sum()),
+        }
+        errors = self.errors or (default_errors(choices, joint=True) if count > 1 else "robust")
+        problems = doubts(summit, root, likelihood.names, _REMEDY)
+        return Estimate(
+            likelihood.scaled,
+            summit,
+            root,
+            likelihood.population,
+            errors,
+            more=likelihood.tables,
+            statistics=statistics,
+            problems=problems,
+        )
+
+
+def class_probabilities(fit: Fit) -> pd.DataFrame:
+    """Each person's chance of each class, given their answers: person, class.1, class.2 and so on."""
+    if fit.method != LatentClass.name:
+        raise InputError(
+            f"This fit's method is {fit.method}, which has no classes. Fit with the method classes."
+        )
+    model, answers = fit.study.model, fit.choices.select(fit.used)
+    chances = probabilities(*model.code(answers.tasks), model.coefficients(fit.point.mean[0]))
+    chosen = chances[:, np.arange(len(answers)), answers.chosen].clip(1e-300)
+    logs = np.add.reduceat(np.log(chosen).T, answers.starts[:-1])
+    odds = np.exp(logs - logs.max(axis=1, keepdims=True)) * fit.point.class_shares(fit.explanatory)[0]
+    columns = {f"class.{k + 1}": column for k, column in enumerate(odds.T / odds.sum(axis=1))}
+    return pd.DataFrame({"person": answers.people, **columns})
+
+
+def _check(study: Study, choices: Choices, count: int) -> None:
+    model = study.model
+    if count == 1:
+        refuse_adaptive(choices)
+    elif not model.random.any():
+        raise InputError(
+            f"{study.source}, model.common: every coefficient is common, so classes cannot differ. "
+            "Remove one from the list, or use the method logit."
+        )
+    if count > len(choices.people):
+        raise InputError(f"classes: {count} classes need at least as many people. Use fewer, or add answers.")
+    size = len(model.names) + (count - 1) * (model.random.sum() + 1 + len(model.explanatory_names))
+    check_size(study, size, _REMEDY)
+
+
+def _climb_all(
+    likelihood: ClassLikelihood, pooled: np.ndarray, starts: int, seed: int, threads: int | None
+) -> list[Summit]:
+    abandoned = threading.Event()
+
+    def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        # One climb can be long, and Ctrl-C reaches only the main thread.
+        if abandoned.is_set():
+            raise KeyboardInterrupt
+        return likelihood(parameters)
+
+    def climb(start: int) -> Summit:
+        begin = likelihood.start(pooled, stream(seed, "start", likelihood.count, start))
+        summit = maximise(objective, begin, _SEARCH_TOLERANCE)
+        advance()
+        return replace(summit, scores=summit.scores[:0].copy())
+
+    with thread_pool(threads) as run, progress(f"{likelihood.count} classes", starts) as advance:
+        try:
+            return run(climb, range(starts))
+        finally:
+            abandoned.set()
+
+
+def _row(estimate: Estimate) -> dict[str, float]:
+    value, size = estimate.summit.value, len(estimate.root)
+    return {
+        "log_likelihood": value,
+        "free_parameters": size,
+        **information_criteria(value, size, len(estimate.scaled.choices.people)),
+        **{name: figure for name, figure in estimate.statistics.items() if name != "classes"},
+        "converged": int(not estimate.problems),
+    }
+
+
+def _notes(table: pd.DataFrame, count: int, starts: int) -> tuple[str, ...]:
+    notes = []
+    row = table.loc[str(count)]
+    if count > 1 and starts > 1 and row["starts_at_best"] == 1:
+        notes.append(
+            f"Only one of {starts} starts reached this maximum, so a higher one may exist. Try more."
+        )
+    if len(table) > 1:
+        notes.append(f"{count} classes were chosen by BIC, from 2 to {table.index[-1]}.")
+        if table["bic"].iloc[0] < row["bic"]:
+            notes.append("One class has a better BIC still: these answers show no clear classes.")
+    return tuple(notes)
