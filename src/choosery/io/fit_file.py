@@ -1,0 +1,243 @@
+"""A saved fit: a NetCDF file that ArviZ opens. It holds arrays and JSON, never code."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import h5netcdf
+import h5py
+import numpy as np
+import pandas as pd
+
+from choosery.core.fit import Fit, Individuals, PopulationDraws
+from choosery.core.study import Study
+from choosery.core.tasks import Choices, Tasks
+from choosery.errors import InputError, LimitError
+from choosery.runtime.writing import replacing
+
+FORMAT = "choosery fit"
+FORMAT_VERSION = 1
+MOST_BYTES = 16 * 2**30
+
+_DETAILS = ("options", "seconds", "problems", "statistics", "notes")
+
+
+def save(fit: Fit, path: str | Path) -> Path:
+    """Write a fit, with its study, answers and seed, to a NetCDF file that `load` and ArviZ open.
+
+    A measure of complexity that is a Python function is stored as a column of its values.
+    """
+    details = {name: getattr(fit, name) for name in _DETAILS} | {
+        "parameters": _table_to_json(fit.parameters),
+        "spread": _table_to_json(fit.spread),
+        "tables": {title: _table_to_json(table) for title, table in fit.tables.items()},
+    }
+    with replacing(path) as draft, h5netcdf.File(draft, "w") as file:
+        file.attrs.update(
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            inference_library="choosery",
+            inference_library_version=version("choosery"),
+            method=fit.method,
+            seed=fit.seed,
+            verdict=fit.verdict,
+            study=_json(fit.study.to_dict()),
+            details=_json(details),
+        )
+        _write_population(file.create_group("posterior"), fit, fit.draws, fit.chains)
+        _write_population(file.create_group("point_estimate"), fit, fit.point, 1)
+        _write_answers(file.create_group("observed_data"), fit)
+        if fit.individuals:
+            _write_individuals(file.create_group("individuals"), fit, fit.individuals)
+    return Path(path)
+
+
+def load(path: str | Path) -> Fit:
+    """Read a fit that `save` or ``choosery fit`` wrote, in this or any earlier release."""
+    try:
+        with h5netcdf.File(Path(path), "r", decode_vlen_strings=True) as file:
+            _check_format(file, path)
+            return _read_fit(file, Path(path))
+    except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(
+                f"{path}: cannot be read ({os.strerror(error.errno)}). Check the path."
+            ) from None
+        raise InputError(
+            f"{path}: is not a saved fit, or is damaged. Give a file that choosery fit wrote, "
+            "or copy or fit it again."
+        ) from error
+
+
+def _check_format(file: Any, path: str | Path) -> None:
+    if file.attrs.get("format") != FORMAT:
+        raise InputError(f"{path}: was written by another program. Give a file that choosery fit wrote.")
+    if (found := file.attrs["format_version"]) > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: has format version {found}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade choosery."
+        )
+
+
+def _read_fit(file: Any, path: Path) -> Fit:
+    study = Study.from_dict(json.loads(file.attrs["study"]), str(path), path.resolve().parent)
+    details = json.loads(file.attrs["details"])
+    individuals = None
+    if "individuals" in file.groups:
+        individuals = Individuals(*(_get(file["individuals"], each.name) for each in fields(Individuals)))
+    return Fit(
+        study=study,
+        choices=_read_answers(file["observed_data"]),
+        used=_get(file["observed_data"], "used").astype(bool),
+        method=file.attrs["method"],
+        options=details["options"],
+        seed=int(file.attrs["seed"]),
+        seconds=details["seconds"],
+        problems=tuple(details["problems"]),
+        point=_read_population(file["point_estimate"]),
+        draws=_read_population(file["posterior"]),
+        chains=file["posterior"].dimensions["chain"].size,
+        parameters=_table_from_json(details["parameters"]),
+        spread=_table_from_json(details["spread"]),
+        individuals=individuals,
+        statistics=details["statistics"],
+        tables={title: _table_from_json(table) for title, table in details["tables"].items()},
+        notes=tuple(details["notes"]),
+    )
+
+
+def _write_population(group: Any, fit: Fit, draws: PopulationDraws, chains: int) -> None:
+    """Only the parts that the model has, so that ArviZ lists nothing empty."""
+    model, classes = fit.study.model, draws.mean.shape[1]
+    _label(group, chain=np.arange(chains), draw=np.arange(len(draws) // chains), coefficient=model.names)
+
+    def put(name: str, dimensions: str, values: np.ndarray) -> None:
+        _put(group, name, f"chain draw {dimensions}", values.reshape(chains, -1, *values.shape[1:]))
+
+    if classes == 1:
+        put("population_mean", "coefficient", draws.mean[:, 0])
+    else:
+        _label(group, latent_class=np.arange(classes) + 1, predictor=("constant", *model.explanatory_names))
+        put("class_mean", "latent_class coefficient", draws.mean)
+        put("class_membership", "predictor latent_class", draws.membership)
+    if draws.covariance.any():
+        _label(group, other_coefficient=model.names)
+        put("population_sd", "coefficient", np.sqrt(np.diagonal(draws.covariance, axis1=1, axis2=2)))
+        put("population_covariance", "coefficient other_coefficient", draws.covariance)
+    if draws.shift.size:
+        _label(group, covariate=model.explanatory_names)
+        put("covariate_shift", "covariate coefficient", draws.shift)
+    if draws.nesting.size:
+        _label(group, nest=tuple(model.settings.nests))
+        put("nest_coefficient", "nest", draws.nesting)
+
+
+def _read_population(group: Any) -> PopulationDraws:
+    count = group.dimensions["chain"].size * group.dimensions["draw"].size
+
+    def get(name: str, *absent: int) -> np.ndarray:
+        if name not in group.variables and absent:
+            return np.broadcast_to(0.0, (count, *absent))
+        values = _get(group, name)
+        return values.reshape(count, *values.shape[2:])
+
+    mean = get("class_mean") if "class_mean" in group.variables else get("population_mean")[:, None]
+    size = mean.shape[2]
+    shift = get("covariate_shift", 0, size)
+    membership = get("class_membership", 1 + shift.shape[1], 1)
+    return PopulationDraws(
+        mean, get("population_covariance", size, size), shift, membership, get("nest_coefficient", 0)
+    )
+
+
+def _write_answers(group: Any, fit: Fit) -> None:
+    choices, tasks, model = fit.choices, fit.choices.tasks, fit.study.model
+    _label(group, person=choices.people, alternative=tasks.labels, attribute=fit.study.experiment.names)
+    _put(group, "attribute_value", "answer slot attribute", tasks.values)
+    _put(group, "available", "answer slot", tasks.available)
+    _put(group, "alternative_index", "answer slot", tasks.label)
+    _put(group, "chosen_slot", "answer", choices.chosen)
+    _put(group, "person_index", "answer", choices.person)
+    _put(group, "weight", "answer", choices.weight)
+    _put(group, "used", "answer", fit.used)
+    context = dict(tasks.context)
+    if model.functions:
+        measured = zip(model.measures, model.complexity(tasks).T, strict=True)
+        context |= {name: column for name, column in measured if name in model.functions}
+    # Users' column names need not be legal NetCDF names.
+    columns = {}
+    for n, (name, column) in enumerate(context.items()):
+        columns[name] = {"dtype": column.dtype.str}
+        if column.dtype.kind not in "biuf":
+            column, distinct = pd.factorize(column)
+            columns[name]["values"] = distinct.astype(str) if distinct.dtype.kind == "M" else distinct
+        _put(group, f"column_{n}", "answer", column)
+    group.attrs["columns"] = _json(columns)
+
+
+def _read_answers(group: Any) -> Choices:
+    context = {}
+    for n, (name, kept) in enumerate(json.loads(group.attrs["columns"]).items()):
+        column = _get(group, f"column_{n}")
+        if "values" in kept:
+            column = np.array([*kept["values"], None], object)[column]
+        context[name] = column.astype(kept["dtype"])
+    tasks = Tasks(
+        _get(group, "attribute_value"),
+        _get(group, "available").astype(bool),
+        _get(group, "alternative_index"),
+        tuple(_get(group, "alternative")),
+        context,
+    )
+    chosen, person, weight = (_get(group, name) for name in ("chosen_slot", "person_index", "weight"))
+    return Choices(tasks, chosen, person, tuple(_get(group, "person")), weight)
+
+
+def _write_individuals(group: Any, fit: Fit, individuals: Individuals) -> None:
+    _label(group, person=fit.choices.people, coefficient=fit.study.model.names)
+    for name in "mean", "sd", "low", "high":
+        _put(group, name, "person coefficient", getattr(individuals, name))
+    _put(group, "draws", "sample person coefficient", individuals.draws)
+
+
+def _label(group: Any, **coordinates: np.ndarray | Sequence[str]) -> None:
+    for name, labels in coordinates.items():
+        group.dimensions[name] = len(labels)
+        if isinstance(labels, np.ndarray):
+            group.create_variable(name, (name,), data=labels)
+        else:
+            group.create_variable(name, (name,), h5py.string_dtype())[:] = np.array(labels, object)
+
+
+def _put(group: Any, name: str, dimensions: str, values: np.ndarray) -> None:
+    for dimension, size in zip(dimensions.split(), values.shape, strict=True):
+        if dimension not in group.dimensions:
+            group.dimensions[dimension] = size
+    # Chunks of about a megabyte, each with a checksum, so that damage is noticed instead of read as numbers.
+    chunks = (min(len(values), 2**20 // values[:1].nbytes + 1), *values.shape[1:])
+    data = values.astype(np.int8) if values.dtype == bool else values
+    group.create_variable(name, tuple(dimensions.split()), data=data, chunks=chunks, fletcher32=True)
+
+
+def _get(group: Any, name: str) -> np.ndarray:
+    variable = group[name]
+    if np.prod(variable.shape, dtype=float) * 8 > MOST_BYTES:
+        raise LimitError(f"The fit's {name} is over {MOST_BYTES // 2**30} GB. Fit again with fewer draws.")
+    return variable[...]
+
+
+def _table_to_json(table: pd.DataFrame) -> dict[str, Any]:
+    columns = {str(name): column.tolist() for name, column in table.items()}
+    return {"index_name": table.index.name, "index": table.index.tolist(), "columns": columns}
+
+
+def _table_from_json(kept: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(kept["columns"], index=pd.Index(kept["index"], name=kept["index_name"]))
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else str(each))
