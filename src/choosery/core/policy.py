@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
+from choosery.core.experiment import Experiment
 from choosery.core.tasks import Choices, Tasks
 from choosery.errors import InputError
 
@@ -60,7 +61,24 @@ class Policy(Protocol):
     def holdouts(self) -> Tasks:
         """Tasks for everybody that never enter a history, before any pivot."""
 
+    @property
+    def prepared(self) -> Tasks | None:
+        """The tasks made beforehand. Given them and the seed, `make_policy` remakes this policy quickly."""
+
     def next_task(self, history: History) -> Question: ...
+
+
+def as_shown(experiment: Experiment, values: np.ndarray, own: Mapping[str, Any]) -> np.ndarray:
+    """Values [..., alternative, attribute] for the typical person, moved by each pivot.
+
+    ``own`` holds one person's values, or one for each task. Without one, the typical value stands.
+    """
+    shown = values.copy()
+    for a, attribute in enumerate(experiment.attributes):
+        if pivot := attribute.settings.pivot:
+            value = np.asarray(own.get(pivot.on, pivot.typical), float)[..., None]
+            shown[..., a] = attribute.for_person(values[..., a], value)
+    return shown
 
 
 def tasks_chosen_by(choices: Choices, *ways: str) -> np.ndarray:

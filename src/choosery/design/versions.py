@@ -1,0 +1,50 @@
+"""A design made beforehand, split into its versions and its hold-out tasks."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.policy import CHOSEN_BY
+from choosery.core.tasks import Tasks
+from choosery.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Versions:
+    tasks: Tasks
+    rows: np.ndarray
+    """[version, step]: positions in ``tasks``."""
+    holdout_rows: np.ndarray
+
+    @classmethod
+    def of(cls, design: Tasks) -> Self:
+        extra = np.broadcast_to(design.context.get(CHOSEN_BY, "") == "holdout", len(design))
+        asked = np.flatnonzero(~extra)
+        if not len(asked):
+            raise InputError("The design has only hold-out tasks (version 0). Number its versions from 1.")
+        version, names = pd.factorize(design.context.get("version", np.ones(len(design), int))[asked])
+        sizes = np.bincount(version)
+        if sizes.min() < sizes.max():
+            raise InputError(
+                f"Version {names[sizes.argmin()]} of the design has {sizes.min()} tasks, and version "
+                f"{names[sizes.argmax()]} has {sizes.max()}. Give every version the same number."
+            )
+        rows = asked[np.argsort(version, kind="stable")].reshape(len(sizes), -1)
+        return cls(design, rows, np.flatnonzero(extra))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def length(self) -> int:
+        return self.rows.shape[1]
+
+    @property
+    def holdouts(self) -> Tasks:
+        return self.tasks.select(self.holdout_rows)
+
+    def values(self, version: int) -> np.ndarray:
+        """[step, alternative, attribute], for the typical person."""
+        return self.tasks.values[self.rows[version % len(self)]]
