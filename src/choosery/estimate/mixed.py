@@ -36,6 +36,7 @@ _DRAWS = (1024, 4096)
 _SEARCH_DRAWS = 128
 _MOST_ROUNDS = 20
 _STEPS_IN_ROUND = 12
+_LAST_STEPS = 150
 _ROUND_TOLERANCE = 0.05
 _TOLERANCE = 1e-4
 # Single precision needs a longer step than the closed forms do.
@@ -78,10 +79,7 @@ class MixedLogit:
             )
             summit = _best_start(likelihood, points(schedule[0], "aim"), self.starts, seed, advance)
             for draws in schedule:
-                summit = _climb(likelihood, summit.parameters, summit.inverse)
-                # The points that aimed the draws would bias the likelihood.
-                likelihood.points = points(draws, "estimate")
-                summit = maximise(likelihood, summit.parameters, _TOLERANCE, summit.inverse)
+                summit = _finish(likelihood, summit, points(draws, "estimate"))
                 advance(note="standard errors")
                 root = covariance_root(likelihood, summit, _HESSIAN_STEP)
                 likelihood.points = points(draws, "recheck")
@@ -164,13 +162,26 @@ def _start(
 def _climb(likelihood: SimulatedLikelihood, start: np.ndarray, inverse: np.ndarray | None = None) -> Summit:
     """Aim the draws and maximise by turns, until the estimates stay where the draws were aimed."""
     likelihood.adapt(start)
+    enough, aimed_value = 1 + len(start) / 20, -np.inf
     for _ in range(_MOST_ROUNDS):
         likelihood.adapt(start)
         summit = maximise(likelihood, start, _ROUND_TOLERANCE, inverse, _STEPS_IN_ROUND)
         start, inverse = summit.parameters, summit.inverse
-        if summit.rise < 1 + len(start) / 20:
+        # A rise that is gone once the draws are aimed anew was only noise.
+        if summit.rise < enough or summit.value - summit.rise < aimed_value + enough:
             break
+        aimed_value = summit.value - summit.rise
     return summit
+
+
+def _finish(likelihood: SimulatedLikelihood, summit: Summit, points: Points) -> Summit:
+    """Aim with the present points, then maximise on other ``points``: the same ones would add bias."""
+    summit = _climb(likelihood, summit.parameters, summit.inverse)
+    if likelihood.free.sum() > len(likelihood.random):
+        summit = maximise(likelihood, likelihood.pivot(summit.parameters), _ROUND_TOLERANCE)
+    likelihood.adapt(summit.parameters)
+    likelihood.points = points
+    return maximise(likelihood, summit.parameters, _TOLERANCE, summit.inverse, _LAST_STEPS)
 
 
 def _recheck(likelihood: SimulatedLikelihood, summit: Summit, root: np.ndarray) -> tuple[float, float]:

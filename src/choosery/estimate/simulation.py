@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.linalg import qr
 
 from choosery.core.fit import Individuals, PopulationDraws
 from choosery.estimate.inference import INDIVIDUAL_DRAWS, panel_weights
@@ -23,7 +24,7 @@ from choosery.runtime.threads import Mapper
 # People share this many sets of points, each person with their own reflection, so memory stays small.
 _SETS = 64
 # u = sinh(a·n) / a for normal n has tails heavy enough to keep the weights bounded.
-_TAIL = 0.3
+_TAIL = 0.45
 _CHUNK_WORK = 2**18
 
 
@@ -52,9 +53,6 @@ class SimulatedLikelihood:
         self.random = np.flatnonzero(model.random)
         people, varying = len(choices.people), len(self.random)
         self.free = np.tri(varying, dtype=bool) if model.settings.correlated else np.eye(varying, dtype=bool)
-        self.names = self.layout.names + [
-            f"the spread of {model.names[k]}" for k in self.random[self.free.nonzero()[0]]
-        ]
         x, c, offered = (np.ascontiguousarray(array, np.float32) for array in scaled.coded)
         indices = (np.array(array, np.int64) for array in (choices.chosen, choices.starts, self.random))
         self.panel = Panel(x, c, offered, *indices, model.signs, model.numeraire)  # type: ignore[call-arg]
@@ -62,6 +60,23 @@ class SimulatedLikelihood:
         self.rank = np.argsort(np.argsort(np.array(choices.people, object)))
         self.reflection = stream(seed, "reflections").choice([-1.0, 1.0], (people, 1, varying))[self.rank]
         self.forget()
+
+    @property
+    def names(self) -> list[str]:
+        rows = self.random[self.free.nonzero()[0]]
+        return self.layout.names + [f"the spread of {self.scaled.model.names[k]}" for k in rows]
+
+    def pivot(self, parameters: np.ndarray) -> np.ndarray:
+        """Reorder the coefficients so that L's small diagonal entries come last; return the same population.
+
+        Correlated fits often end at a singular covariance. In any other order, L could then turn freely.
+        """
+        rotation, upper, order = qr(self._unpacked(parameters)[1].T.astype(float), pivoting=True)
+        self.random = self.random[order]
+        self.panel = self.panel._replace(random=self.random)
+        centre, covariance = self.aimed
+        self.aim(centre @ rotation, rotation.T @ covariance @ rotation)
+        return np.concatenate([parameters[: len(self.layout.names)], upper.T[self.free]])
 
     def forget(self) -> None:
         """Draw from the population again."""
