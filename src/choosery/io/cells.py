@@ -28,6 +28,11 @@ def folded(name: object) -> str:
     return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
 
 
+def loosely(text: str) -> str | float:
+    """What stays of a level's name when a spreadsheet changes its case, or turns "007" into 7."""
+    return float(text) if re.match(PLAIN_NUMBER, text) else folded(text)
+
+
 def natural_order(text: str) -> tuple[object, ...]:
     """A sort key that puts 2 before 10, and "task 2" before "task 10"."""
     if re.match(PLAIN_NUMBER, text):

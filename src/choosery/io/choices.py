@@ -12,40 +12,43 @@ from choosery.core.settings.attributes import AttributeSettings
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError
+from choosery.io.answers import DECLINED
 from choosery.io.cells import folded
 from choosery.io.grouping import Grouping
+from choosery.io.layouts import READ_WITH, long_answers
 from choosery.io.levels import discover_levels
 from choosery.io.shown import (
     named_alternatives,
     read_availability,
     read_labels,
     read_tasks,
+    read_weights,
     rows_with,
     with_fixed,
 )
-from choosery.io.tables import Source, Table, read_table
-
-DECLINED = "declined"
-"""Under dual response, the column that says whether the person preferred the opt-out to their choice."""
+from choosery.io.tables import Source, Table
 
 
-def read_choices(study: Study, source: Source) -> pd.DataFrame:
+def read_choices(study: Study, source: Source, design: Source | None = None) -> pd.DataFrame:
     """Read and check answers, in any layout that the study's ``[data]`` describes, as a long table.
 
     It has a row for each person, task and alternative, in that order, and keeps the file's other columns.
+    Answers that lack the attributes are joined to ``design``, which is by default the one in ``[data]``.
     """
-    study, rows, choices = _checked(study, _long_table(study, source))
+    study, rows, choices = _checked(study, long_answers(study, source, design))
     frame = choices_table(study.experiment, choices)
     at = rows.by_slot(np.arange(len(rows.table)), -1)[choices.tasks.label >= 0]
     written = set(map(folded, frame.columns)) | set(map(folded, rows.table.repeated))
     others = [name for name in rows.table.columns if folded(name) not in written]
     kept = pd.DataFrame({name: rows.table.values(name) for name in others}, np.arange(len(rows.table)))
-    return frame.join(kept.reindex(at).reset_index(drop=True))
+    frame = frame.join(kept.reindex(at).reset_index(drop=True))
+    frame.attrs[READ_WITH] = study.settings.data.model_dump()
+    return frame
 
 
-def parse_choices(study: Study, source: Source) -> tuple[Study, Choices]:
+def parse_choices(study: Study, source: Source, design: Source | None = None) -> tuple[Study, Choices]:
     """The answers as arrays, and the study with all that it left to the data written out."""
-    study, _, choices = _checked(study, _long_table(study, source))
+    study, _, choices = _checked(study, long_answers(study, source, design))
     if study.experiment.rules.dual_response:
         context = dict(choices.tasks.context)
         declined = context.pop(DECLINED) == 1
@@ -83,13 +86,9 @@ def expand_dual_response(experiment: Experiment, choices: Choices, declined: np.
     return Choices(tasks, chosen, choices.person[origin], choices.people, choices.weight[origin])
 
 
-def _long_table(study: Study, source: Source) -> Table:
-    return read_table(source)
-
-
 def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
     """The choices as answered, before dual responses are expanded."""
-    table, dual = replace(table, keys=("person", "task")), study.experiment.rules.dual_response
+    dual = study.experiment.rules.dual_response
     for name in (
         "person",
         "task",
@@ -113,7 +112,7 @@ def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
         tasks = with_fixed(study.experiment, replace(tasks, context=context), study.experiment.opt_outs)
     person, people = table.codes("person")
     choices = Choices(
-        tasks, rows.by_slot(chosen, False).argmax(axis=1), person[rows.first], people, _weights(rows)
+        tasks, rows.by_slot(chosen, False).argmax(axis=1), person[rows.first], people, read_weights(rows)
     )
     for name in study.settings.covariates:
         own = tasks.context[name]
@@ -129,7 +128,7 @@ def _chosen_rows(rows: Grouping, available: np.ndarray) -> np.ndarray:
     count = rows.count(chosen)
     if rows.count(available).max() < 2:
         raise InputError(
-            f"{rows.table.source}: no task offers two alternatives. Give a task's rows the same person and task."
+            f"{rows.table.source}: no task offers two alternatives. Give its rows one person and task."
         )
     rows.refuse(count == 0, "no alternative is chosen. Mark one, or remove the task.")
     rows.refuse(count > 1, "more than one alternative is chosen. Mark only one.")
@@ -137,14 +136,6 @@ def _chosen_rows(rows: Grouping, available: np.ndarray) -> np.ndarray:
         chosen & ~available, "alternative", "It is chosen but not available. Correct one of these."
     )
     return chosen
-
-
-def _weights(rows: Grouping) -> np.ndarray:
-    if "weight" not in rows.table:
-        return np.ones(len(rows))
-    weight = rows.table.numbers("weight")
-    rows.table.refuse((weight < 0) | (not weight.any()), "weight", "Give a positive number.")
-    return rows.by_task("weight", weight)
 
 
 def _with_found_levels(study: Study, rows: Grouping, available: np.ndarray) -> Study:

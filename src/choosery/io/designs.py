@@ -12,7 +12,9 @@ from choosery.core.tasks import Tasks
 from choosery.errors import listed
 from choosery.io.grouping import Grouping
 from choosery.io.levels import on_levels
-from choosery.io.shown import read_availability, read_labels, read_tasks, with_fixed
+from choosery.io.ngene import SITUATION, long_from_ngene
+from choosery.io.sawtooth import CONCEPT, long_from_sawtooth
+from choosery.io.shown import read_availability, read_labels, read_tasks, read_weights, with_fixed
 from choosery.io.tables import Source, Table, read_table
 
 
@@ -32,7 +34,7 @@ def parse_design(study: Study, source: Source) -> Tasks:
     table = _long_design(study, source)
     version = table.integers("version")
     table.refuse(version < 0, "version", "Number versions from 1; version 0 holds hold-out tasks.")
-    table = replace(table.with_columns({"version": version}), keys=("version", "task"))
+    table = replace(table.with_columns({"version": version}), keys=("version", "task", "alternative"))
     rows = Grouping.of(table, *read_labels(table, study), aligned=True)
     tasks = read_tasks(study, rows, read_availability(rows))
     if experiment.rules.alternatives is not None:
@@ -46,16 +48,21 @@ def parse_design(study: Study, source: Source) -> Tasks:
 
 
 def parse_scenarios(study: Study, source: Source) -> Tasks:
-    """Tasks to predict, coded as the study was. A ``person`` column goes into the context as text."""
-    table = read_table(source)
-    table = replace(table, keys=("person", "task") if "person" in table else ("task",))
+    """Tasks to predict, coded as the study was. Any ``person`` and ``weight`` go into the context."""
+    table = read_table(source, decimal=study.settings.data.decimal)
+    table = replace(table, keys=("person",) * ("person" in table) + ("task", "alternative"))
     rows = Grouping.of(table, *read_labels(table, study, any_others=True))
     tasks = read_tasks(study, rows, read_availability(rows))
+    tasks = tasks.with_context(weight=read_weights(rows)) if "weight" in table else tasks
     return tasks.with_context(person=table.text("person")[rows.first]) if "person" in table else tasks
 
 
 def _long_design(study: Study, source: Source) -> Table:
-    table = read_table(source)
+    table = read_table(source, decimal=study.settings.data.decimal)
+    if SITUATION in table:
+        return long_from_ngene(study, table)
+    if CONCEPT in table and "alternative" not in table:
+        table = long_from_sawtooth(study, table)
     if "version" in table:
         return table
     return table.with_columns(

@@ -31,9 +31,12 @@ class Grouping:
 
     @classmethod
     def of(cls, table: Table, label: np.ndarray, labels: Sequence[str], *, aligned: bool = False) -> Self:
-        """Group by the table's keys. If ``aligned``, every label has its own slot; else slots are packed."""
+        """Group by the table's keys, of which the alternative is the last.
+
+        If ``aligned``, every label has its own slot; else slots are packed.
+        """
         key = np.zeros(len(table), np.int64)
-        for name in table.keys:
+        for name in table.keys[:-1]:
             codes, distinct = table.codes(name)
             key = key * len(distinct) + codes
         order = np.lexsort((label, key))
@@ -57,7 +60,7 @@ class Grouping:
         """[task, slot, ...] from [row, ...]."""
         if len(self) * self.slots * values[0].size > MOST_CELLS:
             raise LimitError(
-                f"{self.table.source}: {len(self):,} tasks of up to {self.slots:,} alternatives need more than "
+                f"{self.table.source}: {len(self):,} tasks of up to {self.slots:,} alternatives need over "
                 f"{MOST_CELLS:,} values. Check the task column, or sample alternatives in the largest tasks."
             )
         padded = np.full((len(self), self.slots, *values.shape[1:]), absent, values.dtype)
@@ -77,7 +80,9 @@ class Grouping:
         """Raise for the first task of the mask, if any."""
         if count := int(faulty.sum()):
             others = f" ({count:,} tasks are like this.)" if count > 1 else ""
-            raise InputError(f"{self.table.place(self.first[faulty.argmax()])}: {problem}{others}")
+            raise InputError(
+                f"{self.table.place(self.first[faulty.argmax()], 'alternative')}: {problem}{others}"
+            )
 
     def ids(self, name: str) -> np.ndarray:
         """[task]: a key, as whole numbers if all are written plainly so, else as text."""

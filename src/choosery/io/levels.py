@@ -67,7 +67,7 @@ def discover_levels(table: Table, attribute: Attribute, place: str) -> list[Any]
             )
     if len(levels) > MOST_LEVELS:
         raise LimitError(
-            f"{table.source}: {attribute.name} has {len(levels):,} different values, such as {listed(levels[:3])}; "
+            f"{table.source}: {attribute.name} has {len(levels):,} values, such as {listed(levels[:3])}; "
             f"the limit is {MOST_LEVELS:,} levels. Give plain numbers, or merge levels."
         )
     log.info("%s: found the levels %s.", attribute.name, listed(map(as_text, levels)))

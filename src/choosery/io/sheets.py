@@ -2,10 +2,15 @@
 
 import csv
 import io
+import logging
+import re
 import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,8 +25,11 @@ from choosery.core.settings.section import as_text
 from choosery.errors import InputError, LimitError, unknown_name
 from choosery.io.cells import unguarded
 
+log = logging.getLogger(__name__)
+
 MOST_BYTES = 2**30
 MOST_COLUMNS = 20_000
+MOST_WORKBOOK_CELLS = 30_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 STATISTICAL = (".dta", ".sav", ".zsav")
 _HEAD_ROWS = 60
@@ -42,22 +50,31 @@ class Sheet:
 
 def read_sheet(path: Path, sheet: str | None = None) -> Sheet:
     suffix = path.suffix.lower()
-    try:
-        _check_size(path, path.stat().st_size)
-        if suffix in WORKBOOKS:
-            return _workbook(path, sheet)
-        if suffix in STATISTICAL:
-            return _statistical(path)
-        return delimited(read_text(path), str(path))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror or error}). Check the path.") from None
+    if suffix == ".ngd":
+        # Ngene's script follows its table, after a line of bars.
+        return _delimited(_read_text(path).partition("|||")[0], str(path))
+    if suffix not in (*WORKBOOKS, *STATISTICAL):
+        return _delimited(_read_text(path), str(path))
+    with _opening(path):
+        return _workbook(path, sheet) if suffix in WORKBOOKS else _statistical(path)
 
 
-def read_text(path: Path) -> str:
+def _read_text(path: Path) -> str:
+    with _opening(path):
+        data = path.read_bytes()
     try:
-        return path.read_bytes().decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text. Save it as CSV UTF-8 or as .xlsx.") from None
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[None]:
+    try:
+        _check_size(path, path.stat().st_size)
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror or error}). Check the path.") from None
 
 
 def from_frame(frame: pd.DataFrame) -> Sheet:
@@ -87,14 +104,15 @@ def column_of(values: Any) -> pa.Array:
     return _trimmed(column.cast(pa.string()))
 
 
-def delimited(text: str, source: str) -> Sheet:
+def _delimited(text: str, source: str) -> Sheet:
     separator, head = _dialect(text[:_HEAD_CHARACTERS], source)
     top = _header_row(head, source)
-    width = max(map(len, head[top:]))
+    width = max(len(head[top]), Counter(map(len, head[top:])).most_common(1)[0][0])
     uneven: dict[int, list[str]] = {}
 
     def keep(row: pyarrow.csv.InvalidRow) -> str:
-        uneven[row.number] = next(csv.reader(io.StringIO(row.text, newline=""), delimiter=separator), [])
+        cells = csv.reader(io.StringIO(row.text, newline=""), delimiter=separator)
+        uneven[row.number] = next(cells, []) if row.number > top else []
         return "skip"
 
     keys = [str(n) for n in range(width)]
@@ -116,6 +134,11 @@ def delimited(text: str, source: str) -> Sheet:
     if any(str(cell or "").endswith("\n") for cell in cells.slice(len(cells) - 1).to_pylist()[0].values()):
         raise InputError(f'{source}, row {len(cells)}: a quotation mark (") is never closed. Close it.')
     columns = [unguarded(_trimmed(column.combine_chunks()[top:])) for column in cells.columns]
+    for column in columns[len(head[top]) :]:
+        if column.null_count < len(column):
+            raise _too_long(
+                source, top + 1 + pc.index(column.is_valid(), True).as_py(), width, len(head[top])
+            )
     names = [column[0].as_py() or "" for column in columns]
     return Sheet(names, [c[1:] for c in columns], np.arange(top + 2, len(cells) + 1), separator=separator)
 
@@ -144,7 +167,7 @@ def _header_row(head: Sequence[Sequence[Any]], source: str) -> int:
         raise InputError(f"{source}: is empty. Give a table with a header and rows.")
     if max(map(len, head)) > MOST_COLUMNS:
         raise LimitError(f"{source}: has over {MOST_COLUMNS:,} columns. Remove those that are not needed.")
-    return next(n for n, count in enumerate(filled) if count >= 0.7 * max(filled))
+    return next(n for n, count in enumerate(filled) if count >= 0.6 * max(filled))
 
 
 def _with_uneven_rows(cells: pa.Table, uneven: dict[int, list[str]], source: str) -> pa.Table:
@@ -154,10 +177,7 @@ def _with_uneven_rows(cells: pa.Table, uneven: dict[int, list[str]], source: str
     width = cells.num_columns
     for number, row in uneven.items():
         if any(cell.strip() for cell in row[width:]):
-            raise InputError(
-                f"{source}, row {number}: has {len(row)} cells where the header has {width}. "
-                "Put quotation marks around any cell that holds the separator."
-            )
+            raise _too_long(source, number, len(row), width)
     padded = [(row + [""] * width)[:width] for row in uneven.values()]
     both = pa.concat_tables([cells, pa.table(list(zip(*padded, strict=True)), schema=cells.schema)])
     is_uneven = np.zeros(len(both), bool)
@@ -165,18 +185,28 @@ def _with_uneven_rows(cells: pa.Table, uneven: dict[int, list[str]], source: str
     return both.take(np.argsort(np.argsort(is_uneven, kind="stable")))
 
 
+def _too_long(source: str, row: int, cells: int, names: int) -> InputError:
+    return InputError(
+        f"{source}, row {row}: has {cells} cells where the header has {names}. "
+        "Name every column, and put quotation marks around any cell that holds the separator."
+    )
+
+
 def _workbook(path: Path, name: str | None) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                _check_size(path, sum(member.file_size for member in archive.infolist()))
+        _check_unpacked_size(path)
         with CalamineWorkbook.from_path(path) as book:
             if name is not None and name not in book.sheet_names:
                 raise unknown_name(str(path), "sheet", name, book.sheet_names)
-            grid = book.get_sheet_by_name(name or book.sheet_names[0]).to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile) as error:
+            titles = [name] if name else book.sheet_names
+            sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+            sheet = next((each for each in sheets if min(each.width, each.height) > 1), None)
+            if sheet and not name and len(book.sheet_names) > 1:
+                log.info('%s: read the sheet "%s".', path, sheet.name)
+            grid = sheet.to_python(skip_empty_area=False) if sheet else []
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: is not a readable workbook ({error}). Save it again.") from None
     top = _header_row(grid[:_HEAD_ROWS], str(path))
     columns = [
@@ -186,6 +216,26 @@ def _workbook(path: Path, name: str | None) -> Sheet:
     return Sheet(
         [str(as_text(cell)).strip() for cell in grid[top]], columns, np.arange(top + 2, len(grid) + 1)
     )
+
+
+def _check_unpacked_size(path: Path) -> None:
+    """A small workbook can unpack to any size, and one stray cell makes a sheet as large as its position."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        _check_size(path, sum(member.file_size for member in archive.infolist()))
+        for member in archive.namelist():
+            with archive.open(member) as part:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(4096))
+            if (
+                corner
+                and reduce(lambda n, code: 26 * n + code - 64, corner[1], 0) * int(corner[2])
+                > MOST_WORKBOOK_CELLS
+            ):
+                raise LimitError(
+                    f"{path}: a sheet reaches to {(corner[1] + corner[2]).decode()}, which makes over "
+                    f"{MOST_WORKBOOK_CELLS:,} cells. Delete its unused rows and columns, or save it as CSV."
+                )
 
 
 def _statistical(path: Path) -> Sheet:

@@ -64,6 +64,15 @@ def read_availability(rows: Grouping) -> np.ndarray:
     return available
 
 
+def read_weights(rows: Grouping) -> np.ndarray:
+    """[task]."""
+    if "weight" not in rows.table:
+        return np.ones(len(rows))
+    weight = rows.table.numbers("weight")
+    rows.table.refuse((weight < 0) | (not weight.any()), "weight", "Give a positive number.")
+    return rows.by_task("weight", weight)
+
+
 def rows_with(experiment: Experiment, rows: Grouping, available: np.ndarray) -> list[np.ndarray]:
     """[attribute][row]: whether the cell counts. Others may hold anything, such as a code for "missing"."""
     return [

@@ -1,6 +1,5 @@
 """The one reader and writer of tables."""
 
-import csv
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,29 +13,29 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from choosery.errors import InputError, LimitError, did_you_mean, listed
+from choosery.errors import InputError, did_you_mean, listed
 from choosery.io.cells import (
     FLAGS,
     ID_LIKE,
     MISSING,
     Decimal,
     folded,
-    guarded,
+    loosely,
     marks_proved,
     ordered_codes,
     read_numbers,
 )
-from choosery.io.sheets import Sheet, column_of, from_frame, read_sheet
+from choosery.io.sheets import STATISTICAL, WORKBOOKS, Sheet, column_of, from_frame, read_sheet
+from choosery.io.writers import write_delimited, write_sheets, write_statistical
 from choosery.runtime.writing import replacing
 
-Source = str | Path | pd.DataFrame
 Needed = bool | np.ndarray
 """Which rows may not be empty: all, none, or those of a mask."""
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns found whatever their case and spacing, read as the caller needs, with errors that name the row."""
+    """Columns found whatever their case and spacing, and read as needed, with errors that name the row."""
 
     source: str
     cells: Mapping[str, pa.Array]
@@ -51,6 +50,8 @@ class Table:
     """Such files come from places where 1.234 may be over a thousand."""
     keys: tuple[str, ...] = ()
     """Columns that say whose row it is, for messages."""
+    attrs: Mapping[Any, Any] = field(default_factory=dict)
+    """Those of the pandas table that it came from."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -74,9 +75,11 @@ class Table:
             raise InputError(f'{self.source}: two columns are called "{name}". Remove or rename one.')
         return found[0]
 
-    def place(self, row: int) -> str:
+    def place(self, row: int, besides: str = "") -> str:
         """The row at this position, named for a message."""
-        cells = {key: self.cells[self.find(key)][int(row)] for key in self.keys if key in self}
+        cells = {
+            key: self.cells[self.find(key)][int(row)] for key in self.keys if key in self and key != besides
+        }
         whose = ", ".join(f"{key} {cell.cast(pa.string())}" for key, cell in cells.items() if cell.is_valid)
         return f"{self.source}, row {self.rows[row]}" + (f" ({whose})" if whose else "")
 
@@ -86,7 +89,7 @@ class Table:
             row = int(faulty.argmax())
             cell = self.select(np.array([row])).text(name, False)[0]
             shown = f'"{cell[:80]}"' if cell else "empty"
-            raise InputError(f"{self.place(row)}: {name} is {shown}. {remedy}")
+            raise InputError(f"{self.place(row, name)}: {name} is {shown}. {remedy}")
 
     def select(self, which: np.ndarray) -> Self:
         """The rows of a mask, or at these positions."""
@@ -100,6 +103,25 @@ class Table:
         """These columns and the keys."""
         found = [self.find(name) for name in (*(key for key in self.keys if key in self), *names)]
         return replace(self, cells={name: self.cells[name] for name in found})
+
+    def without(self, *names: str) -> Self:
+        """Without these columns, if it has them."""
+        unwanted = set(map(folded, names))
+        return replace(
+            self, cells={n: column for n, column in self.cells.items() if folded(n) not in unwanted}
+        )
+
+    def blanked(self, name: str, real: Sequence[str] = ()) -> Self:
+        """With NA and its like made empty in one column, except for the ``real`` names."""
+        found = self.find(name)
+        column = self.cells[found]
+        if not pa.types.is_string(column.type):
+            return self
+        blanks = pa.array([text for text in MISSING if text not in map(folded, real)])
+        return replace(
+            self,
+            cells={**self.cells, found: pc.if_else(pc.is_in(pc.utf8_lower(column), blanks), None, column)},
+        )
 
     def with_columns(self, columns: Mapping[str, Any]) -> Self:
         """With these arrays added, each in place of any column of its name."""
@@ -172,13 +194,19 @@ class Table:
         )
         return values == 1
 
-    def positions(self, name: str, known: Sequence[str], needed: Needed = True) -> np.ndarray:
-        """Each cell's position among the ``known`` names, whatever its case; −1 where empty."""
-        codes, distinct = self.codes(name, needed)
-        loose = Counter(map(folded, known))
-        index = {folded(text): n for n, text in enumerate(known) if loose[folded(text)] == 1}
+    def matches(self, name: str, known: Sequence[str]) -> np.ndarray:
+        """Each cell's position among the ``known`` texts, in any spelling; −1 if empty, −2 if unknown."""
+        codes, distinct = self.codes(name, False)
+        counts = Counter(map(loosely, known))
+        loose = {key: n for n, text in enumerate(known) if counts[key := loosely(text)] == 1}
         exact = {text: n for n, text in enumerate(known)}
-        found = np.array([*(exact.get(text, index.get(folded(text), -2)) for text in distinct), -1])[codes]
+        found = (exact[text] if text in exact else loose.get(loosely(text), -2) for text in distinct)
+        return np.array([*found, -1])[codes]
+
+    def positions(self, name: str, known: Sequence[str], needed: Needed = True) -> np.ndarray:
+        """As `matches`, refusing a text that is not known."""
+        codes, distinct = self.codes(name, needed)
+        found = self.matches(name, known)
         if (unknown := found == -2).any():
             hint = did_you_mean(distinct[codes[unknown.argmax()]], known)
             self.refuse(unknown, name, f"Choose from {listed(known)}.{hint}")
@@ -240,14 +268,19 @@ class Table:
         return names
 
 
+Source = str | Path | pd.DataFrame | Table
+
+
 def read_table(source: Source, *, decimal: Decimal | None = None, sheet: str | None = None) -> Table:
     """Read CSV, TSV, Excel, Stata or SPSS, or take a pandas table. Titles and empty rows are passed over."""
+    if isinstance(source, Table):
+        return source
     if isinstance(source, pd.DataFrame):
-        return table_of(from_frame(source), "the table", decimal)
-    return table_of(read_sheet(Path(source), sheet), str(source), decimal)
+        return replace(_table_of(from_frame(source), "the table", decimal), attrs=source.attrs)
+    return _table_of(read_sheet(Path(source), sheet), str(source), decimal)
 
 
-def table_of(sheet: Sheet, source: str, decimal: Decimal | None = None) -> Table:
+def _table_of(sheet: Sheet, source: str, decimal: Decimal | None = None) -> Table:
     cells = {name: column for name, column in zip(sheet.names, sheet.columns, strict=False) if name}
     repeated = frozenset(name for name, count in Counter(sheet.names).items() if count > 1)
     table = Table(source, cells, sheet.rows, sheet.labels, repeated, decimal, sheet.separator == ";")
@@ -260,40 +293,20 @@ def table_of(sheet: Sheet, source: str, decimal: Decimal | None = None) -> Table
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
-    """Write CSV, or by suffix .tsv, .xlsx, .dta or .sav. Text that starts like a formula stays text."""
+    """Write CSV, or by suffix .tsv, .xlsx, .dta or .sav, without the index. It reads back unchanged."""
     suffix = Path(path).suffix.lower()
+    if suffix in (*WORKBOOKS, ".zsav", ".ngd", ".qsf") and suffix != ".xlsx":
+        raise InputError(f"{path}: tables are not written as {suffix}. Use .csv, .tsv, .xlsx, .dta or .sav.")
     with replacing(path) as draft:
         if suffix == ".xlsx":
-            _write_workbook(frame, draft, str(path))
+            write_sheets({"Sheet1": frame}, draft, str(path))
+        elif suffix in STATISTICAL:
+            write_statistical(frame, draft, str(path))
         else:
-            _write_delimited(frame, draft, "\t" if suffix in (".tsv", ".dat") else ",")
+            write_delimited(frame, draft, "\t" if suffix in (".tsv", ".dat") else ",")
 
 
-def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
-    columns = [column_of(column) for _, column in frame.items()]
-    texts = [guarded(c) if pa.types.is_string(c.type) else c.cast(pa.string()) for c in columns]
-    # Without the mark, Excel garbles every letter beyond ASCII.
-    names = guarded(pa.array(map(str, frame.columns), pa.string()))
-    plain = not any(pc.string_is_ascii(each).false_count for each in (names, *texts))
-    with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
-        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-        writer.writerow(names.to_pylist())
-        for start in range(0, len(frame), 50_000):
-            writer.writerows(zip(*(c.slice(start, 50_000).to_pylist() for c in texts), strict=True))
-
-
-def _write_workbook(frame: pd.DataFrame, path: Path, name: str) -> None:
-    from xlsxwriter import Workbook
-
-    if len(frame) >= 2**20 or frame.shape[1] > 2**14:
-        raise LimitError(f"{name}: the table is larger than an Excel sheet. Write it as .csv.")
-    with Workbook(path, {"nan_inf_to_errors": True}) as book:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        for c, (title, values) in enumerate(frame.items()):
-            column = column_of(values)
-            write = sheet.write_string if pa.types.is_string(column.type) else sheet.write_number
-            sheet.write_string(0, c, str(title))
-            for r, cell in enumerate(column.to_pylist(), 1):
-                if cell is not None:
-                    write(r, c, cell)
+def write_workbook(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None:
+    """Write an Excel workbook with a sheet for each table."""
+    with replacing(path) as draft:
+        write_sheets(sheets, draft, str(path))

@@ -1,0 +1,241 @@
+"""A design as a Qualtrics survey file (QSF): one block per version, of which each person gets one."""
+
+import hashlib
+import html
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from choosery.core.attribute import Attribute
+from choosery.core.settings.phrases import filled
+from choosery.core.settings.section import as_text
+from choosery.core.settings.survey import QuestionSettings
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.core.wording import headings
+from choosery.errors import InputError, LimitError
+from choosery.io.answers import PER_VERSION
+from choosery.io.designs import parse_design
+from choosery.io.survey_exports import TAKEN
+from choosery.io.tables import Source
+from choosery.io.wide import numbered
+from choosery.runtime.writing import replacing
+
+MOST_TASKS = 5000
+
+Json = dict[str, Any]
+_NEVER = "0000-00-00 00:00:00"
+_CELL = 'style="border:1px solid #bbb;padding:8px;text-align:center"'
+
+
+@dataclass(frozen=True)
+class Question:
+    tag: str
+    """The name of its column in the response file."""
+    text: str
+    """HTML."""
+    options: Sequence[str] | None = None
+    """HTML. None for a text to read; empty for a box to type in."""
+    more: Json = field(default_factory=dict)
+
+
+def write_qualtrics(study: Study, design: Source, path: str | Path) -> None:
+    """Write a survey to import into Qualtrics. `read_choices` reads its responses, given the same design."""
+    if any(attribute.settings.pivot for attribute in study.experiment.attributes):
+        raise InputError(f"{study.source}: a Qualtrics file cannot pivot levels. Use choosery serve instead.")
+    tasks = parse_design(study, design)
+    if len(tasks) > MOST_TASKS:
+        raise LimitError(
+            f"{path}: the design has {len(tasks):,} tasks; the limit for Qualtrics is {MOST_TASKS:,}. "
+            "Use fewer versions, or choosery serve."
+        )
+    blocks = {"Introduction": [list(_introduction(study, tasks))]}
+    # Hold-out tasks, which are version 0, come last.
+    for t in np.argsort(tasks.context["version"] == 0, kind="stable"):
+        version = tasks.context["version"][t]
+        blocks.setdefault(f"Version {version}" if version else "Hold-out tasks", []).append(
+            _page(study, tasks, t)
+        )
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(_survey(study, blocks)), encoding="utf-8")
+
+
+def _introduction(study: Study, tasks: Tasks) -> Iterator[Question]:
+    survey, version = study.settings.survey, tasks.context["version"]
+    total = int((version == 0).sum() + (version == version.max()).sum())
+    paragraphs = (survey.instructions or filled(survey.phrases.instructions, total=total)).split("\n\n")
+    paragraphs += [f"{a.label}: {a.settings.help}" for a in study.experiment.attributes if a.settings.help]
+    for covariate in study.model.covariates:
+        yield _background(covariate, survey.questions.get(covariate.name, QuestionSettings()))
+    yield Question("instructions", "".join(f"<p>{_escaped(paragraph)}</p>" for paragraph in paragraphs))
+
+
+def _background(covariate: Attribute, asked: QuestionSettings) -> Question:
+    """Its answer is exported as the level, whether the user asks for labels or for codes."""
+    levels = {str(n): as_text(level) for n, level in enumerate(covariate.levels, 1)}
+    more = {"VariableNaming": levels} if levels else {}
+    if levels and not covariate.named:
+        more["RecodeValues"] = levels
+    options = [_escaped(asked.labels.get(level, level)) for level in levels.values()]
+    return Question(covariate.name, _escaped(asked.text or covariate.name), options, more)
+
+
+def _page(study: Study, tasks: Tasks, t: int) -> list[Question]:
+    experiment, survey = study.experiment, study.settings.survey
+    tag = PER_VERSION.column(tasks.context["version"][t], tasks.context["task"][t], 0)
+    order = numbered(study, tasks.labels)
+    slots = dict(zip(map(tasks.labels.index, order), map(_escaped, headings(study, order)), strict=True))
+    if not tasks.available[t].all():
+        raise InputError(f"{study.source}: a Qualtrics file needs every alternative available in every task.")
+    columns = {
+        slot: heading for slot, heading in slots.items() if tasks.labels[slot] not in experiment.opt_outs
+    }
+    text = (
+        _grid(study, tasks.values[t], columns) + f"<p>{_escaped(survey.prompt or survey.phrases.prompt)}</p>"
+    )
+    if not experiment.rules.dual_response:
+        return [Question(tag, text, list(slots.values()))]
+    answers = [_escaped(survey.phrases.dual_yes), _escaped(survey.phrases.dual_no)]
+    return [
+        Question(tag, text, list(columns.values())),
+        Question(f"{tag}_{TAKEN}", _escaped(survey.phrases.dual_prompt), answers),
+    ]
+
+
+def _grid(study: Study, values: np.ndarray, columns: dict[int, str]) -> str:
+    """A task as a table: a column for each of these slots, and a row for each attribute that it shows."""
+    phrases = study.settings.survey.phrases
+    rows = [
+        f"<td {_CELL}></td>" + "".join(f'<th scope="col" {_CELL}>{text}</th>' for text in columns.values())
+    ]
+    for attribute, shown in zip(study.experiment.attributes, values[list(columns)].T, strict=True):
+        if not np.isnan(shown).all():
+            cells = (phrases.not_shown if np.isnan(value) else attribute.shown(value) for value in shown)
+            heading = f'<th scope="row" {_CELL}>{_escaped(attribute.label)}</th>'
+            rows.append(heading + "".join(f"<td {_CELL}>{_escaped(cell)}</td>" for cell in cells))
+    note = f"<p>{_escaped(phrases.partial)}</p>" if study.experiment.rules.shown_attributes else ""
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<table style="border-collapse:collapse;width:100%">{body}</table>{note}'
+
+
+def _escaped(text: str) -> str:
+    """Neither HTML nor Qualtrics's piped text, which is written ${…} or $e{…}."""
+    return html.escape(text).replace("{", "&#123;")
+
+
+def _survey(study: Study, blocks: dict[str, list[list[Question]]]) -> Json:
+    questions: list[Json] = []
+    layout = []
+    for name, pages in blocks.items():
+        elements: list[Json] = []
+        for page in pages:
+            elements += [{"Type": "Page Break"}] if elements else []
+            for question in page:
+                questions.append(_payload(question, f"QID{len(questions) + 1}"))
+                elements.append({"Type": "Question", "QuestionID": questions[-1]["QuestionID"]})
+        kind = "Standard" if layout else "Default"
+        layout.append({"Type": kind, "Description": name, "ID": _id("BL", name), "BlockElements": elements})
+    trash = {
+        "Type": "Trash",
+        "Description": "Trash / Unused Questions",
+        "ID": _id("BL", ""),
+        "BlockElements": [],
+    }
+    entry = _entry(study)
+    parts = [
+        ("BL", "Survey Blocks", None, [*layout, trash]),
+        ("FL", "Survey Flow", None, _flow(layout)),
+        ("SO", "Survey Options", None, _options(study)),
+        ("SCO", "Scoring", None, {"ScoringCategories": [], "ScoringCategoryGroups": []}),
+        ("STAT", "Survey Statistics", None, {"MobileCompatible": True, "ID": "Survey Statistics"}),
+        ("QC", "Survey Question Count", str(len(questions)), None),
+        ("RS", entry["SurveyActiveResponseSet"], "Default Response Set", None),
+        *(("SQ", each["QuestionID"], each["QuestionDescription"], each) for each in questions),
+    ]
+    keys = ("Element", "PrimaryAttribute", "SecondaryAttribute", "Payload")
+    common = {"SurveyID": entry["SurveyID"], "TertiaryAttribute": None}
+    return {"SurveyEntry": entry, "SurveyElements": [common | dict(zip(keys, p, strict=True)) for p in parts]}
+
+
+def _payload(question: Question, identifier: str) -> Json:
+    if question.options:
+        choices = {str(n): {"Display": option} for n, option in enumerate(question.options, 1)}
+        kind: Json = {"QuestionType": "MC", "Selector": "SAVR", "SubSelector": "TX"}
+        kind |= {"Choices": choices, "ChoiceOrder": list(choices)}
+    else:
+        kind = {"QuestionType": "TE", "Selector": "SL"}
+    validation = {"ForceResponse": "ON", "ForceResponseType": "ON", "Type": "None"}
+    if question.options is None:
+        kind, validation = {"QuestionType": "DB", "Selector": "TB"}, {"Type": "None"}
+    return {
+        "QuestionID": identifier,
+        "DataExportTag": question.tag,
+        "QuestionText": question.text,
+        "QuestionDescription": question.tag,
+        "Configuration": {"QuestionDescriptionOption": "SpecifyLabel"},
+        "Validation": {"Settings": validation},
+        "DefaultChoices": False,
+        "GradingData": [],
+        "Language": [],
+        **kind,
+        **question.more,
+    }
+
+
+def _flow(blocks: Sequence[Json]) -> Json:
+    steps = [
+        {"Type": "Standard" if n else "Block", "ID": block["ID"], "FlowID": f"FL_{n + 3}"}
+        for n, block in enumerate(blocks)
+    ]
+    end = 1 + sum(block["Description"].startswith("Version") for block in blocks)
+    one_version = {"Type": "BlockRandomizer", "FlowID": "FL_2", "SubSet": 1, "EvenPresentation": True}
+    flow = [steps[0], one_version | {"Flow": steps[1:end]}, *steps[end:]]
+    return {"Type": "Root", "FlowID": "FL_1", "Flow": flow, "Properties": {"Count": len(steps) + 2}}
+
+
+def _options(study: Study) -> Json:
+    return {
+        "BackButton": "false",
+        "SaveAndContinue": "true",
+        "SurveyProtection": "PublicSurvey",
+        "BallotBoxStuffingPrevention": "false",
+        "NoIndex": "Yes",
+        "SecureResponseFiles": "true",
+        "SurveyExpiration": "None",
+        "SurveyTermination": "DefaultMessage",
+        "Header": "",
+        "Footer": "",
+        "ProgressBarDisplay": "None",
+        "PartialData": "+1 week",
+        "ValidationMessage": "",
+        "PreviousButton": "",
+        "NextButton": _escaped(study.settings.survey.phrases.next),
+        "SkinLibrary": "Qualtrics",
+        "SkinType": "MQ",
+        "Skin": "QualtricsLight",
+        "NewScoring": 1,
+    }
+
+
+def _entry(study: Study) -> Json:
+    """Qualtrics replaces the ids, the owner and the dates when it imports the file."""
+    dates = ("SurveyStartDate", "SurveyExpirationDate", "SurveyCreationDate")
+    return {
+        "SurveyID": _id("SV", study.title),
+        "SurveyName": study.title,
+        "SurveyBrandID": "choosery",
+        "SurveyLanguage": "EN",
+        "SurveyActiveResponseSet": _id("RS", study.title),
+        "SurveyStatus": "Inactive",
+        **dict.fromkeys(("SurveyOwnerID", "CreatorID"), _id("UR", "")),
+        **dict.fromkeys((*dates, "LastModified", "LastAccessed", "LastActivated"), _NEVER),
+        **dict.fromkeys(("SurveyDescription", "DivisionID", "Deleted")),
+    }
+
+
+def _id(kind: str, name: str) -> str:
+    return f"{kind}_{hashlib.sha256(name.encode()).hexdigest()[:15]}"
