@@ -19,16 +19,27 @@ def study_with(covariates=None, **model):
     return Study.from_dict(tables | {"covariates": covariates or {}})
 
 
-def answered(study, gamma, tasks_each, rng, **facts):
+def chances(study, tasks, gamma, nesting=()):
+    """[task, slot] in plain NumPy, where each task has its own row of ``gamma``."""
+    x, c, offered = study.model.code(tasks)
+    beta, theta = np.split(gamma, [x.shape[2]], axis=1)
+    utility = np.einsum("tjk,tk->tj", x, beta) * np.exp((c * theta).sum(axis=1))[:, None]
+    odds = offered * np.exp(utility - utility.max(axis=1, keepdims=True))
+    for labels, log_sum in zip(study.settings.model.nests.values(), nesting, strict=True):
+        inside = tasks.among(labels) * odds ** (1 / log_sum)
+        mass = inside.sum(axis=1, keepdims=True).clip(1e-300)
+        odds = np.where(tasks.among(labels), inside * mass ** (log_sum - 1), odds)
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def answered(study, gamma, tasks_each, rng, nesting=(), **facts):
     """The choices of people with coefficients ``gamma`` [person, coefficient] and ``facts`` [person]."""
     people, shape = len(gamma), (len(study.experiment.labels), len(study.experiment.attributes))
     person = np.arange(people).repeat(tasks_each)
     values = rng.choice(LEVELS, (len(person), *shape)).astype(float)
     context = {name: column[person] for name, column in facts.items()}
-    number = np.tile(np.arange(1, tasks_each + 1), people)
+    number = np.concatenate([np.arange(count) + 1 for count in np.bincount(person)])
     tasks = Tasks.complete(values, study.experiment.labels, task=number, **context)
-    x, c, _ = study.model.code(tasks)
-    beta, theta = np.split(gamma[person], [x.shape[2]], axis=1)
-    utility = np.einsum("tjk,tk->tj", x, beta) * np.exp((c * theta).sum(axis=1))[:, None]
-    chosen = (utility + rng.gumbel(size=utility.shape)).argmax(axis=1)
+    below = chances(study, tasks, gamma[person], nesting)[:, :-1].cumsum(axis=1)
+    chosen = (below < rng.random((len(person), 1))).sum(axis=1)
     return Choices(tasks, chosen, person, tuple(str(n + 1) for n in range(people)), np.ones(len(person)))

@@ -42,11 +42,12 @@ def fit(
     out
         Save the fit here, such as fit.nc, for predict and report.
     individuals
-        Write each person's coefficients to this table. Not for logit.
+        Write each person's coefficients here. An .xlsx file adds intervals and classes. Not for logit.
     classes
         For classes: how many. Default: the number from 2 to 6 with the best BIC.
     draws
         For mixed: Sobol draws for each person. Default: 1024, and more if fresh draws move the estimates.
+        For hb: the most draws of each chain. Default: 20000; chains stop as soon as they converge.
     starts
         For mixed and classes: how many starting points to try.
     errors
@@ -65,7 +66,7 @@ def fit(
         if path:
             check_writable(path, study, choices, other)
     given = {"classes": classes, "draws": draws, "starts": starts, "errors": errors}
-    chosen = fitting.method_named(method, **given_options(**given, allow_adaptive=allow_adaptive or None))
+    chosen = fitting.method_named(method, **_typed(**given, allow_adaptive=allow_adaptive or None))
     result = fitting.fit(load_study(study), choices, chosen, seed=seed, threads=threads)
 
     if out:
@@ -73,10 +74,9 @@ def fit(
 
         save(result, out)
     if individuals:
-        from choosery.analysis.individuals import individuals_table
-        from choosery.io.tables import write_table
+        from choosery.analysis.individuals import write_individuals
 
-        write_table(individuals_table(result), individuals)
+        write_individuals(result, individuals)
     if json:
         for message in (*result.notes, *result.problems):
             logging.getLogger(__name__).warning(message)
@@ -84,8 +84,7 @@ def fit(
     return 0 if result.converged else UNTRUSTED
 
 
-def given_options(**options: Any) -> dict[str, Any]:
-    """The options that were typed."""
+def _typed(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -112,7 +111,7 @@ def _shown(result: "Fit") -> list[Any]:
     errors = f", {result.options['errors']} errors" if "errors" in result.options else ""
     parts = [
         f"{result.study.title}: {result.method}{errors}, {len(result.choices.people)} people, "
-        f"{result.used.sum()} tasks, {result.seconds:.1f} s\n{result.verdict}"
+        f"{result.used.sum()} tasks, {result.seconds:.2f} s\n{result.verdict}"
     ]
     tables = {"Mean over people, with 95% intervals": result.parameters, "SD between people": result.spread}
     for title, table in (tables | result.tables).items():

@@ -3,7 +3,6 @@
 import time
 from dataclasses import fields, replace
 from importlib import import_module
-from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -16,6 +15,7 @@ from choosery.core.tasks import Choices
 from choosery.errors import InputError, unknown_name
 from choosery.estimate.identification import check_identified
 from choosery.io.choices import parse_choices
+from choosery.io.tables import Source
 
 # Imported on demand, so that a quick logit does not load the other methods' libraries.
 _METHODS = {
@@ -39,7 +39,7 @@ class Method(Protocol):
 
 def fit(
     study: Study,
-    answers: str | Path | pd.DataFrame,
+    answers: Source,
     method: str | Method = "hb",
     *,
     seed: int = 0,
@@ -121,7 +121,7 @@ def with_history(study: Study, choices: Choices) -> Choices:
     return replace(choices, tasks=choices.tasks.with_context(**{CHOSEN_BY: ways, STEP: step.to_numpy()}))
 
 
-def source_name(answers: str | Path | pd.DataFrame) -> str:
+def source_name(answers: Source) -> str:
     return "the answers" if isinstance(answers, pd.DataFrame) else str(answers)
 
 

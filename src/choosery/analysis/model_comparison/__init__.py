@@ -1,0 +1,1 @@
+"""Which model fits best, and tests that are valid for the case."""

@@ -1,0 +1,142 @@
+"""Parametric bootstraps, for questions on a boundary, where a likelihood ratio is not chi-squared."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from choosery.analysis.holdout import final_answers
+from choosery.analysis.model_comparison.significance import Significance
+from choosery.analysis.model_comparison.wald import named_coefficients, with_common
+from choosery.core.fit import Fit
+from choosery.core.policy import tasks_chosen_by
+from choosery.core.population import square_root
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import IdentificationError, InputError, listed
+from choosery.estimate.class_likelihood import SHARES
+from choosery.estimate.classes import MOST_CLASSES, LatentClass
+from choosery.estimate.fitting import Method, estimable, fit_choices, source_name, with_history
+from choosery.estimate.inference import check_count
+from choosery.estimate.logit import MaximumLikelihood
+from choosery.estimate.mixed import MixedLogit
+from choosery.io.choices import expand_dual_response, parse_choices
+from choosery.io.tables import Source
+from choosery.runtime.progress import progress
+from choosery.runtime.seeds import stream
+from choosery.simulate.answering import answer
+
+MOST_REPLICATES = 100_000
+
+# Stopping at this many larger ratios leaves the p-value exact (Besag and Clifford 1991).
+_ENOUGH_LARGER = 10
+
+
+def spread_test(
+    study: Study,
+    answers: Source,
+    coefficients: str | Sequence[str],
+    *,
+    replicates: int = 99,
+    method: MixedLogit | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Significance:
+    """Do people differ in these coefficients? It tests the study's mixed logit against one where they do not."""
+    study, choices = _fixed_tasks(study, answers, replicates)
+    model, mixed = study.model, method or MixedLogit(draws=1024, starts=1)
+    names = [model.names[k] for k in named_coefficients(study, coefficients) if model.random[k]]
+    if not names:
+        raise InputError(
+            f"{study.source}, model.common: these coefficients are common already. Remove them there."
+        )
+    simpler = with_common(study, names)
+    models = (simpler, mixed if simpler.model.random.any() else MaximumLikelihood()), (study, mixed)
+    result, larger = _bootstrap(models, choices, replicates, seed, threads, source_name(answers))
+    return replace(
+        result, question=f"Do people differ in {listed(names)}?", estimates=larger.spread.reindex(names)
+    )
+
+
+def classes_test(
+    study: Study,
+    answers: Source,
+    classes: int,
+    *,
+    replicates: int = 99,
+    starts: int = 20,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Significance:
+    """Do this many latent classes fit better than one fewer?"""
+    check_count("classes", classes, 2, MOST_CLASSES)
+    study, choices = _fixed_tasks(study, answers, replicates)
+    models = (study, LatentClass(classes - 1, starts)), (study, LatentClass(classes, starts))
+    result, larger = _bootstrap(models, choices, replicates, seed, threads, source_name(answers))
+    question = f"Do {classes} classes fit better than {classes - 1}?"
+    return replace(result, question=question, estimates=larger.tables[SHARES])
+
+
+def simulated_answers(fit: Fit, rng: np.random.Generator) -> Choices:
+    """New people from the fitted population, with the same covariates, answering the same tasks."""
+    choices, point, explanatory = final_answers(fit, fit.choices.select(fit.used)), fit.point, fit.explanatory
+    below = point.class_shares(explanatory)[0, :, :-1].cumsum(axis=1)
+    member = (below < rng.random((len(below), 1))).sum(axis=1)
+    latent = point.mean[0, member] + explanatory @ point.shift[0]
+    latent += rng.standard_normal(latent.shape) @ square_root(point.covariance[0]).T
+    gamma = fit.study.model.coefficients(latent)[choices.person]
+    chosen, declined = answer(fit.study, choices.tasks, gamma, rng.gumbel(size=choices.tasks.available.shape))
+    choices, experiment = replace(choices, chosen=chosen), fit.study.experiment
+    return expand_dual_response(experiment, choices, declined) if experiment.rules.dual_response else choices
+
+
+def _fixed_tasks(study: Study, answers: Source, replicates: int) -> tuple[Study, Choices]:
+    check_count("replicates", replicates, 19, MOST_REPLICATES)
+    study, choices = parse_choices(study, answers)
+    choices = with_history(study, choices)
+    if tasks_chosen_by(choices, "adaptive").any():
+        raise InputError(
+            f"{source_name(answers)}: the bootstrap asks the same tasks again, but adaptive tasks depend on "
+            "the answers. Compare the models on held-out people instead."
+        )
+    return study, choices.select(estimable(choices))
+
+
+def _bootstrap(
+    models: Sequence[tuple[Study, Method]],
+    choices: Choices,
+    replicates: int,
+    seed: int,
+    threads: int | None,
+    source: str,
+) -> tuple[Significance, Fit]:
+    """Test the first model against the second, which contains it; also return the second's fit."""
+
+    def fitted(answers: Choices) -> tuple[float, Fit, Fit]:
+        small, large = (
+            fit_choices(study, answers, how, seed=seed, threads=threads, source=source)
+            for study, how in models
+        )
+        return (
+            max(0.0, 2 * (large.statistics["log_likelihood"] - small.statistics["log_likelihood"])),
+            small,
+            large,
+        )
+
+    with progress("Bootstrap", replicates) as advance:
+        observed, null, larger = fitted(choices)
+        done = as_large = 0
+        while done < replicates and as_large < _ENOUGH_LARGER:
+            try:
+                ratio = fitted(simulated_answers(null, stream(seed, "bootstrap", done)))[0]
+            except IdentificationError:
+                # Counting it against the finding errs on the safe side.
+                ratio = np.inf
+            done, as_large = done + 1, as_large + (ratio >= observed)
+            advance()
+    p_value = as_large / done if as_large == _ENOUGH_LARGER else (as_large + 1) / (done + 1)
+    notes = [f"No replicate's ratio was as large, so p is the least that {done} can give."] * (not as_large)
+    # A model with parts to spare often has no clean peak, so only the one that is simulated from must.
+    notes += [f"The larger model's estimates must not be trusted. {problem}" for problem in larger.problems]
+    test = f"Likelihood ratio, against {done} parametric bootstrap replicates"
+    return Significance("", test, observed, p_value, larger.parameters, null.problems, tuple(notes)), larger
