@@ -26,6 +26,8 @@ def by_xlogit(rows, draws, random, fixed):
         randvars=dict.fromkeys(random, "n"),
         n_draws=draws,
         verbose=0,
+        # On Swissmetro, its default BFGS stops hundreds of units short of the maximum.
+        optim_method="L-BFGS-B" if "available" in rows else "BFGS",
     )
     return time.perf_counter() - began, dict(zip(model.coeff_names, model.coeff_, strict=True))
 

@@ -1,4 +1,4 @@
-"""How often the likelihood methods' 95% intervals hold the truth: ``python -m validation.likelihood_coverage [N]``.
+"""How often 95% intervals hold the truth: ``python -m validation.likelihood_coverage [N]``.
 
 Each of N data sets has 400 simulated people answering 10 random tasks. To save time, the mixed logit has one
 start and 256 draws, and latent classes have 5 starts.

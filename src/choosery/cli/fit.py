@@ -69,14 +69,14 @@ def fit(
     chosen = fitting.method_named(method, **_typed(**given, allow_adaptive=allow_adaptive or None))
     result = fitting.fit(load_study(study), choices, chosen, seed=seed, threads=threads)
 
-    if out:
-        from choosery.io.fit_file import save
-
-        save(result, out)
     if individuals:
         from choosery.analysis.individuals import write_individuals
 
         write_individuals(result, individuals)
+    if out:
+        from choosery.io.fit_file import save
+
+        save(result, out)
     if json:
         for message in (*result.notes, *result.problems):
             logging.getLogger(__name__).warning(message)

@@ -16,6 +16,7 @@ from choosery.errors import InputError, unknown_name
 from choosery.estimate.identification import check_identified
 from choosery.io.choices import parse_choices
 from choosery.io.tables import Source
+from choosery.runtime.threads import thread_count
 
 # Imported on demand, so that a quick logit does not load the other methods' libraries.
 _METHODS = {
@@ -71,6 +72,8 @@ def fit_choices(
     People with no task to use are not in the result.
     """
     began = time.perf_counter()
+    if threads is not None:
+        thread_count(threads)
     method = method_named(method) if isinstance(method, str) else method
     if study.settings.model.nests and method.name != "logit":
         raise InputError(

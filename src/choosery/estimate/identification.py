@@ -36,10 +36,12 @@ def check_identified(model: Model, choices: Choices, source: str) -> None:
         )
     _check_varied(model.names[len(tastes) :], c, "task", "[model] complexity", source)
     _check_varied(model.explanatory_names, explanatory_of(model, choices), "person", "[covariates]", source)
-    if perfect := _named(tastes, _separating(margins)):
+    if perfect := _named(tastes, separating := _separating(margins)):
+        verb = "together predict" if separating.sum() > 1 else "predicts"
         raise IdentificationError(
-            f"{source}: {perfect} predicts the choice perfectly wherever it matters (separation), so its "
-            "estimate would be infinite. Remove it, merge rare levels, or add answers that go the other way."
+            f"{source}: {perfect} {verb} the choice perfectly in some or all tasks, and no answer goes the "
+            "other way (separation), so estimates would be infinite. Merge rare levels, remove the attribute "
+            "from the study, or add answers."
         )
 
 

@@ -64,8 +64,9 @@ class Estimate:
 
 
 def check_count(option: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        error = LimitError if value > most else InputError
+    whole = isinstance(value, int | np.integer)
+    if not (whole and least <= value <= most):
+        error = LimitError if whole and value > most else InputError
         raise error(f"{option} is {value}. Give a whole number from {least} to {most}.")
 
 

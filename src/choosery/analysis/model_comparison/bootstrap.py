@@ -42,7 +42,7 @@ def spread_test(
     seed: int = 0,
     threads: int | None = None,
 ) -> Significance:
-    """Do people differ in these coefficients? It tests the study's mixed logit against one where they do not."""
+    """Do people differ in these coefficients? It tests the mixed logit against one where they do not."""
     study, choices = _fixed_tasks(study, answers, replicates)
     model, mixed = study.model, method or MixedLogit(draws=1024, starts=1)
     names = [model.names[k] for k in named_coefficients(study, coefficients) if model.random[k]]

@@ -1,0 +1,148 @@
+"""Everything runs on one thread. The mixed logits have independent normal coefficients: all six on electricity,
+and time on Swissmetro. Both sides have the same number of draws. choosery's time includes four starts, standard
+errors, the recheck on fresh draws and each person's estimates; a peer has one start, and its time leaves out
+imports and reading. Biogeme gets 128 draws and no second derivatives, to finish in time. To compare final
+likelihoods, both sides' estimates are scored on the same 4,096 fresh draws. Memory is the peak of the whole
+process. Growth is measured on simulated people with 12 tasks each.
+"""
+
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import choosery
+from benchmarks.harness import REFERENCE, Result, command, peer_python, program, timed
+from choosery.estimate.scaling import Scaled
+from choosery.estimate.simulation import Points, SimulatedLikelihood
+from choosery.io.choices import choices_table
+from choosery.runtime.seeds import stream
+from choosery.runtime.threads import thread_pool
+from validation.likelihood_people import TASTES, answered, study_with
+
+PEER_SCRIPT = Path(__file__).with_name("likelihood_peers.py")
+ELECTRICITY = ["price", "contract", "local", "known", "time_of_day", "seasonal"]
+# The data set, its random and fixed columns, and the peers with their draws.
+MIXED = [
+    ("electricity", ELECTRICITY, [], {"xlogit": 1024}),
+    ("Swissmetro", ["time"], ["cost", "train", "car"], {"xlogit": 1024, "biogeme": 128}),
+]
+
+
+def run():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if (REFERENCE / "data").is_dir():
+            yield from closed_forms(folder)
+            for case in MIXED:
+                yield from mixed(folder, *case)
+        else:
+            yield Result("Public data sets", "library", float("nan"), "", peer="absent, so not measured")
+        yield from growth(folder)
+
+
+def closed_forms(folder):
+    files = REFERENCE / "studies/swissmetro.toml", REFERENCE / "data/swissmetro.csv"
+    logit = partial(command, "fit", *files, "--method", "logit", "--out", folder / "fit.nc", "--threads", 1)
+    logit()
+    seconds, done = timed(logit, 3)
+    yield Result(
+        "Logit with complexity, Swissmetro, warm", "command", seconds, "s", 1.5, megabytes=done.megabytes
+    )
+    yield Result("… with no compiled kernels", "command", logit(cold=True).seconds, "s")
+    yield Result(
+        "… reading included", "library", warm(choosery.load_study(files[0]), files[1], "logit")[0], "s"
+    )
+
+    study = choosery.load_study(REFERENCE / "studies/electricity.toml")
+    seconds, fit = warm(study, REFERENCE / "data/electricity.csv", choosery.LatentClass(3, starts=20))
+    reached = f"log-likelihood {fit.statistics['log_likelihood']:.3f}; best known −4298.028"
+    yield Result("3 latent classes, 20 starts, electricity", "library", seconds, "s", 2, peer=reached)
+
+
+def mixed(folder, name, random, fixed, peers):
+    rows, table, study_file = (
+        pd.read_csv(REFERENCE / f"data/{name.lower()}.csv"),
+        folder / "a.csv",
+        folder / "a.toml",
+    )
+    rows = rows.assign(**{label: 1 * (rows["alternative"] == label) for label in fixed if label not in rows})
+    rows.to_csv(table, index=False)
+    model = {"common": fixed, "correlated": False}
+    study = choosery.Study.from_dict(
+        {"attributes": {column: {} for column in random + fixed}, "model": model}
+    )
+    choosery.write_study(study, study_file)
+    for peer, draws in peers.items():
+        what = f"Mixed logit, {name}, {draws:,} draws"
+        seconds, fit = warm(study, rows, choosery.MixedLogit(draws))
+        try:
+            python = peer_python(peer, peer, "pandas")
+        except (OSError, subprocess.CalledProcessError):
+            yield Result(what, "library", seconds, "s", peer=f"{peer} could not be installed")
+            continue
+        theirs = program(python, PEER_SCRIPT, peer, table, draws, ",".join(random), ",".join(fixed))
+        found = theirs.json
+        beside = f"{seconds:.2f} s against {peer}'s {found['seconds']:.1f} s"
+        target = 10 if peer == "xlogit" else 5
+        yield Result(what, "library", found["seconds"] / seconds, f"× {peer}", at_least=target, peer=beside)
+        ours, other = rescored(fit, found["estimates"])
+        beside = f"{ours:.1f} against {other:.1f}"
+        yield Result("… lead in log-likelihood", "library", ours - other, "", at_least=-0.1, peer=beside)
+        if peer == "xlogit":
+            whole = command("fit", study_file, table, "--method", "mixed", "--draws", draws, "--threads", 1)
+            beside = f"{theirs.megabytes:,.0f} MB; the commands took {whole.seconds:.1f} and {theirs.seconds:.1f} s"
+            share = whole.megabytes / theirs.megabytes
+            yield Result(
+                "… memory", "command", share, f"× {peer}", 0.25, peer=beside, megabytes=whole.megabytes
+            )
+
+
+def rescored(fit, estimates):
+    """The log-likelihood at our estimates and at the peer's, on the same fresh draws."""
+    scaled, model = Scaled.of(fit.study.model, fit.choices), fit.study.model
+    units = np.append(scaled.unit, scaled.unit[model.random])
+    ours = np.append(fit.parameters["estimate"], fit.spread["estimate"])
+    theirs = np.array([estimates[name] for name in (*model.names, *"sd." + fit.spread.index)])
+    values = []
+    with thread_pool(1) as each:
+        for parameters in ours / units, theirs / units:
+            aim, score = (Points(count, len(fit.spread), stream(1, "judge", count)) for count in (1024, 4096))
+            likelihood = SimulatedLikelihood(scaled, aim, 1, each)
+            for _ in range(3):
+                likelihood.adapt(parameters)
+            likelihood.points = score
+            values.append(likelihood(parameters)[0])
+    return values
+
+
+def growth(folder):
+    study = study_with(complexity=["tradeoffs"], common=["complexity"])
+    choosery.write_study(study, folder / "study.toml")
+    methods = {"logit": ["logit"], "mixed": ["mixed"], "2 classes": ["classes", "--classes", 2]}
+    times = {}
+    for people in 50, 500, 5000:
+        rng = stream(0, "growth", people)
+        tastes = TASTES * np.array([[2, 0.5, 1], [0.5, 2, 1]])[rng.integers(2, size=people)]
+        gamma = np.column_stack([rng.normal(tastes, 0.3), np.full(people, -0.3)])
+        choices_table(study.experiment, answered(study, gamma, 12, rng)).to_csv(folder / "a.csv", index=False)
+        for name, options in methods.items():
+            done = command(
+                "fit", folder / "study.toml", folder / "a.csv", "--method", *options, "--threads", 1, "--json"
+            )
+            times[name, people] = done.json["seconds"]
+            beside = f"{done.json['seconds']:.2f} s of it fitting"
+            what = f"{name.capitalize()} with complexity, {people:,} people"
+            yield Result(what, "command", done.seconds, "s", peer=beside, megabytes=done.megabytes)
+    for name in methods:
+        ratio = times[name, 5000] / times[name, 500]
+        yield Result(f"{name.capitalize()}, time to fit ten times the people", "command", ratio, "×", 15)
+
+
+def warm(study, answers, method):
+    work = partial(choosery.fit, study, answers, method, threads=1)
+    work()
+    return timed(work)
