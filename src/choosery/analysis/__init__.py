@@ -1,0 +1,1 @@
+"""What a fit says: shares, willingness to pay, importance, people and accuracy."""

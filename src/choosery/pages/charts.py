@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
 MUTED = "#8a94a0"
+HALF_WIDTH = 4.2
 
 _STYLE: Any = {
     "axes.edgecolor": MUTED,
@@ -21,6 +23,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial", "sans-serif"],
     "font.size": 9,
     "legend.frameon": False,
     "svg.fonttype": "none",
@@ -32,18 +35,26 @@ _STYLE: Any = {
 
 @contextmanager
 def chart(
-    rows: int = 1, columns: int = 1, *, height: float = 3.2, **sharing: Any
+    rows: int = 1, columns: int = 1, *, height: float = 3.2, half: bool = False, **sharing: Any
 ) -> Iterator[tuple[Figure, Any]]:
-    """Yield a page-wide figure and its axes, as a flat array; draw inside the block."""
+    """Yield a figure and its axes, as a flat array; draw inside the block.
+
+    Charts that are ``half`` a page wide sit side by side, and fit a phone without scrolling.
+    """
     with mpl.rc_context(_STYLE):
-        figure = Figure(figsize=(8.4, height), layout="constrained")
+        figure = Figure(figsize=(HALF_WIDTH if half else 2 * HALF_WIDTH, height), layout="constrained")
         yield figure, figure.subplots(rows, columns, squeeze=False, **sharing).ravel()
 
 
-def svg(figure: Figure) -> bytes:
+def svg(figure: Figure, description: str | None = None) -> bytes:
     drawn = io.BytesIO()
-    with mpl.rc_context(_STYLE):
-        figure.savefig(drawn, format="svg", metadata={"Date": None, "Creator": None})
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        # Text stays text, so the reader's own fonts draw the letters that matplotlib's lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        metadata = {"Date": None, "Creator": None, "Description": description}
+        figure.savefig(drawn, format="svg", metadata=metadata)
+    # The layout is now known, and working it out takes as long as drawing.
+    figure.set_layout_engine("none")
     return drawn.getvalue()
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from choosery.pages.charts import svg_address
+from choosery.pages.charts import HALF_WIDTH, svg_address
 from choosery.runtime.writing import replacing
 
 
@@ -35,7 +35,30 @@ class Facts:
 class Table:
     caption: str
     rows: pd.DataFrame
-    """Its index, unless a plain count, heads the rows."""
+    """Its index, unless a plain count, heads the rows. A column whose name ends in % shows one decimal."""
+    folded: bool = False
+    """Whether it stays closed until the reader opens it."""
+    note: str = ""
+
+    @cached_property
+    def flat(self) -> pd.DataFrame:
+        """With the index as columns."""
+        index = self.rows.index
+        if index.dtype.kind == "i" and index.name is None:
+            return self.rows
+        return self.rows.reset_index(names=[name or " " for name in index.names], allow_duplicates=True)
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [dtype.kind in "if" for dtype in self.flat.dtypes]
+
+    def cells(self) -> list[tuple[str, ...]]:
+        """Each row as it is shown."""
+        columns = (
+            [number(cell, 1 if str(name).endswith("%") else None) for cell in column.tolist()]
+            for name, column in self.flat.items()
+        )
+        return list(zip(*columns, strict=True))
 
 
 @dataclass(frozen=True)
@@ -43,14 +66,18 @@ class Chart:
     caption: str
     figure: Figure
 
+    @property
+    def half(self) -> bool:
+        return self.figure.get_figwidth() <= HALF_WIDTH
+
 
 @dataclass(frozen=True)
 class Code:
     text: str
 
 
-Block = str | Verdict | Facts | Table | Chart | Code | Markup
-"""A plain string is a paragraph; `Markup` is HTML that a template has already escaped."""
+Block = str | list[str] | Verdict | Facts | Table | Chart | Code | Markup
+"""A string is a paragraph, a list gives bullets, and `Markup` is HTML that a template has escaped."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +86,7 @@ class Section:
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Document:
     title: str
     subtitle: str
@@ -68,20 +95,27 @@ class Document:
     def html(self) -> str:
         return templates().get_template("document.html").render(document=self)
 
+    def _repr_html_(self) -> str:
+        """In a frame, so that the page and the notebook keep their own styles."""
+        frame = '<div><iframe title="{}" srcdoc="{}" style="width:100%;height:44rem;border:0"></iframe></div>'
+        return str(Markup(frame).format(self.title, self.html()))
+
     def write(self, path: str | Path) -> Path:
         with replacing(path) as draft:
             draft.write_text(self.html(), encoding="utf-8")
         return Path(path)
 
 
-def number(value: Any) -> str:
+def number(value: Any, decimals: int | None = None) -> str:
     """A cell's text: three or four significant digits, a proper minus sign, and blank for missing."""
     if not isinstance(value, float):
         return f"{value:,}" if type(value) is int else "" if value is None else str(value)
     if math.isnan(value):
         return ""
     size = abs(value)
-    text = f"{value:,.1f}" if 100 <= size < 1e9 else f"{value:.3f}" if 0.1 <= size < 100 else f"{value:.3g}"
+    if decimals is None and 0.1 <= size < 1e9:
+        decimals = 3 if size < 10 else 2 if size < 100 else 1
+    text = f"{value:z#.3g}" if decimals is None and size else f"{value:z,.{decimals or 0}f}"
     return text.replace("-", "−").replace("inf", "∞")
 
 
@@ -96,7 +130,4 @@ def templates() -> Environment:
     )
     environment.filters |= {"number": number, "svg_address": svg_address}
     environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters["flat"] = lambda rows: (
-        rows if rows.index.dtype.kind == "i" and rows.index.name is None else rows.reset_index()
-    )
     return environment

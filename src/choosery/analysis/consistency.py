@@ -1,0 +1,40 @@
+"""How the consistency of choices, the scale s = exp(c'θ), changes with complexity."""
+
+import numpy as np
+import pandas as pd
+
+from choosery.analysis.crowd import Crowd, interval
+from choosery.analysis.tastes import SUMMARY_EFFORT, typical
+from choosery.analysis.verdict import marked
+from choosery.core.fit import Fit
+from choosery.errors import InputError
+
+_MOST_TASKS = 20_000
+
+
+def complexity_effects(fit: Fit) -> pd.DataFrame:
+    """For each measure, how consistency changes between tasks that are low and high in it, all else equal.
+
+    ``start`` and ``end`` are the measure's 5th and 95th percentiles in the answers. ``ratio``, ``low`` and
+    ``high`` are the median person's scale at the end over that at the start, with a 95% interval: below 1,
+    choices grow more random. ``p10`` and ``p90`` are percentiles of the ratio between people, and
+    ``falling`` is the share of people for whom it is below 1.
+    """
+    model = fit.study.model
+    if not model.measures:
+        raise InputError(
+            f"{fit.study.source}, model.complexity: the fit has no measure. Add one, and fit again."
+        )
+    used = np.flatnonzero(fit.used)
+    spaced = np.unique(np.linspace(0, len(used) - 1, _MOST_TASKS).astype(int))
+    measured = model.complexity(fit.choices.tasks.select(used[spaced]))
+    start, end = np.quantile(measured, [0.05, 0.95], axis=0, method="nearest")
+    start, end = np.where(start < end, [start, end], [measured.min(axis=0), measured.max(axis=0)])
+    crowd, tastes = Crowd.everybody(fit), len(model.terms)
+    theta = interval(crowd.summarise(lambda s: typical(s, s.gamma[..., tastes:]), SUMMARY_EFFORT))
+    (sample,) = crowd.best()
+    own = sample.gamma[..., tastes:]
+    ratios = np.exp(np.vstack([theta, sample.quantiles(own, [0.1, 0.9])[0]]) * (end - start))
+    columns = dict(zip(("ratio", "low", "high", "p10", "p90"), ratios, strict=True))
+    table = {"start": start, "end": end} | columns | {"falling": sample.mean(own < 0)[0]}
+    return marked(pd.DataFrame(table, pd.Index(model.measures, name="measure")), fit)

@@ -1,0 +1,191 @@
+"""The people whom a result is about, as samples of coefficients. Every method of estimation meets here.
+
+A summary of a crowd is an array of *outcomes* [2 + draw, ...]: the estimate, a baseline, then one row for
+each draw of the fit. Draws use a smaller crowd than the estimate, and the baseline is the estimate on that
+smaller crowd, so that its sampling error cancels.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import chain
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from choosery.core.fit import INTERVAL, Fit, PopulationDraws
+from choosery.core.model import Model
+from choosery.core.population import square_root
+from choosery.core.tasks import Tasks
+from choosery.estimate.summaries import person_weights
+from choosery.runtime.seeds import sobol_normals, stream
+
+MEMBERS = 8192
+"""Simulated people behind an estimate."""
+_AT_ONCE = 2**14
+
+
+class Effort(NamedTuple):
+    """The most draws of the fit behind an interval, and the simulated people under each."""
+
+    draws: int = 1000
+    members: int = 512
+
+
+class Sample(NamedTuple):
+    gamma: np.ndarray
+    """[draw, member, coefficient], as utility uses them. Interactions with covariates are zero, having been
+    added to the tastes that they modify."""
+    weights: np.ndarray
+    """[draw, member], summing to 1 in each draw."""
+    nesting: np.ndarray
+    """[draw, nest]."""
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """[draw, ...] from values [draw, member, ...]."""
+        return np.einsum("dm,dm...->d...", self.weights, values)
+
+    def quantiles(self, values: np.ndarray, shares: list[float]) -> np.ndarray:
+        """[draw, share, name] from values [draw, member, name]."""
+        rows = np.ascontiguousarray(values.mT)
+        if not np.ptp(self.weights):
+            return np.sort(rows)[..., (np.array(shares) * rows.shape[-1]).astype(int)].mT
+        weights = np.broadcast_to(self.weights[:, None], rows.shape)
+        return np.quantile(rows, shares, axis=-1, weights=weights, method="inverted_cdf").swapaxes(0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    fit: Fit
+    facts: Tasks
+    """One task for each person, whose context holds their covariates."""
+    weights: np.ndarray
+    known: np.ndarray | None = None
+    """Their positions in the fit, if their own answers count. Otherwise only their covariates do."""
+    stands_for_others: bool = False
+    """Whether known people are a sample of a larger group, which adds to the doubt."""
+
+    @classmethod
+    def everybody(cls, fit: Fit) -> Self:
+        """The population that the fit's weighted sample stands for."""
+        return cls(fit, fit.choices.tasks.select(fit.choices.starts[:-1]), person_weights(fit.choices))
+
+    def select(self, positions: np.ndarray, *, known: bool) -> Self:
+        """Some of `everybody`. A pooled logit knows nothing of people but their covariates."""
+        own = positions if known and self.fit.individuals else None
+        weights = self.weights[positions] if len(positions) > 1 else np.ones(1)
+        return replace(self, facts=self.facts.select(positions), weights=weights, known=own)
+
+    def given(self, covariates: Mapping[str, Any]) -> Self:
+        """The same people, had they these covariates."""
+        crowd = self
+        if self.known is None and len(covariates) == len(self.fit.study.model.covariates):
+            crowd = self.select(np.zeros(1, int), known=False)
+        columns = {name: np.full(len(crowd.facts), value) for name, value in covariates.items()}
+        return replace(crowd, facts=crowd.facts.with_context(**columns))
+
+    def draw_count(self, effort: Effort) -> int:
+        return min(effort.draws, len(self.fit.draws) if self.known is None else len(self._own_draws))
+
+    def summarise(self, summary: Callable[[Sample], np.ndarray], effort: Effort) -> np.ndarray:
+        """The outcomes of ``summary``, which gives a row for each draw of a sample."""
+        best = np.concatenate([summary(sample) for sample in self.best()])
+        estimate, count = best.mean(axis=0, keepdims=True), self.draw_count(effort)
+        if self.known is None:
+            draws = self.fit.draws.select(_evenly(len(self.fit.draws), count))
+            samples = chain(*(self._simulated(each, effort.members) for each in (self.fit.point, draws)))
+            return np.concatenate([estimate, *map(summary, samples)])
+        if self.stands_for_others:
+            best = np.concatenate([summary(sample) for sample in self._own(stream(0, "bootstrap"))])
+        return np.concatenate([estimate, estimate, best[_evenly(len(best), count)]])
+
+    def best(self) -> Iterator[Sample]:
+        """The samples whose average is the estimate."""
+        return self._simulated(self.fit.point, MEMBERS) if self.known is None else self._own(None)
+
+    @property
+    def _own_draws(self) -> np.ndarray:
+        assert self.fit.individuals
+        return self.fit.individuals.draws
+
+    def _own(self, bootstrap: np.random.Generator | None) -> Iterator[Sample]:
+        step = max(1, _AT_ONCE // len(self.weights))
+        for start in range(0, len(self._own_draws), step):
+            latent = self._own_draws[start : start + step, self.known].astype(float)
+            weights = np.tile(self.weights, (len(latent), 1))
+            if bootstrap:
+                weights *= bootstrap.exponential(size=weights.shape)
+            gamma = _for_people(self.fit.study.model, latent, self.facts)
+            yield Sample(gamma, weights / weights.sum(axis=1, keepdims=True), np.empty((len(latent), 0)))
+
+    def _simulated(self, draws: PopulationDraws, members: int) -> Iterator[Sample]:
+        model, point = self.fit.study.model, self.fit.point
+        spread, classes = point.covariance.any(), point.mean.shape[1]
+        if spread or classes > 1 or (model.covariates and len(self.facts) > 1):
+            uniforms, normals = (points[:members] for points in _points(len(model.names) if spread else 0))
+        else:
+            members, uniforms, normals = 1, np.full((1, 2), 0.5), np.empty((1, 0))
+        order, below = self._lined_up
+        facts = self.facts.select(order[np.searchsorted(below, uniforms[:, 0])])
+        explanatory, step = model.code_explanatory(facts), max(1, _AT_ONCE // members)
+        for start in range(0, len(draws), step):
+            some = draws.select(slice(start, start + step))
+            latent = some.mean
+            if classes > 1:
+                which = (some.class_shares(explanatory).cumsum(axis=-1)[..., :-1] < uniforms[:, 1:]).sum(-1)
+                latent = latent[np.arange(len(some))[:, None], which]
+            if model.explanatory:
+                latent = latent + explanatory @ some.shift
+            if spread:
+                latent = latent + normals @ square_root(some.covariance).mT
+            gamma = _for_people(model, np.broadcast_to(latent, (len(some), members, latent.shape[-1])), facts)
+            yield Sample(gamma, np.full(gamma.shape[:2], 1 / members), some.nesting)
+
+    @cached_property
+    def _lined_up(self) -> tuple[np.ndarray, np.ndarray]:
+        """People in order of their covariates, so that even steps represent them well, and their shares."""
+        model = self.fit.study.model
+        keys = [column for each in model.covariates for column in model.code_covariate(each, self.facts).T]
+        order = np.lexsort(keys) if keys else np.arange(len(self.facts))
+        return order, self.weights[order].cumsum() / self.weights.sum()
+
+
+def interval(outcomes: np.ndarray) -> np.ndarray:
+    """The estimate, and the low and high ends of its interval, as [3, ...]."""
+    ends = [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2]
+    with np.errstate(invalid="ignore"):
+        low, high = np.quantile(outcomes[2:], ends, axis=0) + (outcomes[0] - outcomes[1])
+    return np.array([outcomes[0], low, high])
+
+
+def _for_people(model: Model, latent: np.ndarray, facts: Tasks) -> np.ndarray:
+    """`Sample.gamma` from latent values [draw, member, coefficient]."""
+    gamma = model.coefficients(latent)
+    if len(model.explanatory) == len(model.covariates):
+        return gamma
+    gamma = gamma.copy()
+    coded = {each.name: model.code_covariate(each, facts) for each in model.covariates}
+    for k, term in enumerate(model.terms):
+        personal = [factor for factor in term.factors if factor.variable.name in coded]
+        if personal:
+            rest = tuple(factor for factor in term.factors if factor not in personal), term.alternative
+            for main in (m for m, t in enumerate(model.terms) if (t.factors, t.alternative) == rest):
+                gamma[..., main] += gamma[..., k] * coded[personal[0].variable.name][:, personal[0].column]
+            gamma[..., k] = 0.0
+    return gamma
+
+
+@cache
+def _points(coefficients: int) -> tuple[np.ndarray, np.ndarray]:
+    """Uniforms that pick each member's covariates and class, and normals for their coefficients.
+
+    They are points of integration, the same in every run, so that results need no seed.
+    """
+    from scipy.special import ndtr
+
+    normals = sobol_normals(MEMBERS, 2 + coefficients, stream(0, "crowd"))
+    return ndtr(normals[:, :2]), np.ascontiguousarray(normals[:, 2:])
+
+
+def _evenly(total: int, count: int) -> np.ndarray:
+    return np.arange(count) * total // count

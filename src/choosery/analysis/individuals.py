@@ -1,0 +1,114 @@
+"""Each person's coefficients, and how much their own answers say about them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from choosery.analysis.crowd import Crowd
+from choosery.analysis.holdout import score_answers
+from choosery.analysis.tastes import importances, level_contrasts, shown_values
+from choosery.analysis.verdict import marked
+from choosery.core.fit import Fit, Individuals
+from choosery.errors import InputError
+from choosery.io.tables import write_table, write_workbook
+
+_ABOUT = {
+    "Utilities": "Each person's coefficients: the mean given their answers.",
+    "Part-worths": "The utility of each level against the attribute's first; for a number, of its range.",
+    "Importance": "Each attribute's share in what moves the person's utility.",
+    "Complexity": "Each person's sensitivity to complexity: below 0, their choices grow more random with it. "
+    "Where the evidence is little, the figure is mostly the population's, so do not rank people by it.",
+    "Classes": "The chance of each class, given the person's answers.",
+    "Low": "The low end of each coefficient's 95% interval.",
+    "High": "The high end of each coefficient's 95% interval.",
+    "SD": "The doubt about each coefficient, as a standard deviation.",
+    "Learnt": "How much of the doubt about a stranger the person's own answers removed, from 0 to 1.",
+    "Fit": "The geometric mean of the chances of the person's own answers, beside that of guessing.",
+}
+
+
+def individuals_table(fit: Fit) -> pd.DataFrame:
+    """person, then a column for each coefficient: its mean given that person's answers."""
+    return marked(_by_person(fit, _individuals(fit).mean, fit.study.model.names), fit)
+
+
+def write_individuals(fit: Fit, path: str | Path) -> Path:
+    """Write `individuals_table`. An ``.xlsx`` file is a workbook that adds intervals, part-worths,
+    importance, and each person's sensitivity to complexity with how much their answers say about it.
+    """
+    if Path(path).suffix.lower() != ".xlsx":
+        write_table(individuals_table(fit), path)
+        return Path(path)
+    sheets = {title: marked(sheet, fit) for title, sheet in _sheets(fit).items()}
+    about = {"Study": fit.study.title, "Verdict": fit.verdict} | {title: _ABOUT[title] for title in sheets}
+    write_workbook(sheets | {"About": pd.DataFrame(about.items(), columns=["sheet", "meaning"])}, path)
+    return Path(path)
+
+
+def learnt(fit: Fit) -> np.ndarray:
+    """[person, coefficient]: 1 − the variance given their answers / that for a stranger; NaN if common."""
+    own = _individuals(fit)
+    variance = own.sd**2
+    stranger = own.mean.var(axis=0) + variance.mean(axis=0)
+    varies = np.isin(fit.study.model.names, fit.spread.index) & (stranger > 0)
+    return 1 - variance / np.where(varies, stranger, np.nan)
+
+
+def evidence(shares: np.ndarray) -> np.ndarray:
+    """`learnt` in words."""
+    return np.select([shares >= 0.5, shares >= 0.2, shares < 0.2], ["much", "some", "little"], "")
+
+
+def _individuals(fit: Fit) -> Individuals:
+    if fit.individuals is None:
+        raise InputError("A pooled logit has no estimates for individuals. Fit with hb, mixed or classes.")
+    return fit.individuals
+
+
+def _by_person(fit: Fit, values: np.ndarray, columns: tuple[str, ...] | list[str]) -> pd.DataFrame:
+    table = pd.DataFrame(values, columns=list(columns))
+    table.insert(0, "person", fit.choices.people)
+    return table
+
+
+def _sheets(fit: Fit) -> dict[str, pd.DataFrame]:
+    own, model = _individuals(fit), fit.study.model
+    sheets = {"Utilities": _by_person(fit, own.mean, model.names)} | _worths(fit)
+    if model.measures:
+        sheets["Complexity"] = _complexity(fit)
+    if fit.point.mean.shape[1] > 1:
+        from choosery.estimate.classes import class_probabilities
+
+        sheets["Classes"] = class_probabilities(fit)
+    arrays = {"Low": own.low, "High": own.high, "SD": own.sd, "Learnt": learnt(fit).clip(0)}
+    sheets |= {title: _by_person(fit, values, model.names) for title, values in arrays.items()}
+    answers = fit.choices.select(fit.used)
+    logs = score_answers(fit, answers).log_chance, -np.log(answers.tasks.available.sum(axis=1))
+    counts = np.diff(answers.starts)
+    columns = [counts, *(np.exp(np.bincount(answers.person, each) / counts) for each in logs)]
+    return sheets | {"Fit": _by_person(fit, np.column_stack(columns), ["tasks", "own", "guessing"])}
+
+
+def _worths(fit: Fit) -> dict[str, pd.DataFrame]:
+    experiment, contrasts = fit.study.experiment, level_contrasts(fit)
+    crowd = Crowd.everybody(fit).select(np.arange(len(fit.choices.people)), known=True)
+    sums = [(s.gamma.sum(axis=0), importances(s.gamma, contrasts).sum(axis=0)) for s in crowd.best()]
+    gamma, importance = (sum(parts) / len(_individuals(fit).draws) for parts in zip(*sums, strict=True))
+    levels = [f"{a.name}.{a.level_of(value)}" for a in experiment.attributes for value in shown_values(a)]
+    return {
+        "Part-worths": _by_person(fit, gamma @ np.concatenate(contrasts).T, levels),
+        "Importance": _by_person(fit, importance, experiment.names),
+    }
+
+
+def _complexity(fit: Fit) -> pd.DataFrame:
+    own, model = _individuals(fit), fit.study.model
+    tastes = len(model.terms)
+    arrays = {"estimate": own.mean, "low": own.low, "high": own.high, "learnt": learnt(fit).clip(0)}
+    columns = {name: values[:, tastes:].ravel() for name, values in arrays.items()}
+    keys = {
+        "person": np.array(fit.choices.people, object).repeat(len(model.measures)),
+        "measure": np.tile(model.measures, len(own.mean)),
+    }
+    return pd.DataFrame(keys | columns | {"evidence": evidence(columns["learnt"])})

@@ -1,0 +1,82 @@
+"""``choosery predict``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from choosery.cli.common import UNTRUSTED, Json, emit
+from choosery.errors import InputError
+
+Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+
+
+def predict(
+    fit: Path,
+    scenarios: Path,
+    /,
+    *,
+    segment: Several = None,
+    people: Several = None,
+    average: bool = False,
+    elasticity: str | None = None,
+    curve: str | None = None,
+    out: Path | None = None,
+    json: Json = False,
+) -> int:
+    """Predict shares in scenarios, with 95% intervals. The exit status is 3 if the fit did not converge.
+
+    Parameters
+    ----------
+    fit
+        A fit that choosery fit saved.
+    scenarios
+        A table of task, alternative and the attributes. With a person column, each task is for that person.
+    segment
+        Predict for the people who meet these conditions, such as region=north age=18..34.
+        Name a column twice to allow either value. Default: the whole population.
+    people
+        Predict for these respondents together, by id, from their own answers.
+    average
+        Treat the tasks as one market, weighted by any weight column.
+    elasticity
+        Give the shares' elasticities to this attribute, such as price, instead.
+    curve
+        Give the shares as this attribute runs through its range, instead.
+    out
+        Write the table here, as .csv or .xlsx.
+    """
+    from choosery.analysis import prediction, sensitivity
+    from choosery.io.fit_file import load
+    from choosery.io.tables import write_table
+    from choosery.runtime.writing import check_writable
+
+    if elasticity and curve:
+        raise InputError("--elasticity and --curve each give their own table. Ask for one at a time.")
+    if out:
+        check_writable(out, fit, scenarios)
+    who: dict[str, Any] = {"segment": _conditions(segment or []), "people": people, "average": average}
+    loaded = load(fit)
+    if elasticity:
+        key, table = "elasticities", sensitivity.elasticities(loaded, scenarios, elasticity, **who)
+    elif curve:
+        key, table = "curves", sensitivity.price_curves(loaded, scenarios, curve, **who)
+    else:
+        key, table = "shares", prediction.predict(loaded, scenarios, **who)
+    if out:
+        write_table(table, out)
+    table = table.drop(columns="verdict", errors="ignore")
+    facts = {key: table.to_dict("records") if json else None, "converged": loaded.converged}
+    shown = [f"Wrote {out}." if out else table, *([] if loaded.converged else [loaded.verdict])]
+    emit(json, facts | {"verdict": loaded.verdict}, *shown)
+    return 0 if loaded.converged else UNTRUSTED
+
+
+def _conditions(typed: list[str]) -> dict[str, list[str]]:
+    conditions: dict[str, list[str]] = {}
+    for condition in typed:
+        name, equals, value = condition.partition("=")
+        if not equals:
+            raise InputError(f'--segment: "{condition}" is not a condition. Write it as region=north.')
+        conditions.setdefault(name.strip(), []).append(value.strip())
+    return conditions

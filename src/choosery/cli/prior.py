@@ -1,0 +1,32 @@
+"""``choosery prior``."""
+
+from pathlib import Path
+
+from choosery.cli.common import Json, emit
+
+
+def prior(study: Path, pilot: Path, /, *, out: Path, json: Json = False) -> None:
+    """Write a copy of a study whose prior is a pilot's fit, with the pilot's ranges and centres.
+
+    Parameters
+    ----------
+    study
+        The next study's file.
+    pilot
+        The pilot's saved fit.
+    out
+        Where to write the new study file.
+    """
+    import pandas as pd
+
+    from choosery.analysis.pilot import with_pilot
+    from choosery.io.study_file import load_study, write_study
+    from choosery.runtime.writing import check_writable
+
+    check_writable(out, study, pilot)
+    informed = with_pilot(load_study(study), pilot)
+    write_study(informed, out)
+    believed = informed.prior
+    sds = {"sd": believed.covariance.diagonal() ** 0.5, "doubt": believed.doubt.diagonal() ** 0.5}
+    table = pd.DataFrame({"mean": believed.mean, **sds}, list(believed.names))
+    emit(json, {"out": out, "prior": table.to_dict("index")}, table, f"Wrote {out}.")

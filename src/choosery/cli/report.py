@@ -1,0 +1,46 @@
+"""``choosery report``."""
+
+from pathlib import Path
+
+from choosery.cli.common import UNTRUSTED, Json, emit
+
+
+def report(
+    fit: Path,
+    /,
+    *,
+    out: Path = Path("report.html"),
+    tables: Path | None = None,
+    individuals: Path | None = None,
+    json: Json = False,
+) -> int:
+    """Write a fit's report: one page that works offline and names no respondent.
+
+    The exit status is 3 if the fit did not converge.
+
+    Parameters
+    ----------
+    fit
+        A fit that choosery fit saved.
+    out
+        The HTML file to write.
+    tables
+        A folder for every table as CSV and LaTeX, one workbook of them all, and every figure as SVG.
+    individuals
+        Also write each person's results here, with their ids: a workbook if it ends in .xlsx.
+    """
+    from choosery.analysis.individuals import write_individuals
+    from choosery.io.fit_file import load
+    from choosery.report.fit_report import write_report
+    from choosery.runtime.writing import check_writable
+
+    check_writable(out, fit, individuals)
+    loaded = load(fit)
+    if individuals:
+        check_writable(individuals, fit)
+        write_individuals(loaded, individuals)
+    write_report(loaded, out, tables=tables)
+    written = {"report": out, "tables": tables, "individuals": individuals}
+    lines = [loaded.verdict, *(f"Wrote {path}." for path in written.values() if path)]
+    emit(json, written | {"converged": loaded.converged, "verdict": loaded.verdict}, "\n".join(lines))
+    return 0 if loaded.converged else UNTRUSTED

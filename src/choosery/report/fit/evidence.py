@@ -1,0 +1,93 @@
+"""What the findings rest on: the sample, and the fit's accuracy on answers that it did not use."""
+
+import numpy as np
+import pandas as pd
+
+from choosery.analysis.holdout import accuracy_table, final_answers, held_out, holdout_shares, score_answers
+from choosery.analysis.quality import quality_flags
+from choosery.core.fit import Fit
+from choosery.core.policy import tasks_chosen_by
+from choosery.core.tasks import Choices
+from choosery.estimate.summaries import person_weights
+from choosery.pages.document import Block, Chart, Facts, Table
+from choosery.report.fit import figures
+from choosery.report.fit.part import Part, headed
+from choosery.runtime.seeds import stream
+
+# The error of a hit rate is then under one point, and more people would only slow the report.
+_MOST_SCORED = 2500
+_MOST_ALTERNATIVES = 30
+
+
+def sample(fit: Fit) -> Part:
+    answers = final_answers(fit, fit.choices.select(fit.used))
+    people, weights = len(answers.people), person_weights(answers)
+    facts: dict[str, int | str] = {
+        "People": people,
+        "Choices used": len(answers),
+        "Tasks each": _span(np.diff(answers.starts)),
+        "Alternatives": _span(answers.tasks.available.sum(axis=1)),
+    }
+    if adaptive := int(tasks_chosen_by(answers, "adaptive").sum()):
+        facts["Adaptive tasks"] = adaptive
+    if np.ptp(weights) > 1e-9:
+        facts["Effective people"] = round(people**2 / float(weights @ weights))
+    flags = quality_flags(fit)
+    table = pd.DataFrame({"People": flags, "Share %": 100 * flags / people}).rename_axis("Sign")
+    blocks: list[Block] = [
+        Facts(facts),
+        Table("Quality flags", table, note="Flagged people are kept in the fit."),
+    ]
+    if len(answers.tasks.labels) <= _MOST_ALTERNATIVES:
+        blocks.append(Table("Choices by alternative", _by_alternative(answers), folded=True))
+    return Part("Sample", blocks)
+
+
+def accuracy(fit: Fit) -> Part:
+    title, tested = "Hold-out accuracy", held_out(fit)
+    if not tested.any():
+        return Part(
+            title,
+            [
+                "The fit used every answer, so this report cannot say how well it predicts new ones. "
+                "The command “choosery test” refits with some answers held out."
+            ],
+        )
+    people = np.unique(fit.choices.person[tested])
+    scored = stream(0, "hold-out sample").permutation(people)[:_MOST_SCORED]
+    choices = fit.choices.select(tested & np.isin(fit.choices.person, scored))
+    scores = score_answers(fit, final_answers(fit, choices))
+    table, shares = accuracy_table(scores), holdout_shares(scores)
+    if table.empty:
+        return Part(title, ["Every hold-out task has a weight of 0."])
+    finding = (
+        f"In tasks that it did not use, the fit names the chosen alternative {table['hit_rate'].iloc[0]:.0%} "
+        f"of the time; guessing would get {table['guessing_hit_rate'].iloc[0]:.0%}."
+    )
+    note = "Log-likelihoods are per task." + (
+        f" Scored on a random {len(scored):,} of {len(people):,} people." * (len(scored) < len(people))
+    )
+    names = {"hit_rate": "Hit rate %", "se": "SE %", "guessing_hit_rate": "Guessing %"}
+    shown = headed(table.reset_index(drop=True), guessing_log_likelihood="Guessing", **names)
+    blocks: list[Block] = [finding, Table("Accuracy on hold-out tasks", shown, note=note)]
+    if len(shares):
+        error = 100 * abs(shares["observed"] - shares["predicted"]).mean()
+        caption = f"Shares in hold-out tasks: predictions miss by {error:.1f} points on average."
+        shown = headed(shares, observed="Observed %", predicted="Predicted %")
+        blocks += [
+            Chart(caption, figures.agreement(shares["predicted"], shares["observed"])),
+            Table("Shares in hold-out tasks", shown, folded=True),
+        ]
+    return Part(title, blocks, [finding])
+
+
+def _by_alternative(answers: Choices) -> pd.DataFrame:
+    tasks = answers.tasks
+    offered = np.bincount(tasks.label[tasks.available], minlength=len(tasks.labels))
+    chosen = np.bincount(tasks.label[np.arange(len(answers)), answers.chosen], minlength=len(offered))
+    columns = {"Offered": offered, "Chosen": chosen, "Chosen when offered %": 100 * chosen / offered.clip(1)}
+    return pd.DataFrame(columns, pd.Index(tasks.labels, name="Alternative"))
+
+
+def _span(counts: np.ndarray) -> str:
+    return f"{counts.min()} to {counts.max()}" if np.ptp(counts) else str(counts[0])

@@ -1,0 +1,158 @@
+"""The methods appendix: all that is needed to describe and repeat the analysis."""
+
+import platform
+import zlib
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+from choosery.analysis.crowd import MEMBERS
+from choosery.core.fit import Fit
+from choosery.errors import listed
+from choosery.pages.document import Block, Code, Table
+from choosery.report.fit.part import Part, headed, heading
+
+TECHNICAL_TABLES = ("Standard errors of each kind", "Convergence", "Number of classes")
+
+_METHODS = {
+    "hb": ("HierarchicalBayes", "Hierarchical Bayes mixed logit"),
+    "logit": ("MaximumLikelihood", "Pooled logit"),
+    "mixed": ("MixedLogit", "Mixed logit by simulated likelihood"),
+    "classes": ("LatentClass", "Latent class logit"),
+}
+
+
+def described(fit: Fit) -> str:
+    """The model in a line."""
+    model = fit.study.model
+    name = "Nested logit" if model.settings.nests else _METHODS[fit.method][1]
+    return f"{name}{', with choice complexity' * bool(model.measures)} · {len(fit.choices.people):,} people"
+
+
+def convergence(fit: Fit) -> str:
+    """The grounds for a good verdict."""
+    figures = fit.statistics
+    if "max_rhat" in figures:
+        return (
+            f"All {fit.chains} chains agree (largest R-hat {figures['max_rhat']:.3f}), with at least "
+            f"{figures['min_ess']:,.0f} effective draws of every mean and spread."
+        )
+    peak = f"The log-likelihood peaks at {figures['log_likelihood']:,.3f}".replace(" -", " −")
+    if "starts_at_best" in figures:
+        return f"{peak}, which {figures['starts_at_best']:.0f} of the starts reached."
+    return f"{peak}, and fresh draws confirm it." if "fresh_shift" in figures else f"{peak}."
+
+
+def appendix(fit: Fit) -> Part:
+    figures = {heading(name): _figure(value) for name, value in fit.statistics.items()}
+    facts = figures | {
+        "Seed": str(fit.seed),
+        "Seconds to fit": f"{fit.seconds:.1f}",
+        "Checksum of the answers": _checksum(fit),
+        "Report made with": ", ".join(f"{name} {version(name)}" for name in ("choosery", "numpy", "numba"))
+        + f", Python {platform.python_version()}",
+    }
+    blocks: list[Block] = [
+        _model(fit),
+        _inference(fit),
+        Table("The fit", pd.DataFrame({"Item": list(facts), "Value": list(facts.values())})),
+        *(Table(t, headed(fit.tables[t]), folded=True) for t in TECHNICAL_TABLES if t in fit.tables),
+        "To repeat the analysis, run this on the same answers. The study file below has every level, range "
+        "and centre written out. Its [survey] and [data] tables are left out, as they can name respondents, "
+        "so give the answers as “choosery convert” writes them.",
+        Code(_call(fit)),
+        Code(tomli_w.dumps({k: v for k, v in fit.study.to_dict().items() if k not in ("survey", "data")})),
+    ]
+    return Part("Methods", blocks)
+
+
+def _model(fit: Fit) -> str:
+    model, classes = fit.study.model, fit.point.mean.shape[1]
+    kind = "nested logit" if model.settings.nests else "logit"
+    sentences = [f"Choices follow a {kind} over the available alternatives, with utility x′β."]
+    if model.measures:
+        centres = ", ".join(f"{name} {centre:.4g}" for name, centre in model.known_centres.items())
+        sentences.append(
+            "Utility is multiplied by a scale exp(c′θ), the heteroscedastic model of Danthurebandara, Yu and "
+            "Vandebroek (2015). The measures c are not theirs but are defined by choosery or by the study, "
+            f"and are centred at {centres}."
+        )
+    if classes > 1:
+        sentences.append(f"Each person belongs to one of {classes} classes, with its own coefficients.")
+    elif fit.point.covariance.any():
+        linked = "correlated" if model.settings.correlated else "independent"
+        sentences.append(f"Coefficients differ between people as {linked} normals.")
+    if fit.individuals and (common := np.array(model.names)[~model.random].tolist()):
+        sentences.append(f"Common to all people: {listed(common)}.")
+    if logged := [term.name for term, sign in zip(model.terms, model.signs, strict=True) if sign]:
+        sentences.append(f"Estimated as logarithms, and so of one sign: {listed(logged)}.")
+    if model.numeraire >= 0:
+        sentences.append("The model is in willingness-to-pay space.")
+    if model.explanatory:
+        effect = "predict the class" if classes > 1 else "shift the mean"
+        sentences.append(f"Covariates that {effect}: {listed(each.name for each in model.explanatory)}.")
+    if fit.study.experiment.rules.dual_response:
+        sentences.append(
+            "A declined dual response counts as a forced choice and then a choice of the opt-out."
+        )
+    return " ".join(sentences)
+
+
+def _inference(fit: Fit) -> str:
+    if fit.method == "hb":
+        prior = {
+            "weak": "weak, unit-free priors (normal means; half-t SDs after Huang and Wand, 2013)",
+            "bayesm": "the default priors of bayesm",
+        }.get(str(fit.options.get("prior")), "the priors in the call below")
+        source = (
+            f"Estimates are posterior means under {prior}, from {fit.chains} chains with "
+            f"{len(fit.draws):,} kept draws in all. Intervals are central 95% posterior intervals."
+        )
+    else:
+        source = (
+            f"Estimates maximise the likelihood, and standard errors are {fit.options.get('errors')}. "
+            "Intervals for coefficients are Wald intervals; the others come from draws of the estimator's "
+            "normal approximation."
+        )
+    averaged = (
+        f" Shares, importance and willingness to pay are worked out over {MEMBERS:,} simulated people "
+        "from the estimated population."
+    )
+    weighted = " Weights apply to estimates, intervals and shares."
+    return source + averaged * bool(len(fit.spread)) + weighted * bool(np.ptp(fit.choices.weight))
+
+
+def _call(fit: Fit) -> str:
+    def typed(value: Any) -> str:
+        return f"choosery.WeakPrior(**{value!r})" if isinstance(value, dict) else repr(value)
+
+    options = ", ".join(f"{name}={typed(value)}" for name, value in fit.options.items())
+    return (
+        'import choosery\n\nstudy = choosery.load_study("study.toml")\n'
+        f"method = choosery.{_METHODS[fit.method][0]}({options})\n"
+        f'fit = choosery.fit(study, "choices.csv", method, seed={fit.seed})\n'
+        'choosery.write_report(fit, "report.html")'
+    )
+
+
+def _figure(value: float) -> str:
+    return (f"{value:,.0f}" if value == np.round(value) else f"{value:,.3f}").replace("-", "−")
+
+
+def _checksum(fit: Fit) -> str:
+    """Of what was shown and chosen, without ids."""
+    choices, checksum = fit.choices, 0
+    for array in (
+        choices.tasks.values,
+        choices.tasks.available,
+        choices.chosen,
+        choices.person,
+        choices.weight,
+    ):
+        values = np.array(array, "<f8", order="C")
+        values[np.isnan(values)] = 0.0
+        checksum = zlib.crc32(values.data, checksum)
+    return f"{checksum:08x}"

@@ -1,0 +1,65 @@
+"""One part of the report, and the wording that parts share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from choosery.core.attribute import Attribute
+from choosery.pages.document import Block
+
+_HEADINGS = {
+    "se": "SE",
+    "low": "95% low",
+    "high": "95% high",
+    "ess": "ESS",
+    "rhat": "R-hat",
+    "min_ess": "Smallest bulk ESS",
+    "max_rhat": "Largest R-hat",
+    "aic": "AIC",
+    "bic": "BIC",
+    "log_likelihood": "Log-likelihood",
+    "null_log_likelihood": "Null log-likelihood",
+    "fresh_log_likelihood": "Log-likelihood on fresh draws",
+    "fresh_shift": "Largest shift on fresh draws, in SEs",
+    "warm_up": "Warm-up sweeps per chain",
+    "sweeps": "Sweeps per chain after warm-up",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    blocks: Sequence[Block]
+    findings: Sequence[str] = ()
+    """Sentences for the top of the report."""
+
+
+def heading(name: str) -> str:
+    return _HEADINGS.get(name, name.replace("_", " ").capitalize())
+
+
+def headed(table: pd.DataFrame, **headings: str) -> pd.DataFrame:
+    """With headings for readers. Shares whose heading ends in % become percentages."""
+    table = table.drop(columns="verdict", errors="ignore")
+    table = table.rename(columns=lambda name: headings.get(name, heading(name)))
+    table = table.assign(**{name: 100 * table[name] for name in table if name.endswith("%")})
+    return table.rename_axis(table.index.name and heading(table.index.name))
+
+
+def rounded(value: float) -> str:
+    """Three significant digits, for a sentence."""
+    return (f"{float(f'{value:.3g}'):,.0f}" if abs(value) >= 100 else f"{value:.3g}").replace("-", "−")
+
+
+def level_label(attribute: Attribute, level: str, versus: str) -> str:
+    """A change of level as respondents would read it."""
+    place = attribute.name
+    start, end = (
+        attribute.value_of(each if attribute.named else float(each), place) for each in (versus, level)
+    )
+    if attribute.named or attribute.coding != "linear":
+        return f"{attribute.label}: {attribute.shown(end)}"
+    if (start, end) == (0, 1) and not attribute.settings.unit:
+        return attribute.label
+    return f"{attribute.label}: {start:.4g} → {attribute.shown(float(f'{end:.4g}'))}"

@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import choosery
+from choosery import InputError, with_pilot
+
+
+def sds(matrix):
+    return np.sqrt(matrix.diagonal())
+
+
+def test_spread_and_doubt_stay_apart_and_centres_travel(make_fit, tastes, run):
+    sections = {"model": {"complexity": ["dispersion"]}}
+    fit = make_fit(tastes | {"complexity.dispersion": -2}, {"hours": 0.4}, {"hours": 0.1}, sections=sections)
+    wider = {"price": {"levels": [10, 50, 90], "range": None}, "wifi": {"levels": [0, 1]}}
+    study = fit.study.changed(
+        attributes=wider, model={"centre": None}, prior={"wifi": {"mean": 0.7, "sd": 0.2}}
+    )
+    choosery.save(fit, "pilot.nc")
+    choosery.write_study(study, "study.toml")
+    assert run("prior", "study.toml", "pilot.nc", "--out", "next.toml").status == 0
+    informed = choosery.load_study("next.toml")
+    prior = informed.prior.only(["hours", "wifi", "complexity.dispersion"])
+    assert_allclose(prior.mean, [-0.5, 0.7, -2])
+    assert_allclose(sds(prior.covariance), [0.4, 0.2, 0])
+    assert_allclose(sds(prior.doubt), [0.1, 0, 0], atol=0.005)
+    assert informed.experiment.attributes[0].range == (10, 30)
+    assert informed.model.centre == fit.study.model.centre != study.model.centre
+
+
+def test_a_logit_pilot_is_restated_in_money_and_leaves_the_studys_spread(make_fit):
+    fit = make_fit(doubt={"price": 0.01})
+    study = fit.study.changed(model={"space": "wtp"}, prior={"hours": {"sd": 2.0}})
+    prior = with_pilot(study, fit).prior
+    assert_allclose(prior.mean, [np.log(0.1), -5, 6, 12])
+    assert_allclose(sds(prior.doubt), [0.1, 0.5, 0.6, 1.2], rtol=0.05)
+    assert_allclose(sds(prior.covariance), [0, 2, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"attributes": {"seat": {"levels": ["wide", "basic", "sleeper"]}}}, "mean something else"),
+        ({"attributes": {"seat": {"coding": "effects"}}}, "mean something else"),
+        ({"model": {"lognormal": {"hours": "positive"}}}, "the sign of hours"),
+        ({"model": {"constants": ["2", "3"]}}, "another alternative"),
+    ],
+)
+def test_a_pilot_that_means_something_else_is_refused(make_fit, change, message):
+    fit = make_fit(doubt={"hours": 0.1}, sections={"model": {"constants": ["1", "2"]}})
+    with pytest.raises(InputError, match=message):
+        with_pilot(fit.study.changed(**change), fit)
+
+
+def test_another_studys_pilot_is_refused(make_fit):
+    with pytest.raises(InputError, match="none of the coefficients"):
+        with_pilot(choosery.Study.from_dict({"attributes": {"cost": {}}}), make_fit())
+
+
+def test_an_unconverged_pilot_is_refused(make_fit):
+    fit = replace(make_fit(), problems=("Chain 2 is stuck.",))
+    with pytest.raises(InputError, match="Chain 2 is stuck"):
+        with_pilot(fit.study, fit)
