@@ -1,0 +1,1 @@
+"""Hierarchical Bayes: the posterior of the population and of each person, by Markov chains."""

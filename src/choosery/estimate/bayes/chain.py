@@ -1,0 +1,110 @@
+"""One Markov chain: its state, its working space and its random stream."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from choosery.estimate.bayes.problem import Problem
+from choosery.kernels.bayes import arrays
+from choosery.kernels.bayes.sweeps import run_sweeps
+from choosery.kernels.lanes import WIDTH, aligned_zeros
+
+# Lane operations in one kernel call: a few tenths of a second, so that Ctrl-C is prompt.
+_WORK_PER_CALL = 1e8
+_FIRST_STEP = 0.25
+
+
+class Chain:
+    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+        self.problem, self.rng = problem, rng
+        self.state = _dispersed_start(problem, rng)
+        self.work: arrays.Work | None = None
+        self.no_lessons = empty_lessons(problem, sweeps=0)
+
+    def advance(self, tuning: arrays.Tuning, record: arrays.Record, lessons: arrays.Lessons | None) -> None:
+        """Make a sweep for each row of ``record``."""
+        problem = self.problem
+        self.work = self.work or _working_space(problem, tuning)
+        lessons = lessons or self.no_lessons
+        run_sweeps(problem.panel, problem.prior, tuning, self.state, self.work, lessons, record, self.rng)
+
+
+def affordable_leaps(problem: Problem) -> float:
+    """About how many leaps fit in one call of the kernel."""
+    panel, size = problem.panel, len(problem.panel.random)
+    lanes = panel.x.size / WIDTH + 20 * len(panel.x) + len(panel.weight) * size**3 / 3
+    return _WORK_PER_CALL / (lanes + min(size, 50) ** 4 / 16 + 3 * size**3 + 1000)
+
+
+def batches(problem: Problem, tuning: arrays.Tuning, sweeps: int) -> Iterator[slice]:
+    """Cut sweeps into calls of the kernel."""
+    size = max(1, int(affordable_leaps(problem) / (tuning.person_leaps + tuning.most_leaps + 2)))
+    return (slice(start, min(start + size, sweeps)) for start in range(0, sweeps, size))
+
+
+def empty_record(problem: Problem, rates: np.ndarray, slots: np.ndarray) -> arrays.Record:
+    sweeps, blocks, size = len(rates), len(problem.panel.weight), len(problem.panel.slides)
+    random = len(problem.panel.random)
+    return arrays.Record(
+        rates,
+        np.empty(sweeps),
+        np.empty((sweeps, *problem.prior.precision.shape)),
+        np.empty((sweeps, random, random)),
+        slots,
+        _lanes(slots.max(initial=-1) + 1, blocks, size),
+        aligned_zeros((2, blocks, size, WIDTH)),
+    )
+
+
+def empty_lessons(problem: Problem, sweeps: int) -> arrays.Lessons:
+    blocks, random = len(problem.panel.weight) * bool(sweeps), len(problem.panel.random)
+    columns, size = problem.prior.precision.shape
+    return arrays.Lessons(
+        _lanes(blocks, size, size),
+        _lanes(blocks, size),
+        _lanes(blocks, size),
+        np.empty((sweeps, random, random)),
+        _lanes(sweeps, columns, size),
+        _lanes(sweeps, random, random),
+    )
+
+
+def _lanes(*shape: int) -> np.ndarray:
+    return aligned_zeros((*shape, WIDTH), np.float32)
+
+
+def _empty_people(problem: Problem) -> arrays.People:
+    blocks, size = len(problem.panel.weight), problem.prior.precision.shape[1]
+    return arrays.People(_lanes(blocks, len(problem.panel.random)), _lanes(blocks), _lanes(blocks, size))
+
+
+def _dispersed_start(problem: Problem, rng: np.random.Generator) -> arrays.State:
+    """A random population, of about the size that real tastes have in internal units."""
+    panel, model = problem.panel, problem.scaled.model
+    size = np.append(np.where(model.signs, 0.4, 0.8), np.full(len(model.measures), 0.1))
+    free = np.zeros(len(problem.free_means))
+    free[: len(size)] = size * rng.standard_normal(len(size))
+    sd = size[panel.random] * np.exp(0.5 * rng.standard_normal(len(panel.random)))
+    people, steps = _empty_people(problem), _lanes(len(panel.weight))
+    people.deviation[:] = sd[:, None] * rng.standard_normal(people.deviation.shape, np.float32)
+    steps[:] = _FIRST_STEP
+    mean = np.tensordot(free, problem.free_means, 1)
+    return arrays.State(mean, np.diag(1 / sd), people, steps, np.array([_FIRST_STEP]))
+
+
+def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
+    panel, (columns, size) = problem.panel, problem.prior.precision.shape
+    random, slots = len(panel.random), panel.x.shape[1]
+    square, (momenta, forces) = (random, random), tuning.velocity.shape
+    population = (np.zeros(shape, np.float32) for shape in ((columns, size), square, square))
+    algebra = (columns, size), square, (1, momenta), (1, forces), (3, *square), (*square, WIDTH)
+    return arrays.Work(
+        arrays.Scratch(*population, _lanes(size), _lanes(*square), *_lanes(3, random)),
+        arrays.TaskScratch(_lanes(size), *_lanes(2, slots), _lanes(slots, size)),
+        arrays.Forces(_lanes(columns, size), *_lanes(3, *square), *_lanes(2, random)),
+        arrays.Algebra(*map(aligned_zeros, algebra)),
+        _empty_people(problem),
+        *_lanes(3, len(panel.weight), random),
+        _lanes(random),
+        _lanes(1),
+    )

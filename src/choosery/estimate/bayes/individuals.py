@@ -1,0 +1,36 @@
+"""Each person's estimates, from the chains' running sums and thinned snapshots."""
+
+import numpy as np
+
+from choosery.core.fit import INTERVAL, Individuals
+from choosery.estimate.bayes.problem import Problem
+from choosery.estimate.bayes.sampling import Trace
+from choosery.estimate.summaries import natural
+
+
+def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
+    """Takes the snapshots out of ``traces`` one by one, so that they are never held twice."""
+    scaled = problem.scaled
+    sums = sum(np.asarray(trace.moments) for trace in traces) / sum(trace.sweeps for trace in traces)
+    first, second = (problem.by_person(each) for each in sums)
+    unit = scaled.unit * np.exp(scaled.offset)
+
+    draws = np.empty((sum(len(trace.snapshots.rows) for trace in traces), *first.shape), np.float32)
+    snapshots = (trace.snapshots.rows.pop(0) for trace in traces for _ in range(len(trace.snapshots.rows)))
+    for draw, snapshot in zip(draws, snapshots, strict=True):
+        draw[:] = scaled.latent(problem.by_person(snapshot))
+
+    ends = np.stack([_interval(draws[..., k]) for k in range(len(unit))], axis=-1)
+    low, high = np.sort(natural(scaled.model, ends), axis=0)
+    return Individuals(unit * first, unit * np.sqrt((second - first**2).clip(0)), low, high, draws)
+
+
+def _interval(draws: np.ndarray) -> np.ndarray:
+    """[2, person]. The k-th of n ordered draws has k / (n + 1) below it on average, however small n is."""
+    ordered = np.ascontiguousarray(draws.T)
+    # Sorting rows is several times quicker than np.quantile's partial sorts.
+    ordered.sort()
+    count = len(draws)
+    places = (np.array([1 - INTERVAL, 1 + INTERVAL]) / 2 * (count + 1) - 1).clip(0, count - 1)
+    below, above = (ordered[:, end(places).astype(int)].astype(float) for end in (np.floor, np.ceil))
+    return (below + places % 1 * (above - below)).T

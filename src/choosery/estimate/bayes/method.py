@@ -1,0 +1,121 @@
+"""The method ``hb``: its options, and the way from answers to a fit."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.fit import Fit, PopulationDraws
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import InputError, LimitError, unknown_name
+from choosery.estimate.bayes.diagnostics import Targets
+from choosery.estimate.bayes.individuals import individuals
+from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
+from choosery.estimate.bayes.problem import Problem
+from choosery.estimate.bayes.sampling import sample
+from choosery.estimate.inference import panel_weights
+from choosery.estimate.scaling import Scaled
+from choosery.estimate.summaries import posterior_tables
+
+CONVERGENCE = "Convergence"
+MOST_COEFFICIENTS = 150
+MOST_CHAINS = 64
+MOST_BYTES = 16 * 2**30
+_PRIORS: dict[str, WeakPrior | BayesmPrior] = {"weak": WeakPrior(), "bayesm": BayesmPrior()}
+
+
+@dataclass(frozen=True)
+class HierarchicalBayes:
+    """The mixed logit, with or without complexity, by Markov chains that run until they agree."""
+
+    name: ClassVar[str] = "hb"
+
+    prior: Literal["weak", "bayesm"] | WeakPrior = "weak"
+    """"bayesm" is that package's inverse Wishart, for comparison only: its results depend on units."""
+    chains: int = 4
+    warm_up: int = 150
+    """Sweeps of each chain that tune the moves. Chains that mix slowly are given more."""
+    draws: int = 20_000
+    """The most draws of each chain after warm-up. They stop as soon as both targets are met."""
+    ess: float = 400
+    """The bulk effective sample size that every mean, SD and covariate effect must pass."""
+    rhat: float = 1.01
+    """The R-hat that each of them must fall below."""
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.prior, WeakPrior) or self.prior in _PRIORS):
+            raise unknown_name("prior", "prior", self.prior, _PRIORS)
+        for option, least in ("chains", 2), ("warm_up", 20), ("draws", 10):
+            if not (isinstance(value := getattr(self, option), int | np.integer) and value >= least):
+                raise InputError(f"{option} is {value}. Give a whole number, {least} or more.")
+        for option, bound in ("ess", 0), ("rhat", 1):
+            if not bound < (value := getattr(self, option)) < np.inf:
+                raise InputError(f"{option} is {value}. Give a number above {bound}.")
+        if self.chains > MOST_CHAINS:
+            raise LimitError(f"chains is {self.chains}; the limit is {MOST_CHAINS}. Raise ess instead.")
+
+    def estimate(
+        self, study: Study, choices: Choices, used: np.ndarray, *, seed: int = 0, threads: int | None = None
+    ) -> Fit:
+        answers = choices if used.all() else choices.select(used)
+        self._check_size(study, len(answers.people))
+        weights, scaled = panel_weights(answers, self.name), Scaled.of(study.model, answers)
+        prior = _PRIORS[self.prior] if isinstance(self.prior, str) else self.prior
+        problem = Problem.of(scaled, prior.arrays(scaled), prior.anchor(scaled), weights)
+        targets = Targets(self.chains, self.warm_up, self.draws, self.ess, self.rhat)
+        posterior = sample(problem, targets, seed=seed, threads=threads)
+
+        draws, diagnosis = posterior.draws, posterior.diagnosis
+        parameters, spread, tables = posterior_tables(study.model, answers, draws)
+        convergence = pd.DataFrame(
+            {"ess": diagnosis.ess, "rhat": diagnosis.rhat}, pd.Index(diagnosis.names, name="quantity")
+        )
+        return Fit(
+            study=study,
+            choices=choices,
+            used=used,
+            method=self.name,
+            options=asdict(self),
+            seed=seed,
+            seconds=0.0,
+            problems=targets.problems(diagnosis),
+            point=PopulationDraws(*(getattr(draws, f.name).mean(axis=0, keepdims=True) for f in fields(draws))),
+            draws=draws,
+            chains=self.chains,
+            parameters=parameters,
+            spread=spread,
+            individuals=individuals(problem, posterior.traces),
+            statistics={
+                "min_ess": diagnosis.min_ess,
+                "max_rhat": diagnosis.max_rhat,
+                "warm_up": posterior.warm_up,
+                "sweeps": posterior.traces[0].sweeps,
+            },
+            tables=tables | {CONVERGENCE: convergence},
+            notes=_notes(problem),
+        )
+
+    def _check_size(self, study: Study, people: int) -> None:
+        size = len(study.model.names)
+        if size > MOST_COEFFICIENTS:
+            raise LimitError(
+                f"{study.source}: the model has {size} coefficients; the limit for hb is "
+                f"{MOST_COEFFICIENTS}. Merge levels, or use the method logit or classes."
+            )
+        if (needed := 4 * people * size**2 * (self.chains + 3)) > MOST_BYTES:
+            raise LimitError(
+                f"{study.source}: {people:,} people, {size} coefficients and {self.chains} chains need "
+                f"{needed / 2**30:.0f} GB; the limit is {MOST_BYTES // 2**30}. Fit a sample of the people."
+            )
+
+
+def _notes(problem: Problem) -> tuple[str, ...]:
+    people = len(problem.place)
+    if np.isclose(problem.panel.people, people):
+        return ()
+    return (
+        f"The weights make {people:,} people count as {problem.panel.people:,.0f}, and the intervals are "
+        "that much wider. They apply to the population; each person's own answers count in full.",
+    )

@@ -1,0 +1,69 @@
+"""Priors on the population, in the sampler's internal units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from choosery.errors import InputError
+from choosery.estimate.scaling import Scaled
+from choosery.kernels.bayes.arrays import Prior
+
+# With two degrees of freedom every correlation is uniform.
+_HALF_T_DEGREES = 2.0
+_BAYESM_PRECISION = 0.01
+
+
+@dataclass(frozen=True)
+class WeakPrior:
+    """Normal priors on the means, and Huang and Wand's half-t prior on the SDs between people.
+
+    Each pair is the SD of the mean's prior, then the scale of the half-t, which is also the prior SD of a
+    covariate's effect. All are per SD of the attribute or measure, so they do not depend on its unit.
+    """
+
+    taste: tuple[float, float] = (10.0, 2.5)
+    """In utility, at the data's average complexity."""
+    log_taste: tuple[float, float] = (2.0, 1.0)
+    """For the logarithm of a lognormal taste."""
+    complexity: tuple[float, float] = (1.0, 0.5)
+    """In the logarithm of the scale."""
+
+    def __post_init__(self) -> None:
+        if not all(0 < size < np.inf for size in (*self.taste, *self.log_taste, *self.complexity)):
+            raise InputError(f"{self}: every SD and scale must be a number above 0.")
+
+    def arrays(self, scaled: Scaled) -> Prior:
+        model = scaled.model
+        tastes = [self.log_taste if sign else self.taste for sign in model.signs]
+        doubt, spread = np.array(tastes + [self.complexity] * len(model.measures), float).T
+        sd = np.array([doubt] + [spread] * len(model.explanatory_names))
+        correlated = model.settings.correlated
+        degrees = _HALF_T_DEGREES + (model.random.sum() - 1) * correlated
+        return Prior(sd**-2, 0.0, float(degrees), spread[model.random], _HALF_T_DEGREES, correlated)
+
+    def anchor(self, scaled: Scaled) -> np.ndarray:
+        """[measure]: the complexity at which the prior on the tastes is stated."""
+        return scaled.coded.c.mean(axis=0)
+
+
+@dataclass(frozen=True)
+class BayesmPrior:
+    """The defaults of bayesm's ``rhierMnlRwMixture`` with one component, in the data's own units."""
+
+    def arrays(self, scaled: Scaled) -> Prior:
+        model, unit = scaled.model, scaled.unit
+        if model.signs.any():
+            raise InputError(
+                f'{model.experiment.source}: the prior "bayesm" is for normal tastes in preference space. '
+                "Use the default prior, or remove model.lognormal and model.space."
+            )
+        size, correlated = int(model.random.sum()), model.settings.correlated
+        precision = _BAYESM_PRECISION * np.outer(np.append(1.0, scaled.explanatory_unit), unit) ** 2
+        precision[0, model.random] = 0.0
+        # Without correlations, each variance keeps the prior that it has in the full matrix.
+        degrees = size + 3.0 if correlated else 4.0
+        scale = (size + 3) / unit[model.random] ** 2
+        return Prior(precision, _BAYESM_PRECISION, degrees, scale, 0.0, correlated)
+
+    def anchor(self, scaled: Scaled) -> np.ndarray:
+        return np.zeros(len(scaled.model.measures))

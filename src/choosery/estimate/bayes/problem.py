@@ -1,0 +1,113 @@
+"""The answers and the prior as the sampler takes them, and its results as everybody else does."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from choosery.core.fit import PopulationDraws
+from choosery.estimate.scaling import Scaled
+from choosery.kernels.bayes.arrays import Panel, Prior
+from choosery.kernels.lanes import WIDTH, aligned_zeros, from_lanes, in_lanes
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """With complexity, the sampler's tastes are those at the ``anchor``: exp(level) times the true ones,
+    where level = anchor · mean θ. That straightens the ridge between the size of β and θ. The level rides
+    along as one last common coefficient, whose measure is −1 in every task.
+    """
+
+    scaled: Scaled
+    panel: Panel
+    prior: Prior
+    anchor: np.ndarray
+    place: np.ndarray
+    """[person]: their position among the lanes, where people with as many tasks stand together."""
+
+    @classmethod
+    def of(cls, scaled: Scaled, prior: Prior, anchor: np.ndarray, weights: np.ndarray) -> Self:
+        model, counts = scaled.model, np.diff(scaled.choices.starts)
+        order = np.argsort(-counts, kind="stable")
+        place = np.argsort(order)
+        starts = np.append(0, counts[order][::WIDTH].cumsum())
+        # Weights that sum to the effective number of people give intervals of the right width.
+        weights = (weights * weights.sum() / (weights**2).sum()).astype(np.float32)
+        explanatory = np.column_stack([np.ones(len(order)), scaled.explanatory])
+        panel = Panel(
+            *_tasks_in_lanes(scaled, place, starts),
+            starts,
+            in_lanes(weights[order], np.float32),
+            float(weights.sum(dtype=float)),
+            in_lanes(explanatory[order], np.float32),
+            np.flatnonzero(model.random),
+            model.signs,
+            model.numeraire,
+            *_effects_of_level(scaled),
+        )
+        precision = np.pad(prior.precision, ((0, 0), (0, bool(model.measures))))
+        return cls(scaled, panel, prior._replace(precision=precision), anchor, place)
+
+    @cached_property
+    def free_means(self) -> np.ndarray:
+        """[free value, column, coefficient]: how the mean follows from the values that are estimated."""
+        model, (columns, size) = self.scaled.model, self.prior.precision.shape
+        free = np.zeros((columns, size), bool)
+        free[0, : len(model.names)], free[1:, self.panel.random] = True, True
+        units = np.zeros((free.sum(), columns, size))
+        units[np.arange(len(units)), *np.nonzero(free)] = 1.0
+        if model.measures:
+            units[len(model.terms) : len(model.names), 0, -1] = self.anchor
+        return units
+
+    def population(self, means: np.ndarray, roots: np.ndarray) -> PopulationDraws:
+        """In the data's units, from the sampler's means and roots, each with a first axis of draws."""
+        count, size, random = len(means), len(self.panel.slides), self.panel.random
+        level = means[:, 0, -1:]
+        stretch = np.exp(-level * self.panel.stretches)
+        means = means[..., :size] * stretch[:, None]
+        factor = np.zeros((count, size, len(random)))
+        factor[:, random] = np.linalg.inv(roots) * stretch[:, random, None]
+        internal = PopulationDraws(
+            means[:, :1] - (level * self.panel.slides)[:, None],
+            factor @ factor.mT,
+            means[:, 1:],
+            np.zeros((count, means.shape[1], 1)),
+            np.empty((count, 0)),
+        )
+        return self.scaled.population(internal)
+
+    def by_person(self, blocks: np.ndarray) -> np.ndarray:
+        """[person, ...] from [block, ..., lanes]."""
+        return from_lanes(blocks, len(self.place))[self.place]
+
+
+def _tasks_in_lanes(scaled: Scaled, place: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """x, c and offered, with each task's chosen alternative swapped to the front."""
+    (x, c, offered), choices = scaled.coded, scaled.choices
+    task = np.arange(len(choices))
+    block, lane = np.divmod(place[choices.person], WIDTH)
+    row = starts[block] + task - choices.starts[choices.person]
+    if c.shape[1]:
+        c = np.column_stack([c, np.full(len(c), -1.0)])
+    x_lanes, c_lanes, offered_lanes = (
+        aligned_zeros((starts[-1], *each.shape[1:], WIDTH), np.float32) for each in (x, c, offered)
+    )
+    c_lanes[row, :, lane], offered_lanes[:, 0] = c, 1.0
+    for j in range(x.shape[1]):
+        source = np.where(choices.chosen == j, 0, j) if j else choices.chosen
+        x_lanes[row, j, :, lane], offered_lanes[row, j, lane] = x[task, source], offered[task, source]
+    return x_lanes, c_lanes, offered_lanes
+
+
+def _effects_of_level(scaled: Scaled) -> tuple[np.ndarray, np.ndarray]:
+    """`Panel.stretches` and `Panel.slides`. Values in money are ratios, which the level leaves alone."""
+    model = scaled.model
+    tastes = np.arange(len(model.terms))
+    affected = ((tastes == model.numeraire) | (model.numeraire < 0)) & bool(model.measures)
+    stretches, slides = (
+        np.pad(affected & kind, (0, len(model.measures))).astype(float)
+        for kind in (model.signs == 0, model.signs != 0)
+    )
+    return stretches, slides

@@ -1,0 +1,118 @@
+"""Run the chains until they agree, keeping a bounded, evenly thinned record."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from choosery.core.fit import PopulationDraws
+from choosery.estimate.bayes.chain import Chain, batches, empty_record
+from choosery.estimate.bayes.diagnostics import Diagnosis, Targets, diagnose
+from choosery.estimate.bayes.problem import Problem
+from choosery.estimate.bayes.warmup import first_tuning, warm_up
+from choosery.kernels.bayes.arrays import Tuning
+from choosery.runtime.progress import progress
+from choosery.runtime.seeds import stream
+from choosery.runtime.threads import Mapper, thread_pool
+
+_MOST_KEPT, _MOST_KEPT_NUMBERS = 2000, 4_000_000
+_MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS = 640, 80_000_000
+# Warm-up starts again, longer, if the chains look like needing this many times its length.
+_SLOW = 12
+
+
+class Thinned:
+    """Rows of every ``stride``-th sweep. The stride doubles whenever there would be more than ``most``."""
+
+    def __init__(self, most: int) -> None:
+        self.most, self.stride = most, 1
+        self.rows: list[np.ndarray] = []
+
+    def make_room(self, sweeps: int) -> None:
+        while math.ceil(sweeps / self.stride) > self.most:
+            self.stride *= 2
+            self.rows = self.rows[::2]
+
+    def wants(self, sweeps: np.ndarray) -> np.ndarray:
+        return sweeps % self.stride == 0
+
+
+class Trace:
+    """What is kept of one chain after warm-up."""
+
+    def __init__(self, chain: Chain, chains: int, targets: Targets) -> None:
+        panel = chain.problem.panel
+        kept = min(_MOST_KEPT, _MOST_KEPT_NUMBERS // len(panel.slides) ** 2)
+        kept = max(kept, math.ceil(6 * targets.ess / chains), 500)
+        snapshots = min(_MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS // (panel.weight.size * len(panel.slides)))
+        self.chain, self.sweeps, self.accepted = chain, 0, 0.0
+        self.means, self.roots = Thinned(kept), Thinned(kept)
+        self.snapshots = Thinned(max(2, max(snapshots, 100) // chains))
+        self.moments: np.ndarray | float = 0.0
+
+    def make_room(self, sweeps: int) -> None:
+        for each in self.means, self.roots, self.snapshots:
+            each.make_room(sweeps)
+
+    def extend(self, tuning: Tuning, count: int) -> None:
+        sweeps = np.arange(self.sweeps, self.sweeps + count)
+        wanted = self.snapshots.wants(sweeps)
+        record = empty_record(self.chain.problem, np.zeros(count), np.where(wanted, wanted.cumsum() - 1, -1))
+        self.chain.advance(tuning, record, None)
+        self.means.rows += list(record.means[self.means.wants(sweeps)])
+        self.roots.rows += list(record.roots[self.roots.wants(sweeps)])
+        self.snapshots.rows += [snapshot.copy() for snapshot in record.snapshots]
+        self.moments += record.moments
+        self.sweeps += count
+        self.accepted += record.chances.sum()
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    draws: PopulationDraws
+    """In the data's units, chain after chain."""
+    diagnosis: Diagnosis
+    traces: list[Trace]
+    warm_up: int
+    """Sweeps of each chain that were thrown away."""
+
+
+def sample(problem: Problem, targets: Targets, *, seed: int, threads: int | None) -> Posterior:
+    chains = [Chain(problem, stream(seed, "chain", n)) for n in range(targets.chains)]
+    with thread_pool(threads) as run, progress("Hierarchical Bayes") as advance:
+        tuning, length, discarded = first_tuning(problem), targets.warm_up, 0
+        while True:
+            tuning = warm_up(chains, tuning, length, run, advance)
+            discarded += length
+            traces = [Trace(chain, len(chains), targets) for chain in chains]
+            needed = targets.first_check(length)
+            while True:
+                _extend(traces, tuning, needed, run, advance)
+                draws = _population(traces)
+                diagnosis = diagnose(problem.scaled, draws, len(chains), run)
+                shortfall = targets.shortfall(diagnosis)
+                if shortfall <= 1 or needed >= targets.draws:
+                    return Posterior(draws, diagnosis, traces, discarded)
+                advance(0, note=f"ESS {diagnosis.min_ess:.0f}, R-hat {diagnosis.max_rhat:.3f}")
+                if min(needed * shortfall, targets.draws) > _SLOW * length >= 3 * needed:
+                    break
+                needed = min(math.ceil(needed * np.clip(shortfall, 1.25, 2.0)), targets.draws)
+            discarded += needed
+            length *= 3
+
+
+def _extend(traces: list[Trace], tuning: Tuning, sweeps: int, run: Mapper, advance: Callable[..., None]) -> None:
+    for trace in traces:
+        trace.make_room(sweeps)
+    for batch in batches(traces[0].chain.problem, tuning, sweeps - traces[0].sweeps):
+        count = batch.stop - batch.start
+        run(partial(Trace.extend, tuning=tuning, count=count), traces)
+        advance(count, note=f"{traces[0].sweeps:,} draws a chain")
+
+
+def _population(traces: list[Trace]) -> PopulationDraws:
+    means = np.array([row for trace in traces for row in trace.means.rows])
+    roots = np.array([row for trace in traces for row in trace.roots.rows])
+    return traces[0].chain.problem.population(means, roots)

@@ -1,0 +1,190 @@
+"""The arrays that the sampler reads and writes. Lanes are people, sixteen to a block.
+
+A person's latent values are their *centre*, explanatory · mean, plus a *deviation* in the random
+coefficients. The covariance of deviations is held as a *root* W, with W'W = Σ⁻¹.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Panel(NamedTuple):
+    """The answers, in single precision. In every task the chosen alternative comes first."""
+
+    x: np.ndarray
+    """[task, alternative, taste, lanes]; block b has the tasks ``starts[b]:starts[b + 1]``."""
+    c: np.ndarray
+    offered: np.ndarray
+    """Padding tasks offer only their first alternative."""
+    starts: np.ndarray
+    weight: np.ndarray
+    """[block, lanes]: each person's weight in the population; 0 for padding."""
+    people: float
+    """The sum of the weights."""
+    explanatory: np.ndarray
+    """[block, column, lanes]; the first column is 1."""
+    random: np.ndarray
+    """The positions of the random coefficients, ascending."""
+    signs: np.ndarray
+    numeraire: int
+    stretches: np.ndarray
+    """[coefficient]: 1 where the true latent value is exp(−level) times the sampler's, else 0."""
+    slides: np.ndarray
+    """[coefficient]: 1 where it is the sampler's minus the level, which is the last coefficient."""
+
+
+class Prior(NamedTuple):
+    """Normal on the means. Inverse Wishart on the covariance, whose scales are random under half-t."""
+
+    precision: np.ndarray
+    """[column, coefficient], of the mean."""
+    tie: float
+    """The random coefficients' mean has a further precision of this times Σ⁻¹."""
+    degrees: float
+    scale: np.ndarray
+    """[random]: the half-t scale of each SD; or, if ``half_t`` is 0, the inverse Wishart's diagonal."""
+    half_t: float
+    """The degrees of freedom of the half-t."""
+    correlated: bool
+
+
+class Tuning(NamedTuple):
+    """What warm-up learns. It affects only how fast the chain mixes."""
+
+    information: np.ndarray
+    """[block, coefficient, coefficient, lanes]: each log-likelihood is near pull'γ − ½ γ'·information·γ."""
+    pull: np.ndarray
+    basis: np.ndarray
+    """[random, random]: the root is a lower triangle times this."""
+    inverse_basis: np.ndarray
+    velocity: np.ndarray
+    """[momentum, force]: how each unit of momentum moves the mean, each √SD, then X's lower triangle."""
+    impulse: np.ndarray
+    """The transpose of ``velocity``."""
+    pace: np.ndarray
+    """[block, lanes]: how fast each person moves along the joint trajectory, 1 at most."""
+    person_leaps: int
+    duration: float
+    """Of the joint trajectory, on average."""
+    most_leaps: int
+
+
+class People(NamedTuple):
+    deviation: np.ndarray
+    """[block, random, lanes]."""
+    log_likelihood: np.ndarray
+    """[block, lanes]."""
+    score: np.ndarray
+    """[block, coefficient, lanes]."""
+
+
+class State(NamedTuple):
+    """Where one chain is."""
+
+    mean: np.ndarray
+    """[column, coefficient]."""
+    root: np.ndarray
+    people: People
+    person_steps: np.ndarray
+    """[block, lanes]."""
+    joint_step: np.ndarray
+    """One number."""
+
+
+class Scratch(NamedTuple):
+    """Working space for one block, and the population in single precision."""
+
+    mean: np.ndarray
+    root: np.ndarray
+    precision: np.ndarray
+    centre: np.ndarray
+    factor: np.ndarray
+    """C, with C C' = the person's information + Σ⁻¹, as ``cholesky`` writes it."""
+    offset: np.ndarray
+    """C' times the deviation at which the person's approximate posterior peaks."""
+    slope: np.ndarray
+    spare: np.ndarray
+
+
+class TaskScratch(NamedTuple):
+    gamma: np.ndarray
+    v: np.ndarray
+    p: np.ndarray
+    z: np.ndarray
+
+
+class Forces(NamedTuple):
+    """Slopes of the log posterior, summed over blocks but not over lanes, with their working space."""
+
+    mean: np.ndarray
+    """[column, coefficient, lanes]."""
+    precision: np.ndarray
+    """[random, random, lanes], lower triangle: the symmetric slope in Σ⁻¹."""
+    inverse: np.ndarray
+    product: np.ndarray
+    peak: np.ndarray
+    response: np.ndarray
+
+
+class Algebra(NamedTuple):
+    """The population on its trajectory, in double precision, with working space."""
+
+    mean: np.ndarray
+    root: np.ndarray
+    momentum: np.ndarray
+    """[1, momentum]."""
+    force: np.ndarray
+    """[1, force]."""
+    square: np.ndarray
+    """[3, random, random]."""
+    factor: np.ndarray
+
+
+class Work(NamedTuple):
+    """All that a sweep overwrites."""
+
+    block: Scratch
+    task: TaskScratch
+    forces: Forces
+    algebra: Algebra
+    proposed: People
+    standard: np.ndarray
+    """[block, random, lanes]: each person, standardised by their approximate posterior."""
+    momentum: np.ndarray
+    slopes: np.ndarray
+    """Of the log posterior in ``standard``."""
+    position: np.ndarray
+    """[random, lanes]: one block's trial values of ``standard``."""
+    chance: np.ndarray
+    """[1, lanes]."""
+
+
+class Lessons(NamedTuple):
+    """What one chain gathers in a stage of warm-up. The first three are sums over sweeps."""
+
+    information: np.ndarray
+    score: np.ndarray
+    latent: np.ndarray
+    roots: np.ndarray
+    """[sweep, random, random]: where the forces were measured."""
+    mean_forces: np.ndarray
+    """[sweep, column, coefficient, lanes]."""
+    precision_forces: np.ndarray
+
+
+class Record(NamedTuple):
+    """What one call keeps. The first five have a row for each sweep."""
+
+    rates: np.ndarray
+    """How fast step sizes adapt. Only sweeps with a rate of 0 are valid draws, and only they are kept."""
+    chances: np.ndarray
+    """Of the joint move being accepted."""
+    means: np.ndarray
+    roots: np.ndarray
+    slots: np.ndarray
+    """Where in ``snapshots`` the sweep's people go, or −1."""
+    snapshots: np.ndarray
+    """[slot, block, coefficient, lanes]: true latent values."""
+    moments: np.ndarray
+    """[2, block, coefficient, lanes]: sums of people's values on the natural scale, and of their squares."""
