@@ -64,7 +64,7 @@ def test_what_is_read_and_written_reads_back(tmp_path, assert_same, suffix):
 
 
 def test_tasks_of_two_three_and_four_alternatives_have_the_right_null_likelihood():
-    rows = [(1, size, f"profile {size}{n}", n == 0, n, "a") for size in (2, 3, 4) for n in range(size)]
+    rows = [(1, size, f"profile {size}{n}", n == 0, n, n) for size in (2, 3, 4) for n in range(size)]
     frame = pd.DataFrame(rows, columns=["person", "task", "alternative", "chosen", "price", "seat"])
     available = parse_choices(OPEN, frame)[1].tasks.available
     assert available.shape == (3, 4)
@@ -112,7 +112,12 @@ def test_data_that_contradict_the_study(changes, said):
 
 def test_prices_with_a_unit_do_not_become_dummies():
     with pytest.raises(InputError, match="without a unit"):
-        parse_choices(OPEN, table().assign(price="$" + table()["price"]))
+        parse_choices(OPEN, table().assign(price=table()["price"] + " EUR"))
+
+
+def test_a_name_that_never_varies_is_not_dropped_silently():
+    with pytest.raises(InputError, match='seat is "wide" in every row'):
+        parse_choices(OPEN, table().assign(seat="wide"))
 
 
 def test_a_linear_attribute_may_fall_between_its_levels():
@@ -170,6 +175,8 @@ def test_an_unlabelled_study_predicts_markets_of_any_size(flights):
     )
     tasks = parse_scenarios(flights, market)
     assert flights.model.code_tastes(tasks)[0, :, -1].tolist() == [0, 0, 0, 1]
+    with pytest.raises(InputError, match='alternative is "ours"'):
+        parse_scenarios(flights.changed(attributes={"price": {"specific": True}}), market)
 
 
 def test_padding_has_a_limit(monkeypatch):

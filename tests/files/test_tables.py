@@ -24,6 +24,7 @@ SPELLINGS = {
     "empty rows": "id,unit price\n\n007,1.5\n,\n  \nZoë,1200\n\n\n",
     "header": " ID , Unit_Price \n007, 1.5\nZoë ,1200\n",
     "thousands": 'id,unit price\n007,1.5\nZoë,"1,200"\n',
+    "currency": 'id,unit price\n007,$1.50\nZoë,"$1,200.00"\n',
     "trailing separators": "id,unit price\n007,1.5,\nZoë,1200,\n",
     "short row": "id,unit price,note\n007,1.5\nZoë,1200,late\n",
     "row names": '"","id","unit price"\n"1","007",1.5\n"2","Zoë",1.2e3\n',
@@ -74,6 +75,8 @@ def test_errors_give_the_row_that_a_spreadsheet_shows(saved):
         ("a,b,b\n1,2,3\n", "two columns"),
         ("a,bb\n1,2\n", 'no column "b".*Did you mean "bb"'),
         ("a,b\n1,inf\n", "Give a number"),
+        ("a,b\n1,$5\n2,£5\n", "Give a number"),
+        ("a,b\n1,\x1b[2J\n", r'b is "\\x1b'),
         ("a,b\n1,NA\n", "Give a number"),
     ],
 )
@@ -95,6 +98,11 @@ def test_damaged_and_absent_files(tmp_path, suffix):
 @pytest.mark.parametrize("pair", [("1", "0"), ("TRUE", "false"), ("Yes", "no"), ("1.0", "0.00"), ("y", "0")])
 def test_flags(saved, pair):
     assert read_table(saved("a,b\n1,{}\n2,{}\n".format(*pair))).flags("b").tolist() == [True, False]
+
+
+def test_negative_amounts_and_ids_that_became_floats(saved):
+    table = read_table(saved("id,x\n1.0,(€2.50)\n20.0,−3 €\n"))
+    assert (table.text("id").tolist(), table.numbers("x").tolist()) == (["1", "20"], [-2.5, -3])
 
 
 def test_codes_are_in_natural_order():

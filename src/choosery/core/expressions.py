@@ -168,7 +168,7 @@ class Expression:
             case ast.BoolOp(op, values):
                 return reduce(_both if isinstance(op, ast.And) else _either, map(_truth, numbers(*values)))
             case ast.IfExp(test, body, orelse):
-                return self._pick(*numbers(test), self._value(body, lookup), self._value(orelse, lookup))
+                return self._pick(numbers(test)[0], self._value(body, lookup), self._value(orelse, lookup))
             case ast.Compare(left, [ast.In() | ast.NotIn() as op], [ast.List(each) | ast.Tuple(each)]):
                 value = self._value(left, lookup)
                 found = reduce(_either, (self._compare(value, ast.Eq, self._value(e, lookup)) for e in each))

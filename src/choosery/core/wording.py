@@ -1,9 +1,16 @@
-"""What respondents see alternatives called, on any kind of questionnaire."""
+"""What respondents read, on any kind of questionnaire."""
 
 from collections.abc import Sequence
 
 from choosery.core.settings.phrases import filled
 from choosery.core.study import Study
+
+
+def markdown(text: str) -> str:
+    """As HTML. Typed HTML stays text, and there are no images, which would be requests to third parties."""
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False}).disable("image").render(text)
 
 
 def letter(position: int) -> str:

@@ -92,15 +92,17 @@ def join_tasks(study: Study, table: Table, design: Tasks) -> Table:
     """The long table of a table with a row per person and task."""
     table = _with_answers(study, table, ["choice"])
     versions, ids = design.context["version"], design.context["task"].astype(str)
-    known = list(dict.fromkeys(ids))
-    task_id = table.positions("task", known)
+    task_id, known = pd.factorize(ids)
+    task = given = table.positions("task", known.tolist())
     if "version" in table or len(known) < len(ids):
-        version = table.integers("version") if len(set(versions)) > 1 else np.full(len(table), versions[0])
-        index = pd.MultiIndex.from_arrays([versions, pd.Index(known).get_indexer(ids)])
-        task = index.get_indexer(pd.MultiIndex.from_arrays([version, task_id]))
+        index = pd.MultiIndex.from_arrays([versions, task_id])
+        # A hold-out task may be entered under the person's own version.
+        own, holdout = (
+            index.get_indexer(pd.MultiIndex.from_arrays([version, given]))
+            for version in (table.integers("version"), np.zeros(len(table), int))
+        )
+        task = np.where(own < 0, holdout, own)
         table.refuse(task < 0, "task", "The design has no such task in this version. Correct one of the two.")
-    else:
-        task = task_id
     choice, declined = _answers(study, table, design, "choice", DECLINED)
     return _long(study.experiment, table.without("choice"), design, task, choice, declined)
 
@@ -122,8 +124,9 @@ def _design_columns(table: Table, design: Tasks, naming: Naming) -> dict[str, li
             )
         log.info('%s: there is no column "%s", so that hold-out task is left out.', table.source, name)
         del columns[name]
+    expected = set(map(folded, columns))
     for name in naming.columns_in(table):
-        if folded(name) not in map(folded, columns):
+        if folded(name) not in expected:
             filled = table.codes(name, False)[0] >= 0
             table.refuse(filled, name, "The design has no such task. Give the design that was asked.")
     return columns
@@ -131,11 +134,15 @@ def _design_columns(table: Table, design: Tasks, naming: Naming) -> dict[str, li
 
 def _with_answers(study: Study, table: Table, names: list[str]) -> Table:
     """With the choices decoded and blanks made plain, and without the rows that have none."""
-    answered = np.zeros(len(table), bool)
-    for name in names:
-        table = decoded(table.blanked(name, study.experiment.labels), name, alternative_codes(study))
-        answered |= table.codes(name, False)[0] >= 0
-    return leave_out(table, ~answered, "they hold no answer")
+    codes, labels = alternative_codes(study), study.experiment.labels
+    plain = {name: decoded(table.only(name).blanked(name, labels), name, codes) for name in names}
+    answered = np.any([each.codes(name, False)[0] >= 0 for name, each in plain.items()], axis=0)
+    changed = {
+        name: column
+        for name, each in plain.items()
+        if (column := each.cells[each.find(name)]) is not table.cells[table.find(name)]
+    }
+    return leave_out(table.with_columns(changed), ~answered, "they hold no answer")
 
 
 def _own_task(table: Table, design: Tasks, tasks: list[int], name: str) -> np.ndarray:

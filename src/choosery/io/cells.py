@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -23,9 +24,10 @@ ID_LIKE = r"^0\d|^\+|^\d{16}"
 _FORMULA = r"[=+\-@\t\r]"
 
 
-def folded(name: object) -> str:
+@lru_cache(2**16)
+def folded(name: str) -> str:
     """A name without its case, spacing and Unicode form, for matching."""
-    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def loosely(text: str) -> str | float:
@@ -33,23 +35,25 @@ def loosely(text: str) -> str | float:
     return float(text) if re.match(PLAIN_NUMBER, text) else folded(text)
 
 
-def natural_order(text: str) -> tuple[object, ...]:
-    """A sort key that puts 2 before 10, and "task 2" before "task 10"."""
-    if re.match(PLAIN_NUMBER, text):
-        return 0, float(text), text
-    return 1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold()), text
+def natural_order(texts: pa.Array) -> np.ndarray:
+    """The positions that sort texts as people do: numbers first, by value, and "task 2" before "task 10"."""
+    numbers = pc.if_else(pc.match_substring_regex(texts, PLAIN_NUMBER), texts, None).cast(pa.float64())
+    keys = {"number": numbers}
+    if numbers.null_count:
+        padded = pc.replace_substring_regex(pc.utf8_lower(texts), r"(\d+)", "0" * 12 + r"\1")
+        keys["padded"] = pc.replace_substring_regex(padded, r"0*(\d{13})", r"\1")
+    keys["text"] = texts
+    return pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
 
 
 def ordered_codes(column: pa.Array, labels: Mapping[Any, str]) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each cell's position among the distinct texts (−1 if empty), and those texts in natural order."""
     encoded = column.dictionary_encode()
     texts = encoded.dictionary.cast(pa.string())
-    try:
-        by_number = pa.table({"number": encoded.dictionary.cast(pa.float64(), safe=False), "text": texts})
-        order = pc.sort_indices(by_number, [("number", "ascending"), ("text", "ascending")]).to_numpy()
-    except pa.ArrowInvalid:
-        keys = list(map(natural_order, texts.to_pylist()))
-        order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
+    if not pc.match_substring_regex(texts, r"^-?\d+\.0$").false_count:
+        # As pandas writes whole numbers when the column has a gap.
+        texts = pc.utf8_slice_codeunits(texts, 0, -2)
+    order = natural_order(texts)
     position, distinct = np.argsort(order), texts.take(order).to_pylist()
     if labels:
         named = map(labels.get, encoded.dictionary.take(order).to_pylist(), distinct)
@@ -61,13 +65,26 @@ def ordered_codes(column: pa.Array, labels: Mapping[Any, str]) -> tuple[np.ndarr
 def read_numbers(texts: pa.Array, decimal: Decimal) -> pa.Array:
     """The numbers that the texts spell with this decimal mark; null where they spell none."""
     group = r"[,'’\s\x{a0}\x{202f}]" if decimal == "." else r"[.'’\s\x{a0}\x{202f}]"
-    texts = pc.replace_substring(texts, "−", "-")
+    texts = pc.replace_substring_regex(_without_currency(texts), r"^\((.+)\)$|^−(.+)", r"-\1\2")
     whole = rf"[1-9]\d{{0,2}}({group}\d{{3}})+"
     spelled = pc.match_substring_regex(
         texts, rf"^[+-]?(({whole}|\d+)([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
     )
     plain = pc.replace_substring(pc.replace_substring_regex(texts, group, ""), ",", ".")
     return pc.if_else(spelled, plain, None).cast(pa.float64())
+
+
+def _without_currency(texts: pa.Array) -> pa.Array:
+    """Amounts in two currencies keep their signs, and so are no numbers."""
+    signs = [sign for sign in "$€£¥" if pc.match_substring(texts, sign).true_count]
+    if len(signs) != 1:
+        return texts
+    return pc.replace_substring_regex(texts, rf"^([(−-]?)[{signs[0]}] ?|[ \x{{a0}}]?[{signs[0]}]$", r"\1")
+
+
+def printable(text: str) -> str:
+    """A cell for a message: short, on one line, and with nothing that a terminal would act on."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text[:80])
 
 
 def marks_proved(texts: pa.Array) -> set[Decimal]:

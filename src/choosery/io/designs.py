@@ -39,9 +39,8 @@ def parse_design(study: Study, source: Source) -> Tasks:
     tasks = read_tasks(study, rows, read_availability(rows))
     if experiment.rules.alternatives is not None:
         tasks = with_fixed(experiment, _on_own_levels(experiment, rows, tasks), experiment.fixed)
-        lacking = tasks.label < 0
-        names = listed(np.array(tasks.labels)[lacking[lacking.any(axis=1).argmax()]])
-        rows.refuse(lacking.any(axis=1), f"the task lacks alternative {names}. Add its row.")
+        for label, lacking in zip(tasks.labels, (tasks.label < 0).T, strict=True):
+            rows.refuse(lacking, f"the task lacks alternative {label}. Add its row.")
     version = version[rows.first]
     chosen_by = np.where(version == 0, "holdout", "fixed").astype(object)
     return tasks.with_context(version=version, **{CHOSEN_BY: chosen_by})
@@ -65,9 +64,8 @@ def _long_design(study: Study, source: Source) -> Table:
         table = long_from_sawtooth(study, table)
     if "version" in table:
         return table
-    return table.with_columns(
-        {"version": table.codes("block")[0] + 1 if "block" in table else np.ones(len(table))}
-    )
+    blocked = "block" in table and "block" not in study.experiment.names
+    return table.with_columns({"version": table.codes("block")[0] + 1 if blocked else np.ones(len(table))})
 
 
 def _on_own_levels(experiment: Experiment, rows: Grouping, tasks: Tasks) -> Tasks:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from choosery.errors import InputError, LimitError
 from choosery.io.cells import folded
@@ -39,10 +40,10 @@ class Grouping:
         for name in table.keys[:-1]:
             codes, distinct = table.codes(name)
             key = key * len(distinct) + codes
-        order = np.lexsort((label, key))
-        opens = np.diff(key[order], prepend=-1) != 0
-        task, rank, again = np.empty_like(order), np.empty_like(order), np.empty(len(order), bool)
-        task[order] = opens.cumsum() - 1
+        task = pd.factorize(key, sort=True)[0]
+        order = np.argsort(task * len(labels) + label)
+        opens = np.diff(task[order], prepend=-1) != 0
+        rank, again = np.empty_like(order), np.empty(len(order), bool)
         rank[order] = np.arange(len(order)) - np.flatnonzero(opens)[task[order]]
         again[order] = ~opens & (np.diff(label[order], prepend=-1) == 0)
         table.refuse(

@@ -1,5 +1,6 @@
 """Any layout of answers, made into a long table with our names and values."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,8 @@ from choosery.io.survey_exports import tidied_export, without_identifying
 from choosery.io.tables import Source, Table, read_table
 from choosery.io.wide import alternative_codes, long_from_wide
 
+log = logging.getLogger(__name__)
+
 READ_WITH = "choosery.data"
 """The key in a pandas table's ``attrs`` for the ``[data]`` that has been applied to it already."""
 _OURS = ("person", "task", "alternative", "chosen")
@@ -27,6 +30,7 @@ def long_answers(study: Study, source: Source, design: Source | None = None) -> 
         return table
     if all(name in table for name in _OURS):
         if _describes_another_table(study, table):
+            log.info("%s: is in choosery's own layout already, so [data] is not applied.", table.source)
             return table
         _refuse_rewriting(study, table)
     table, exported = tidied_export(study, table)

@@ -8,7 +8,7 @@ import numpy as np
 from choosery.core.attribute import Attribute
 from choosery.core.settings.attributes import MOST_LEVELS
 from choosery.core.settings.section import as_text
-from choosery.errors import InputError, LimitError, listed
+from choosery.errors import IdentificationError, InputError, LimitError, listed
 from choosery.io.cells import FLAGS, folded
 from choosery.io.tables import Needed, Table
 
@@ -70,6 +70,11 @@ def discover_levels(table: Table, attribute: Attribute, place: str) -> list[Any]
             f"{table.source}: {attribute.name} has {len(levels):,} values, such as {listed(levels[:3])}; "
             f"the limit is {MOST_LEVELS:,} levels. Give plain numbers, or merge levels."
         )
+    if len(levels) == 1:
+        raise IdentificationError(
+            f'{table.source}: {attribute.name} is "{as_text(levels[0])}" in every row, so its effect cannot be '
+            "estimated. Remove it from the study."
+        )
     log.info("%s: found the levels %s.", attribute.name, listed(map(as_text, levels)))
     return levels or None
 
@@ -79,7 +84,7 @@ def _refuse_mixed(table: Table, name: str, values: np.ndarray, wordy: np.ndarray
     remedy = "If its values are names, list them as levels = [...] in the study."
     if not np.isnan(values).all():
         table.refuse(wordy, name, f"Other rows hold numbers, so give one here. {remedy}")
-    if all(text.lstrip("$€£¥ -")[:1].isdigit() for text in table.codes(name, False)[1]):
+    if all(text.lstrip("$€£¥ +-")[:1].isdigit() for text in table.codes(name, False)[1]):
         table.refuse(wordy, name, f"Give a number, without a unit. {remedy}")
 
 

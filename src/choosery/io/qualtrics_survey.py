@@ -16,7 +16,7 @@ from choosery.core.settings.section import as_text
 from choosery.core.settings.survey import QuestionSettings
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.core.wording import headings
+from choosery.core.wording import headings, markdown
 from choosery.errors import InputError, LimitError
 from choosery.io.answers import PER_VERSION
 from choosery.io.designs import parse_design
@@ -67,21 +67,24 @@ def write_qualtrics(study: Study, design: Source, path: str | Path) -> None:
 def _introduction(study: Study, tasks: Tasks) -> Iterator[Question]:
     survey, version = study.settings.survey, tasks.context["version"]
     total = int((version == 0).sum() + (version == version.max()).sum())
-    paragraphs = (survey.instructions or filled(survey.phrases.instructions, total=total)).split("\n\n")
-    paragraphs += [f"{a.label}: {a.settings.help}" for a in study.experiment.attributes if a.settings.help]
+    instructions = markdown(survey.instructions or filled(survey.phrases.instructions, total=total))
+    explained = (f"{a.label}: {a.settings.help}" for a in study.experiment.attributes if a.settings.help)
     for covariate in study.model.covariates:
-        yield _background(covariate, survey.questions.get(covariate.name, QuestionSettings()))
-    yield Question("instructions", "".join(f"<p>{_escaped(paragraph)}</p>" for paragraph in paragraphs))
+        yield _background(covariate, survey.questions.get(covariate.name))
+    yield Question(
+        "instructions", _unpiped(instructions) + "".join(f"<p>{_escaped(e)}</p>" for e in explained)
+    )
 
 
-def _background(covariate: Attribute, asked: QuestionSettings) -> Question:
+def _background(covariate: Attribute, asked: QuestionSettings | None) -> Question:
     """Its answer is exported as the level, whether the user asks for labels or for codes."""
     levels = {str(n): as_text(level) for n, level in enumerate(covariate.levels, 1)}
     more = {"VariableNaming": levels} if levels else {}
     if levels and not covariate.named:
         more["RecodeValues"] = levels
-    options = [_escaped(asked.labels.get(level, level)) for level in levels.values()]
-    return Question(covariate.name, _escaped(asked.text or covariate.name), options, more)
+    text, labels = (asked.text, asked.labels) if asked else (None, {})
+    options = [_escaped(labels.get(level, level)) for level in levels.values()]
+    return Question(covariate.name, _escaped(text or covariate.name), options, more)
 
 
 def _page(study: Study, tasks: Tasks, t: int) -> list[Question]:
@@ -123,13 +126,17 @@ def _grid(study: Study, values: np.ndarray, columns: dict[int, str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    """Neither HTML nor Qualtrics's piped text, which is written ${…} or $e{…}."""
-    return html.escape(text).replace("{", "&#123;")
+    return _unpiped(html.escape(text))
+
+
+def _unpiped(markup: str) -> str:
+    """Qualtrics fills in anything that is written ${…} or $e{…}."""
+    return markup.replace("{", "&#123;")
 
 
 def _survey(study: Study, blocks: dict[str, list[list[Question]]]) -> Json:
     questions: list[Json] = []
-    layout = []
+    layout: list[Json] = []
     for name, pages in blocks.items():
         elements: list[Json] = []
         for page in pages:

@@ -118,7 +118,7 @@ def _delimited(text: str, source: str) -> Sheet:
     keys = [str(n) for n in range(width)]
     try:
         cells = pyarrow.csv.read_csv(
-            pa.py_buffer((text + "\n").encode()),
+            pa.py_buffer((text if text.endswith("\n") else f"{text}\n").encode()),
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=2**23),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,

@@ -16,11 +16,15 @@ from choosery.io.tables import Table
 
 def named_alternatives(study: Study) -> tuple[str, ...]:
     """The alternatives whose names matter to the model, beyond opt-outs and status quos."""
-    model = study.settings.model
-    owners = (label for a in study.experiment.attributes for label in a.settings.alternatives or ())
+    model, experiment = study.settings.model, study.experiment
+    owners = (
+        label
+        for given in (attribute.settings for attribute in experiment.attributes)
+        for label in given.alternatives or (experiment.labels if given.specific else ())
+    )
     nested = (label for labels in model.nests.values() for label in labels)
     named = dict.fromkeys([*(model.constants or ()), *owners, *nested])
-    return tuple(label for label in named if label not in study.experiment.fixed)
+    return tuple(label for label in named if label not in experiment.fixed)
 
 
 def read_labels(

@@ -53,19 +53,22 @@ def _qualtrics(study: Study, table: Table) -> Table:
             codes, texts = table.codes(name, False)
             tests |= np.array([*map(_is_test, texts), False])[codes]
     table = _real_and_finished(study, table, tests, ~table.flags("Finished"))
-    for name in table.columns:
-        if name in table.repeated:
-            continue
-        codes, texts = table.codes(name, False)
-        # −99 marks a question that was seen but not answered.
-        plain = [None if text == "-99" else html.unescape(text) for text in texts]
-        if plain != list(texts):
-            table = table.with_columns({name: np.array([*plain, None], object)[codes]})
-        if name.endswith(f"_{TAKEN}"):
-            phrases = study.settings.survey.phrases
-            declined = {"0": ("1", phrases.dual_yes), "1": ("2", phrases.dual_no)}
-            table = _as_declined(table, name, name.removesuffix(TAKEN), declined)
+    table = table.with_columns(_plain_answers(table))
+    phrases = study.settings.survey.phrases
+    taken = [name for name in table.columns if name.endswith(f"_{TAKEN}")]
+    table = _as_declined(table, taken, {"0": ("1", phrases.dual_yes), "1": ("2", phrases.dual_no)})
     return table if "person" in table else table.with_columns({"person": table.text("ResponseId")})
+
+
+def _plain_answers(table: Table) -> dict[str, np.ndarray]:
+    """The columns that hold HTML's entities, or −99 for a question that was seen but not answered."""
+    changed = {}
+    for name in (name for name in table.columns if name not in table.repeated):
+        codes, texts = table.codes(name, False)
+        plain = tuple(None if text == "-99" else html.unescape(text) for text in texts)
+        if plain != texts:
+            changed[name] = np.array([*plain, None], object)[codes]
+    return changed
 
 
 def _is_test(status: str) -> bool:
@@ -89,14 +92,13 @@ def _sawtooth(study: Study, table: Table) -> tuple[Table, Naming]:
     unfinished = np.broadcast_to(status != _SAWTOOTH_COMPLETE, len(table))
     table = _real_and_finished(study, table, np.isin(source, _SAWTOOTH_TESTS), unfinished)
     naming = Naming(f"{asked[0]}_Random{{position}}", f"{asked[0]}_Fixed{{position}}")
-    for name in naming.columns_in(table):
-        table = table.with_columns({name: table.numbers(name, False)})
-        if f"{name}_none" in table:
-            if not study.experiment.rules.dual_response:
-                raise InputError(
-                    f"{table.source}: holds dual responses. Set dual_response = true under [design]."
-                )
-            table = _as_declined(table, f"{name}_none", f"{name}_", {"0": ("1",), "1": ("2",)})
+    answers = naming.columns_in(table)
+    duals = [f"{name}_none" for name in answers if f"{name}_none" in table]
+    if duals and not study.experiment.rules.dual_response:
+        raise InputError(f"{table.source}: holds dual responses. Set dual_response = true under [design].")
+    # As numbers, whatever labels SPSS gives them.
+    table = table.with_columns({name: table.numbers(name, False) for name in answers})
+    table = _as_declined(table, duals, {"0": ("1",), "1": ("2",)})
     version = table.numbers(f"sys_CBCVersion_{asked[0]}", False)
     return table.with_columns({"person": table.text("sys_RespNum"), "version": version}), naming
 
@@ -108,8 +110,13 @@ def _real_and_finished(study: Study, table: Table, tests: np.ndarray, unfinished
     return table if "unfinished" in include else leave_out(table, unfinished, "they are unfinished")
 
 
-def _as_declined(table: Table, name: str, stem: str, codes: dict[str, tuple[str, ...]]) -> Table:
-    return table.with_columns({stem + DECLINED: decoded(table, name, codes).cells[name]}).without(name)
+def _as_declined(table: Table, names: list[str], codes: dict[str, tuple[str, ...]]) -> Table:
+    """With each second question of a dual response as our column for it."""
+    columns = {
+        f"{name.rpartition('_')[0]}_{DECLINED}": decoded(table.only(name), name, codes).cells[name]
+        for name in names
+    }
+    return table.without(*names).with_columns(columns)
 
 
 def _with_covariates(study: Study, table: Table) -> Table:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from choosery.io.cells import (
     loosely,
     marks_proved,
     ordered_codes,
+    printable,
     read_numbers,
 )
 from choosery.io.sheets import STATISTICAL, WORKBOOKS, Sheet, column_of, from_frame, read_sheet
@@ -69,7 +70,7 @@ class Table:
         if not found:
             raise InputError(
                 f'{self.source}: there is no column "{name}". Add it, or rename one of '
-                f"{listed(self.columns)}.{did_you_mean(name, self.columns)}"
+                f"{listed(map(printable, self.columns))}.{did_you_mean(name, self.columns)}"
             )
         if len(found) > 1 or found[0] in self.repeated:
             raise InputError(f'{self.source}: two columns are called "{name}". Remove or rename one.')
@@ -80,7 +81,9 @@ class Table:
         cells = {
             key: self.cells[self.find(key)][int(row)] for key in self.keys if key in self and key != besides
         }
-        whose = ", ".join(f"{key} {cell.cast(pa.string())}" for key, cell in cells.items() if cell.is_valid)
+        whose = ", ".join(
+            f"{key} {printable(str(cell.cast(pa.string())))}" for key, cell in cells.items() if cell.is_valid
+        )
         return f"{self.source}, row {self.rows[row]}" + (f" ({whose})" if whose else "")
 
     def refuse(self, faulty: np.ndarray, name: str, remedy: str) -> None:
@@ -88,7 +91,7 @@ class Table:
         if faulty.any():
             row = int(faulty.argmax())
             cell = self.select(np.array([row])).text(name, False)[0]
-            shown = f'"{cell[:80]}"' if cell else "empty"
+            shown = f'"{printable(cell)}"' if cell else "empty"
             raise InputError(f"{self.place(row, name)}: {name} is {shown}. {remedy}")
 
     def select(self, which: np.ndarray) -> Self:
@@ -215,6 +218,11 @@ class Table:
     def numbers_and_words(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, NaN where there is none, and whether each row holds something else instead."""
         column = self.cells[self.find(name)]
+        if pa.types.is_string(column.type) and self.decimal != "," and not self.semicolons:
+            with suppress(pa.ArrowInvalid):
+                # A cast that fails is slow, so the first cells go first.
+                column[:100].cast(pa.float64())
+                column = column.cast(pa.float64())
         if not pa.types.is_string(column.type):
             values = np.array(column.to_numpy(zero_copy_only=False), float)
             return np.where(np.isinf(values), np.nan, values), np.isinf(values)
@@ -230,11 +238,6 @@ class Table:
     def _spelled(self, name: str, texts: pa.Array, codes: np.ndarray) -> np.ndarray:
         if self.decimal:
             return read_numbers(texts, self.decimal).to_numpy(zero_copy_only=False)
-        if not self.semicolons:
-            try:
-                return texts.cast(pa.float64()).to_numpy()
-            except pa.ArrowInvalid:
-                pass
         point, comma = (read_numbers(texts, mark).to_numpy(zero_copy_only=False) for mark in (".", ","))
         if (ambiguous := np.abs(point - comma) > 0).any():
             marks = marks_proved(texts) or self._marks
@@ -268,7 +271,7 @@ class Table:
         return names
 
 
-Source = str | Path | pd.DataFrame | Table
+Source: TypeAlias = str | Path | pd.DataFrame | Table
 
 
 def read_table(source: Source, *, decimal: Decimal | None = None, sheet: str | None = None) -> Table:

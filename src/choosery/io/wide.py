@@ -114,7 +114,7 @@ def _rules(
     if attribute and (lacking := [label for label in owners if label not in rules]):
         raise InputError(
             f"{table.source}: there is no column for the {name} of alternative {lacking[0]}, such as "
-            f'"{name}_{lacking[0]}". Name it under data.columns.{name}, or list the alternatives that have it.'
+            f'"{name}_{lacking[0]}". Name it in data.columns.{name}, or list the alternatives that have it.'
         )
     return rules
 
@@ -162,4 +162,4 @@ def _labels_in_header(study: Study, table: Table) -> list[str]:
             f"{table.source}: has one row per task, but its alternatives are not clear. "
             "List them under [design] as alternatives = [...], and their columns under [data.columns]."
         )
-    return sorted(labels, key=natural_order)
+    return [labels[n] for n in natural_order(pa.array(labels))]

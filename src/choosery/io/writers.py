@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from choosery.errors import InputError, LimitError
 from choosery.io.cells import guarded
 from choosery.io.sheets import column_of
+from choosery.runtime.progress import progress
 
 _ROWS_AT_ONCE = 50_000
 _EXCEL_ROWS, _EXCEL_COLUMNS = 2**20, 2**14
@@ -27,8 +28,12 @@ def write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
     with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
         # Excel splits on semicolons in much of Europe, so text that holds one is quoted as well.
         risky = any(pc.match_substring_regex(each, "[;\t\r]").true_count for each in (names, *texts))
-        quoting = csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL
-        writer = csv.writer(file, delimiter=separator, lineterminator="\n", quoting=quoting)
+        writer = csv.writer(
+            file,
+            delimiter=separator,
+            lineterminator="\n",
+            quoting=csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL,
+        )
         writer.writerow(names.to_pylist())
         for start in range(0, len(frame), _ROWS_AT_ONCE):
             cells = (column.slice(start, _ROWS_AT_ONCE).to_numpy(zero_copy_only=False) for column in texts)
@@ -44,9 +49,10 @@ def write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, name: str) -> N
     with path.open("wb") as file:
         book = Workbook(file)
         bold = book.add_format({"bold": True})
-        for title, frame in zip(_sheet_titles(sheets), sheets.values(), strict=True):
-            _fill(book.add_worksheet(title), frame, bold)
-        book.close()
+        with progress(f"Writing {name}"):
+            for title, frame in zip(_sheet_titles(sheets), sheets.values(), strict=True):
+                _fill(book.add_worksheet(title), frame, bold)
+            book.close()
 
 
 def _fill(sheet: Any, frame: pd.DataFrame, bold: Any) -> None:
