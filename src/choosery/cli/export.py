@@ -1,0 +1,63 @@
+"""``choosery export``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from choosery.cli.common import Json, emit
+
+
+def export(
+    study: Path,
+    /,
+    *,
+    out: Path,
+    database: str | None = None,
+    people: Path | None = None,
+    without: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    json: Json = False,
+) -> None:
+    """Write the answers that the web survey collected, ready for `choosery fit`. Safe during fieldwork.
+
+    Parameters
+    ----------
+    study
+        The study file.
+    out
+        Where to write the choices: .csv, .tsv or .xlsx.
+    database
+        The one that the survey was served with. Default: the .sqlite file beside the study.
+    people
+        Where to write one row for each person, including those who were turned away.
+    without
+        Leave out the choices of people who are: unfinished, speeder, straight_liner, failed_attention
+        or changed_repeats.
+    """
+    from choosery.io.study_file import load_study
+    from choosery.io.tables import write_table
+    from choosery.runtime.writing import check_writable
+    from choosery.survey.export import export_answers
+    from choosery.survey.storage.database import database_url
+
+    loaded = load_study(study)
+    inputs = (study, database_url(loaded, database).database)
+    check_writable(out, *inputs)
+    if people:
+        check_writable(people, out, *inputs)
+    collected = export_answers(loaded, database, without=without or ())
+    choices = collected.choices
+    write_table(choices, out)
+    counted = {"people": choices["person"].nunique(), "tasks": int(choices["chosen"].sum())}
+    lines = [f"Wrote {out}: {counted['tasks']:,} answers from {counted['people']:,} people."]
+    if people:
+        write_table(collected.people, people)
+        lines.append(f"Wrote {people}: all {len(collected.people):,} people who opened the survey.")
+    for title, counts in ("Outcomes", collected.outcomes), ("Flagged", collected.flagged):
+        if parts := [f"{count:,} {name}" for name, count in counts.items() if count]:
+            lines.append(f"{title}: {', '.join(parts)}.")
+    emit(
+        json,
+        counted | {"out": out, "outcomes": collected.outcomes, "flagged": collected.flagged},
+        "\n".join(lines),
+    )

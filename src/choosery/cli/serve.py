@@ -1,0 +1,80 @@
+"""``choosery serve``."""
+
+import sys
+from pathlib import Path
+
+from choosery.cli.common import Json, emit
+from choosery.errors import InputError
+
+
+def serve(
+    study: Path,
+    /,
+    *,
+    port: int = 8000,
+    host: str = "127.0.0.1",
+    database: str | None = None,
+    design: Path | None = None,
+    url: str | None = None,
+    workers: int = 1,
+    new_secret: bool = False,
+    seed: int | None = None,
+    json: Json = False,
+) -> None:
+    """Field the study as a web survey, until Ctrl-C.
+
+    The first start stores the design in the database. Later starts serve the same one.
+
+    Parameters
+    ----------
+    study
+        The study file.
+    port
+        The port to listen on; 0 picks a free one.
+    host
+        The address to listen on. By default only this machine can connect.
+    database
+        A SQLite file, or postgresql://user@host/name. Default: a .sqlite file beside the study.
+    design
+        The design to field. Default: one is found, as the study says.
+    url
+        The public address, if a proxy stands in front: https://example.org/trains.
+    workers
+        Server processes. One serves a thousand people at once.
+    new_secret
+        Replace the dashboard's secret and the preview link.
+    seed
+        For the design and the order of alternatives. Default: the one in the database, else 0.
+    """
+    from choosery.io.study_file import load_study
+    from choosery.survey import server
+    from choosery.survey.app import build_app
+    from choosery.survey.fieldwork import open_fieldwork, with_new_secret
+    from choosery.survey.web.assets import Assets
+
+    if not 1 <= workers <= server.MOST_WORKERS:
+        raise InputError(f"--workers is {workers}. Give from 1 to {server.MOST_WORKERS}.")
+    loaded, listener = load_study(study), server.Listener.checked(host, port, url)
+    assets = Assets(loaded)
+    field = open_fieldwork(loaded, database, design, seed)
+    app = build_app(with_new_secret(field) if new_secret else field, assets)
+    links = {
+        "url": f"{listener.url}/",
+        "preview": listener.url + app.state.preview_path,
+        "dashboard": listener.url + app.state.dashboard_path,
+    }
+    lines = (
+        f"Survey     {links['url']}",
+        f"Preview    {links['preview']}",
+        f"Dashboard  {links['dashboard']}",
+        f"Answers    {field.database.name}",
+    )
+    advice = "Try it through the preview, which stays out of the data. Keep the dashboard's link private."
+    facts = links | {"port": listener.port, "database": field.database.name}
+    emit(json, facts, loaded.title, "\n".join(lines), f"{advice} Ctrl-C stops the survey.")
+    sys.stdout.flush()
+    if workers == 1:
+        server.run(app, listener)
+    else:
+        field.database.close()
+        server.run_workers(study, database, listener, workers)

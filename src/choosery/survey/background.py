@@ -1,0 +1,89 @@
+"""Heavy work for the dashboard, done in a process of the lowest priority so that no page waits for it."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from choosery.errors import ChooseryError
+
+if TYPE_CHECKING:
+    from choosery.survey.export import Collected
+    from choosery.survey.storage.database import Database
+
+MOST_PEOPLE_FITTED = 2000
+
+
+def run_job(database: "Database", job: str, out: str = "") -> dict[str, Any]:
+    """The job's result, which has a ``problem`` if it failed. Jobs: estimates, choices and people."""
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "choosery.survey.background"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
+        start_new_session=True,
+    ) as process:
+        assert process.stdin
+        assert process.stdout
+        # Not as an argument, where other users of the machine could read a password.
+        url = database.url.render_as_string(hide_password=False)
+        process.stdin.write(json.dumps([url, job, out]).encode() + b"\n")
+        process.stdin.flush()
+        result = process.stdout.read()
+    return json.loads(result) if result else {"problem": "The work failed. The server's log says why."}
+
+
+def _main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(19)
+    url, job, out = json.loads(sys.stdin.readline())
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    try:
+        result = _work(url, job, out)
+    except ChooseryError as error:
+        result = {"problem": str(error)}
+    print(json.dumps(result), flush=True)
+
+
+def _end_with_the_server() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def _work(url: str, job: str, out: str) -> dict[str, Any]:
+    from sqlalchemy import make_url
+
+    from choosery.io.tables import write_table
+    from choosery.survey.export import collect
+    from choosery.survey.storage.database import Database
+
+    with closing(Database(make_url(url))) as database:
+        collected = collect(database)
+    if job == "estimates":
+        return _estimates(collected)
+    write_table(getattr(collected, job), out)
+    return {}
+
+
+def _estimates(collected: "Collected") -> dict[str, Any]:
+    from choosery.estimate.fitting import fit
+
+    choices = collected.choices
+    latest = choices["person"].unique()[-MOST_PEOPLE_FITTED:]
+    result = fit(collected.study, choices[choices["person"].isin(latest)], "hb", threads=1)
+    table = result.parameters.assign(spread=result.spread["estimate"]).reset_index(names="name")
+    return {
+        "made": time.time(),
+        "people": len(result.choices.people),
+        "converged": result.converged,
+        "rows": json.loads(table.to_json(orient="records", double_precision=15)),
+    }
+
+
+if __name__ == "__main__":
+    _main()

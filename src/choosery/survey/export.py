@@ -1,0 +1,152 @@
+"""The collected answers as tables."""
+
+import logging
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sqlalchemy as sa
+
+from choosery.core.policy import CHOSEN_BY, STEP
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.errors import InputError, listed, unknown_name
+from choosery.survey.changes import design_changes
+from choosery.survey.questions import Item, study_items
+from choosery.survey.storage import launch as launches
+from choosery.survey.storage.counts import REAL, speeder_threshold
+from choosery.survey.storage.database import Database, database_url
+from choosery.survey.storage.schema import answers, respondents
+
+log = logging.getLogger(__name__)
+
+_COUNTED = ("straight_liner", "failed_attention", "changed_repeats")
+_FLAGS = ("unfinished", "speeder", *_COUNTED)
+_ONLY_FOR_PEOPLE = ("started", "minutes", "median_seconds")
+
+
+@dataclass(frozen=True, eq=False)
+class Collected:
+    """What a survey has collected, without previews."""
+
+    study: Study
+    """As it was fielded."""
+    choices: pd.DataFrame
+    """One row for each alternative of each answered task. `fit` reads it as it is."""
+    people: pd.DataFrame
+    """One row for each person who opened the survey, whatever their outcome."""
+    outcomes: dict[str, int]
+    """How many people had each outcome."""
+    flagged: dict[str, int]
+    """How many have each quality flag."""
+
+
+def export_answers(
+    study: Study, database: str | Path | None = None, *, without: Collection[str] = ()
+) -> Collected:
+    """The answers to a web survey, as they stand at one moment. It is safe during fieldwork.
+
+    ``database`` is as for `survey_app`. ``without`` leaves whole people out of the choices: any of
+    "unfinished", "speeder", "straight_liner", "failed_attention" and "changed_repeats".
+    """
+    with closing(Database(database_url(study, database))) as store:
+        collected = collect(store, without)
+    if changes := design_changes(collected.study, study):
+        log.warning(f"{study.source} is not as fielded: {listed(changes)}. The export is as people saw it.")
+    return collected
+
+
+def collect(store: Database, without: Collection[str] = ()) -> Collected:
+    for flag in without:
+        if flag not in _FLAGS:
+            raise unknown_name("without", "flag", flag, _FLAGS)
+    if store.format():
+        store.upgrade()
+    with store.snapshot() as connection:
+        if not (store.format() and (launch := launches.read(connection))):
+            raise InputError(f"{store.name}: holds no survey. Name the database that it was served with.")
+        study = launch.fielded_study(store.name)
+        persons = connection.execute(respondents.select().where(REAL).order_by("number")).all()
+        threshold = speeder_threshold(connection, study.settings.survey)
+        tasks, per_slot = _answered_tasks(connection, study)
+    ours, theirs = _survey_columns(persons, launch, threshold), _given_columns(study, persons)
+    flags = ours[["speeder", *_COUNTED]] > 0
+    left_out = flags.assign(unfinished=ours["outcome"] != "complete")[list(without)].any(axis=1)
+    taken = {name.casefold() for name in (*study.experiment.names, *theirs)}
+
+    def free(name: str) -> str:
+        """The study's own names come first: an attribute may well be called outcome or position."""
+        return f"survey_{name}" if name in taken else name
+
+    tasks.context[free("seconds")] = tasks.context.pop("seconds")
+    per_slot[free("position")] = per_slot.pop("position")
+    choices = study.experiment.table(tasks, ("person", "task"), **per_slot)
+    choices = choices.astype({STEP: "Int64", free("position"): "Int64"})
+    choices = choices[~choices["person"].isin(ours.index[left_out])]
+    people = ours.rename(columns=free).join(theirs)
+    repeated = people.drop(columns=[free(name) for name in _ONLY_FOR_PEOPLE])
+    choices = choices.join(repeated, on="person").reset_index(drop=True)
+    outcomes = ours["outcome"].value_counts().to_dict()
+    return Collected(study, choices, people.reset_index(), outcomes, flags.sum().to_dict())
+
+
+def _answered_tasks(connection: sa.Connection, study: Study) -> tuple[Tasks, dict[str, np.ndarray]]:
+    """The tasks with their context, and ``chosen`` and ``position`` as [task, alternative]."""
+    experiment = study.experiment
+    query = sa.select(answers).join(respondents).where(REAL).order_by(answers.c.respondent, answers.c.task)
+    values, rows = [], []
+    for person, task, chosen, declined, seconds, shown in connection.execute(query):
+        values.append(np.array(shown["values"], float))
+        rows.append((person, task, chosen, declined, shown[CHOSEN_BY], shown[STEP], seconds, shown["order"]))
+    kinds = {"person": int, "task": int, "chosen": int, "declined": bool, CHOSEN_BY: object, STEP: float}
+    kinds |= {"seconds": float, "order": int}
+    context = {name: np.array([row[c] for row in rows], kind) for c, (name, kind) in enumerate(kinds.items())}
+    slots = len(experiment.labels)
+    position = np.full((len(rows), slots), np.nan)
+    if rows:
+        np.put_along_axis(position, context["order"], np.arange(context["order"].shape[1]) + 1, axis=1)
+    chosen = np.eye(slots, dtype=int)[context["chosen"]]
+    context["declined"] = context["declined"].astype(int)
+    for name in "chosen", "order", *([] if experiment.rules.dual_response else ["declined"]):
+        del context[name]
+    shaped = np.reshape(values, (len(rows), slots, len(experiment.attributes)))
+    return Tasks.complete(shaped, experiment.labels, **context), {"chosen": chosen, "position": position}
+
+
+def _survey_columns(persons: Any, launch: launches.Launch, threshold: float) -> pd.DataFrame:
+    """What the survey itself noted of each person."""
+    stored = pd.DataFrame(persons, columns=list(respondents.c.keys()))
+    stored = stored.astype({"number": int, "pace": float, "started": float, "page_since": float})
+    versions = [None if each.version is None else launch.version_number(each.version) for each in persons]
+    columns = {
+        "version": pd.array(versions, "Int64"),
+        "outcome": stored["outcome"].fillna("unfinished").astype(str),
+        "started": pd.to_datetime(stored["started"], unit="s").dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "minutes": ((stored["page_since"] - stored["started"]) / 60).round(2),
+        "median_seconds": stored["pace"].round(3),
+        "speeder": (stored["pace"] < threshold).astype(int),
+    } | {name: stored[name].astype(int) for name in _COUNTED}
+    return pd.DataFrame(columns).set_axis(pd.Index(stored["number"], name="person"))
+
+
+def _given_columns(study: Study, persons: Any) -> pd.DataFrame:
+    """What each person's link and background answers said."""
+    links = [{study.settings.survey.panel.id: person.panel_id} | person.link for person in persons]
+    names = dict.fromkeys(name for link in links for name, text in link.items() if text)
+    columns: dict[str, Any] = {name: pd.array([link.get(name) for link in links], "str") for name in names}
+    for item in study_items(study):
+        columns |= _item_columns(item, [person.background.get(item.name) for person in persons])
+    return pd.DataFrame(columns, index=pd.Index([person.number for person in persons], int, name="person"))
+
+
+def _item_columns(item: Item, given: list[Any]) -> dict[str, Any]:
+    if item.kind != "choices":
+        return {item.name: pd.array(given, "Float64" if item.kind == "number" else "str")}
+    return {
+        f"{item.name}.{option}": pd.array([None if p is None else int(option in p) for p in given], "Int64")
+        for option in item.options
+    }

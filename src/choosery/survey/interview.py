@@ -1,0 +1,141 @@
+"""Taking one person through the survey, whatever carries the pages."""
+
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from choosery.survey.fieldwork import Fieldwork
+from choosery.survey.flow import Page
+from choosery.survey.panel import Arrival
+from choosery.survey.quality import assessed
+from choosery.survey.questions import AnswerError
+from choosery.survey.records import Answer, Respondent, Shown
+from choosery.survey.storage import responses
+
+Form = Mapping[str, Sequence[str]]
+
+
+class PausedError(Exception):
+    """Nobody new may start."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a person entered on one page."""
+
+    receipt: str
+    problems: dict[str, str]
+    """By field, for the respondent to read. The reply is usable only without any."""
+    background: dict[str, Any]
+    chosen: int | None = None
+    declined: bool | None = None
+    consents: bool = True
+
+
+def arrive(field: Fieldwork, arrival: Arrival) -> Respondent:
+    """The response that the panel id has already, else a new one."""
+    with field.database.reading() as connection:
+        if arrival.panel_id and (known := responses.by_panel_id(connection, arrival.panel_id)):
+            return known
+        if not (arrival.preview or responses.is_open(connection, field.launch.edition)):
+            raise PausedError
+        full = not arrival.preview and _target_reached(field, connection)
+    now = time.time()
+    new = Respondent(secrets.token_urlsafe(12), arrival.panel_id, arrival.kept, arrival.preview, now, now)
+    return responses.add(field.database, replace(new, outcome="over_quota") if full else new)
+
+
+def read_reply(field: Fieldwork, respondent: Respondent, form: Form, receipt: str) -> Reply:
+    page, phrases = field.pages[respondent.page], field.survey.phrases
+    if respondent.shown:
+        return _read_choice(field, respondent.shown, form, receipt)
+    reply = Reply(receipt, {}, {}, consents=not (page.kind == "consent" and "decline" in form))
+    for item in page.items:
+        try:
+            reply.background[item.name] = item.read(form.get(item.field, ()), phrases)
+        except AnswerError as error:
+            reply.problems[item.field] = str(error)
+    return reply
+
+
+def record(field: Fieldwork, respondent: Respondent, reply: Reply) -> bool:
+    """Commit the reply, and the next page with it. False if another request answered this page first."""
+    page, now = field.pages[respondent.page], time.time()
+    background = respondent.background | reply.background
+    moved = replace(
+        respondent, page=respondent.page + 1, page_since=now, receipt=reply.receipt, background=background
+    )
+    if not reply.consents:
+        moved = replace(moved, outcome="no_consent")
+    elif not all(item.accepts(background[item.name]) for item in page.items):
+        moved = replace(moved, outcome="screened_out")
+    elif moved.version is None and field.pages[moved.page].kind != "screening":
+        # Admission counts the places taken, so it is done by one request at a time.
+        with field.database.writing(alone=True) as connection:
+            return responses.turn_page(connection, _admitted(field, connection, moved, page), None)
+
+    answer, answers = None, []
+    if page.task and respondent.shown and reply.chosen is not None:
+        seconds = round(max(now - respondent.page_since, 0.0), 3)
+        answer = Answer(page.task, respondent.shown, reply.chosen, reply.declined, seconds)
+        with field.database.reading() as connection:
+            answers = [*responses.answers_of(connection, respondent)[: page.task - 1], answer]
+        if len(answers) < page.task:
+            return False  # The person was deleted a moment ago.
+        moved = assessed(moved, answers)
+    moved = _on_next_page(field, moved, answers)
+    with field.database.writing() as connection:
+        return responses.turn_page(connection, moved, answer)
+
+
+def _read_choice(field: Fieldwork, shown: Shown, form: Form, receipt: str) -> Reply:
+    phrases, problems = field.survey.phrases, {}
+    chosen = _picked(form, "choice", {str(place): each for place, each in enumerate(shown["order"], 1)})
+    if chosen is None:
+        problems["choice"] = phrases.needs_choice
+    declined = None
+    if field.study.experiment.rules.dual_response:
+        declined = _picked(form, "take", {"yes": False, "no": True})
+        if declined is None:
+            problems["take"] = phrases.needs_answer
+    return Reply(receipt, problems, {}, chosen, declined)
+
+
+def _picked(form: Form, name: str, meanings: Mapping[str, Any]) -> Any:
+    posted = form.get(name, ())
+    return meanings.get(posted[0]) if len(posted) == 1 else None
+
+
+def _on_next_page(field: Fieldwork, moved: Respondent, answers: Sequence[Answer]) -> Respondent:
+    if moved.page == len(field.pages):
+        return replace(moved, outcome="complete", shown=None)
+    page = field.pages[moved.page]
+    return replace(moved, shown=field.tasks.task(page, moved, answers) if page.offers_choice else None)
+
+
+def _admitted(field: Fieldwork, connection: Connection, moved: Respondent, page: Page) -> Respondent:
+    """With the least filled version of the design, or else over quota."""
+    versions = field.tasks.policy.versions
+    if moved.preview:
+        return replace(moved, version=moved.number % versions)
+    if _target_reached(field, connection) or _quota_reached(connection, moved, page):
+        return replace(moved, outcome="over_quota")
+    taken = responses.places_taken(connection) if versions > 1 else {}
+    return replace(moved, version=min(range(versions), key=lambda version: taken.get(version, 0)))
+
+
+def _target_reached(field: Fieldwork, connection: Connection) -> bool:
+    target = field.survey.target
+    return target is not None and sum(responses.places_taken(connection).values()) >= target
+
+
+def _quota_reached(connection: Connection, moved: Respondent, page: Page) -> bool:
+    return any(
+        sum(responses.places_taken(connection, {item.name: given}).values()) >= item.settings.quotas[given]
+        for item in page.items
+        if item.settings.quotas and (given := moved.background[item.name]) in item.settings.quotas
+    )

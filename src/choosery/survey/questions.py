@@ -1,0 +1,197 @@
+"""The screening and background questions of a study, and how their answers are read."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from choosery.core.settings.phrases import PhraseSettings, filled
+from choosery.core.settings.section import as_text
+from choosery.core.settings.survey import QuestionKind, QuestionSettings
+from choosery.core.study import Study
+from choosery.errors import InputError, unknown_name
+
+MOST_CHARACTERS = 2000
+_LARGEST_NUMBER = 1e12
+# PostgreSQL cannot hold the first of these, and spreadsheets none of them.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f]")
+_KINDS_WITH_KEY = {
+    "options": ("choice", "choices"),
+    "accept": ("choice", "choices"),
+    "quotas": ("choice",),
+    "accept_range": ("number",),
+    "minimum": ("number",),
+    "maximum": ("number",),
+}
+
+
+class AnswerError(Exception):
+    """An answer that must be given again. The message is for the respondent."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """One question, with what the study leaves open worked out."""
+
+    name: str
+    kind: QuestionKind
+    options: tuple[str, ...]
+    minimum: float | None
+    settings: QuestionSettings
+
+    @property
+    def text(self) -> str:
+        plain = self.name.replace("_", " ")
+        return self.settings.text or plain[0].upper() + plain[1:]
+
+    @property
+    def field(self) -> str:
+        """Its name in the page's form."""
+        return f"q.{self.name}"
+
+    @property
+    def group(self) -> str:
+        """The page that asks it. Screening comes first, so that people turned away give nothing else."""
+        given = self.settings
+        if given.accept or given.accept_range or given.quotas:
+            return "screening"
+        return "background" if given.when == "before" else "closing"
+
+    def read(self, posted: Sequence[str], phrases: PhraseSettings) -> Any:
+        """The answer as it is stored, or None for an optional question that was skipped."""
+        given = [text for text in posted if text.strip()]
+        if self.options:
+            given = [option for option in self.options if option in given]
+        if not given and self.settings.required:
+            raise AnswerError(phrases.needs_answer)
+        if self.kind == "choices":
+            return given
+        if not given:
+            return None
+        if self.kind == "number":
+            return self._number(given[0], phrases)
+        return given[0] if self.options else _text(given[0], phrases)
+
+    def accepts(self, answer: Any) -> bool:
+        if self.settings.accept_range:
+            low, high = self.settings.accept_range
+            return low <= answer <= high
+        picked = answer if self.kind == "choices" else [answer]
+        return self.settings.accept is None or any(option in self.settings.accept for option in picked)
+
+    def _number(self, typed: str, phrases: PhraseSettings) -> float:
+        try:
+            number = float(typed)
+        except ValueError:
+            raise AnswerError(phrases.needs_number) from None
+        if not abs(number) < _LARGEST_NUMBER:
+            raise AnswerError(phrases.needs_number)
+        if self.minimum is not None and number < self.minimum:
+            raise AnswerError(filled(phrases.too_low, minimum=as_text(self.minimum)))
+        if self.settings.maximum is not None and number > self.settings.maximum:
+            raise AnswerError(filled(phrases.too_high, maximum=as_text(self.settings.maximum)))
+        return number
+
+
+def _text(typed: str, phrases: PhraseSettings) -> str:
+    text = _CONTROLS.sub("", typed).strip()
+    if len(text) > MOST_CHARACTERS:
+        raise AnswerError(filled(phrases.too_long, maximum=MOST_CHARACTERS))
+    return text
+
+
+def study_items(study: Study) -> tuple[Item, ...]:
+    """The study's questions, and a plain one for each covariate or pivot that has none."""
+    needed = own_names(study)
+    asked = study.settings.survey.questions
+    settings = asked | {name: QuestionSettings() for name in needed if name not in asked}
+    items = tuple(_item(study, name, given) for name, given in settings.items())
+    for item in items:
+        place = f"{study.source}, survey.questions.{item.name}"
+        _check_keys(item, place)
+        if item.name in needed:
+            _check_needed(study, item, place)
+    _check_names(study, items)
+    return items
+
+
+def own_names(study: Study) -> tuple[str, ...]:
+    """The facts about a person that the model and the design use."""
+    pivots = (a.settings.pivot.on for a in study.experiment.attributes if a.settings.pivot)
+    return tuple(dict.fromkeys([*study.settings.covariates, *pivots]))
+
+
+def _levels(study: Study, name: str) -> tuple[str, ...]:
+    covariate = study.settings.covariates.get(name)
+    return tuple(map(as_text, covariate.levels or ())) if covariate else ()
+
+
+def _item(study: Study, name: str, given: QuestionSettings) -> Item:
+    options = given.options or _levels(study, name)
+    item = Item(name, given.kind or ("choice" if options else "number"), options, given.minimum, given)
+    if item.kind == "number" and given.minimum is None:
+        return replace(item, minimum=_least_own_value(study, name))
+    return item
+
+
+def _least_own_value(study: Study, name: str) -> float | None:
+    """The lowest own value that keeps pivoted levels from vanishing or turning negative."""
+    bounds = []
+    for attribute in study.experiment.attributes:
+        pivot = attribute.settings.pivot
+        if pivot and pivot.on == name and pivot.typical > 0 and attribute.values.min() >= 0:
+            unit = 10.0**-pivot.decimals
+            bounds.append(unit if pivot.by == "ratio" else pivot.typical - attribute.values.min())
+    return round(float(max(bounds)), 10) if bounds else None
+
+
+def _check_keys(item: Item, place: str) -> None:
+    given = item.settings
+    if not re.fullmatch(r"\w[\w -]*", item.name):
+        raise InputError(f"{place}: name it with letters, digits and underscores, and word it with text.")
+    for key, kinds in _KINDS_WITH_KEY.items():
+        if getattr(given, key) not in (None, {}) and item.kind not in kinds:
+            raise InputError(f"{place}: {key} does not go with a {item.kind} question. Change one.")
+    if bool(item.options) != (item.kind in _KINDS_WITH_KEY["options"]):
+        raise InputError(f'{place}: kind = "{item.kind}" does not fit. Choices, and only they, have options.')
+    if len(set(item.options)) < len(item.options) or not all(map(str.strip, item.options)):
+        raise InputError(f"{place}: an option is empty or listed twice. Remove it.")
+    for option in (*given.labels, *given.quotas, *(given.accept or ())):
+        if option not in item.options:
+            raise unknown_name(place, "option", option, item.options)
+    valid = (-math.inf if item.minimum is None else item.minimum, given.maximum)
+    if any(high is not None and low > high for low, high in (valid, given.accept_range or valid)):
+        raise InputError(f"{place}: its lowest value is above its highest. Swap them.")
+    if item.group == "screening" and (given.when == "after" or not given.required):
+        raise InputError(f"{place}: screening and quotas come first and need an answer. Remove the rest.")
+
+
+def _check_needed(study: Study, item: Item, place: str) -> None:
+    if item.group == "closing" or not item.settings.required:
+        raise InputError(
+            f"{place}: a covariate or pivot needs everybody's answer before the tasks. "
+            "Remove when and required."
+        )
+    levels = _levels(study, item.name)
+    pivoted = any(a.settings.pivot and a.settings.pivot.on == item.name for a in study.experiment.attributes)
+    if item.kind not in ("number", "choice") or (item.kind == "choice" and pivoted and not levels):
+        raise InputError(f"{place}: ask a pivot as a number, and a covariate as a number or one choice.")
+    if item.options and not levels:
+        raise InputError(f"{study.source}, covariates.{item.name}: list the question's options as levels.")
+    for option in item.settings.accept or item.options:
+        if option not in levels:
+            raise unknown_name(place, f"level of covariates.{item.name}", option, levels)
+
+
+def _check_names(study: Study, items: Sequence[Item]) -> None:
+    panel = study.settings.survey.panel
+    taken = ("person", "task", "alternative", "chosen", "available", "weight", "version")
+    names = (*taken, "chosen_by", "step", "declined", *study.experiment.names, panel.id, *panel.keep)
+    counts = Counter(name.casefold() for name in (*names, *(item.name for item in items)))
+    if twice := [name for name, count in counts.items() if count > 1]:
+        raise InputError(
+            f'{study.source}: the answers would have two columns called "{twice[0]}". '
+            "Rename the question, attribute or panel parameter."
+        )

@@ -1,0 +1,64 @@
+"""What is kept of a person and of each answer. The fields are the database's columns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+
+Outcome = Literal["complete", "screened_out", "over_quota", "no_consent"]
+
+
+class Shown(TypedDict):
+    """A task as one person sees it."""
+
+    values: list[list[float | None]]
+    """[alternative][attribute], in the experiment's orders; None where nothing is shown."""
+    order: list[int]
+    """The alternatives in their order on the page."""
+    chosen_by: str
+    step: int | None
+    expected: int | None
+    """The alternative that an attention task asks for, or that a repeated task got the first time."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    task: int
+    shown: Shown
+    chosen: int
+    """The alternative's position in the experiment."""
+    declined: bool | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Respondent:
+    key: str
+    """Random. It names the response in addresses, and is no use without the cookie."""
+    panel_id: str | None
+    link: dict[str, str]
+    """The link's other kept parameters."""
+    preview: bool
+    started: float
+    page_since: float
+    """When they reached their page. Times are seconds since 1970."""
+    number: int = 0
+    """From 1, given by the database."""
+    page: int = 0
+    outcome: Outcome | None = None
+    version: int | None = None
+    """Their version of the design, from 0. Having one means that they were admitted."""
+    shown: Shown | None = None
+    """The task on their page. It is stored before they see it, so a restart cannot change it."""
+    receipt: str = ""
+    """A digest of the last form that was accepted, by which a double click is known."""
+    background: dict[str, Any] = field(default_factory=dict)
+    pace: float | None = None
+    straight_liner: bool = False
+    failed_attention: int = 0
+    changed_repeats: int = 0
+
+
+def without_nan(values: np.ndarray) -> list[Any]:
+    """Nested lists that JSON can hold. ``np.array(lists, float)`` brings NaN back."""
+    return np.where(np.isnan(values), np.array(None), values).tolist()

@@ -1,0 +1,84 @@
+"""Running the survey on uvicorn."""
+
+import gc
+import json
+import os
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+import uvicorn
+from fastapi import FastAPI
+
+from choosery.errors import InputError
+from choosery.io.study_file import load_study
+from choosery.survey.app import survey_app
+
+MOST_WORKERS = 64
+_MOST_CONNECTIONS = 10_000
+_FOR_WORKERS = "CHOOSERY_SURVEY"
+
+
+@dataclass(frozen=True)
+class Listener:
+    host: str
+    port: int
+    url: str
+    """Where people reach the survey, without a closing slash."""
+
+    @classmethod
+    def checked(cls, host: str, port: int, url: str | None) -> Self:
+        """Refuse a port that is taken before any long work, and pick a free one for port 0."""
+        if url and (urlsplit(url).scheme not in ("http", "https") or urlsplit(url).query):
+            raise InputError(f'--url is "{url}". Give an address such as https://example.org/trains.')
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            with socket.create_server((host, port), family=family) as trial:
+                port = trial.getsockname()[1]
+        except (OSError, OverflowError) as error:
+            cause = str(error).partition(" (while")[0]
+            raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Give another --port.") from None
+        local = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        return cls(host, port, (url or local).rstrip("/"))
+
+
+def run(app: FastAPI, listener: Listener) -> None:
+    """Serve until Ctrl-C."""
+    uvicorn.run(_settled(app), **_options(listener))
+
+
+def run_workers(study: Path, database: str | None, listener: Listener, workers: int) -> None:
+    """Serve with several processes, from a database in which the design is stored already."""
+    os.environ[_FOR_WORKERS] = json.dumps([str(study), database])
+    uvicorn.run(f"{__name__}:worker_app", factory=True, workers=workers, **_options(listener))
+
+
+def worker_app() -> FastAPI:
+    study, database = json.loads(os.environ[_FOR_WORKERS])
+    return _settled(survey_app(load_study(study), database))
+
+
+def _settled(app: FastAPI) -> FastAPI:
+    # A full collection over the libraries' objects would stall every page for a tenth of a second.
+    gc.collect()
+    gc.freeze()
+    return app
+
+
+def _options(listener: Listener) -> dict:
+    return {
+        "host": listener.host,
+        "port": listener.port,
+        "root_path": urlsplit(listener.url).path,
+        # These three would log people's addresses, or bring them in from a proxy.
+        "access_log": False,
+        "proxy_headers": False,
+        "ws": "none",
+        "log_level": "warning",
+        "server_header": False,
+        "limit_concurrency": _MOST_CONNECTIONS,
+        "timeout_keep_alive": 75,
+        "timeout_graceful_shutdown": 1,
+    }

@@ -1,0 +1,1 @@
+"""The survey database: its tables, how it is opened, and every query."""

@@ -1,0 +1,71 @@
+"""How fieldwork stands. The database does the counting, so that no page waits for Python to do it."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from choosery.core.settings.survey import SurveySettings
+from choosery.survey.quality import speeder_seconds
+from choosery.survey.storage.schema import answers, respondents
+
+_person = respondents.c
+REAL = ~_person.preview
+
+
+@dataclass(frozen=True)
+class Counts:
+    outcomes: dict[str | None, int]
+    """None stands for unfinished."""
+    stopped: dict[tuple[int, str | None], int]
+    """By the page that people have reached, and their outcome."""
+    completes_by_version: dict[int, int]
+    answers: int
+    minutes: float | None
+    """The median time to complete."""
+    speeder_seconds: float
+    flags: dict[str, int]
+    """People, by the name of the flag."""
+
+
+def count(connection: sa.Connection, survey: SurveySettings) -> Counts:
+    complete = _person.outcome == "complete"
+    stopped = _tally(connection, REAL, _person.page, _person.outcome)
+    outcomes: dict[str | None, int] = {}
+    for (_, outcome), people in stopped.items():
+        outcomes[outcome] = outcomes.get(outcome, 0) + people
+    threshold = speeder_threshold(connection, survey)
+    signs = {
+        "speeder": _person.pace < threshold,
+        "straight_liner": _person.straight_liner,
+        "failed_attention": _person.failed_attention > 0,
+        "changed_repeats": _person.changed_repeats > 0,
+    }
+    flagged = sa.select(*(sa.func.count().filter(sign) for sign in signs.values())).where(REAL)
+    return Counts(
+        outcomes,
+        stopped,
+        {version: n for (version,), n in _tally(connection, REAL & complete, _person.version).items()},
+        answer_count(connection),
+        _median(connection, (_person.page_since - _person.started) / 60, complete),
+        threshold,
+        dict(zip(signs, connection.execute(flagged).one(), strict=True)),
+    )
+
+
+def answer_count(connection: sa.Connection) -> int:
+    query = sa.select(sa.func.count()).select_from(answers.join(respondents)).where(REAL)
+    return connection.execute(query).scalar_one()
+
+
+def speeder_threshold(connection: sa.Connection, survey: SurveySettings) -> float:
+    return speeder_seconds(survey, _median(connection, _person.pace, _person.pace.is_not(None)))
+
+
+def _tally(connection: sa.Connection, among: sa.ColumnElement, *by: sa.Column) -> dict[tuple, int]:
+    rows = connection.execute(sa.select(sa.func.count(), *by).where(among).group_by(*by))
+    return {tuple(key): people for people, *key in rows}
+
+
+def _median(connection: sa.Connection, value: sa.ColumnElement, among: sa.ColumnElement) -> float | None:
+    people = connection.execute(sa.select(sa.func.count()).where(REAL, among)).scalar_one()
+    return connection.scalar(sa.select(value).where(REAL, among).order_by(value).offset(people // 2).limit(1))

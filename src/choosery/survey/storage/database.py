@@ -1,0 +1,170 @@
+"""A SQLite or PostgreSQL database, opened so that what is committed survives a crash."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from choosery.core.study import Study
+from choosery.errors import ChooseryError, InputError
+from choosery.survey.storage.schema import FORMAT, FORMAT_TABLE
+
+CONNECTIONS = 8
+_WAIT_SECONDS = 10
+_LOCK = int.from_bytes(b"choosery") >> 1
+"""The number of PostgreSQL's advisory lock."""
+
+
+class StorageError(ChooseryError):
+    """The database could not be read or written."""
+
+
+def database_url(study: Study, database: str | Path | None) -> sa.URL:
+    """From an address or the name of a SQLite file. By default, a file beside the study's."""
+    given = str(database or study.folder / f"{Path(study.source).stem}.sqlite")
+    try:
+        url = sa.make_url(given) if "://" in given else sa.URL.create("sqlite", database=given)
+    except (ArgumentError, ValueError):
+        url = sa.URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError(
+            "The database must be a file, such as sqlite:///answers.sqlite, "
+            "or a server, such as postgresql://user@host/name."
+        )
+    return sa.URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
+
+
+class Database:
+    """Connections commit each statement by itself, except within `writing` and `snapshot`."""
+
+    def __init__(self, url: sa.URL, *, create: bool = False) -> None:
+        self.url = url
+        self.file = Path(str(url.database)) if url.drivername == "sqlite" else None
+        self.name = str(self.file or url.set(drivername="postgresql", query={}))
+        """For messages: it holds no password."""
+        self._inode = self._open_file(self.file, create) if self.file else None
+        # SQLite's own waiting polls and sleeps, so this process's writers queue here.
+        self._turn = threading.Lock() if self.file else nullcontext()
+        self._engine = self._connect()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except DBAPIError as error:
+            cause = str(error.orig).strip().splitlines()[0]
+            raise StorageError(
+                f"{self.name}: cannot be used ({cause}). "
+                "Check that it is reachable and writable, and that its disk has room."
+            ) from error
+
+    @contextmanager
+    def writing(self, *, alone: bool = False) -> Iterator[sa.Connection]:
+        """A transaction that is on disk when the block ends. ``alone`` keeps out others that ask for it."""
+        with self._turn, self._transaction("BEGIN IMMEDIATE" if self.file else "BEGIN") as connection:
+            self._check_file()
+            if alone and not self.file:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Reads that see one moment, and hold up no writer."""
+        with self._transaction("BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ") as moment:
+            yield moment
+
+    def upgrade(self) -> None:
+        """Create the tables, or bring those of an earlier release up to date."""
+        if (found := self.format()) == FORMAT:
+            return
+        from alembic import command, config, script
+
+        settings = config.Config()
+        settings.set_main_option("script_location", "choosery.survey.storage:migrations")
+        known = [each.revision for each in script.ScriptDirectory.from_config(settings).walk_revisions()]
+        if found and found not in known:
+            raise InputError(f"{self.name}: has format {found}, from a later release. Upgrade choosery.")
+        with self.writing(alone=True) as connection:
+            settings.attributes["connection"] = connection
+            command.upgrade(settings, FORMAT)
+
+    def format(self) -> str | None:
+        """None if it holds no survey."""
+        with self.reading() as connection:
+            if not sa.inspect(connection).has_table(FORMAT_TABLE):
+                return None
+            return connection.scalar(sa.table(FORMAT_TABLE, sa.column("version_num")).select())
+
+    def scrub(self) -> None:
+        """Clear deleted rows from SQLite's log too."""
+        if self.file:
+            with self._turn, self.reading() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        # If the block fails, the connection is rolled back as it returns to the pool.
+        with self.reading() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+            connection.exec_driver_sql("COMMIT")
+
+    def _connect(self) -> sa.Engine:
+        try:
+            engine = sa.create_engine(
+                self.url,
+                isolation_level="AUTOCOMMIT",
+                connect_args={"timeout" if self.file else "connect_timeout": _WAIT_SECONDS},
+                pool_size=CONNECTIONS,
+                pool_pre_ping=not self.file,
+                hide_parameters=True,
+                json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+            )
+        except ImportError:
+            raise InputError('PostgreSQL needs its driver. Run: pip install "choosery[postgres]"') from None
+        sa.event.listen(engine, "connect", _prepare_sqlite if self.file else _prepare_postgres)
+        return engine
+
+    def _open_file(self, file: Path, create: bool) -> int:
+        if not (create or file.is_file()):
+            raise InputError(f"{file}: does not exist. Name the database that the survey was served with.")
+        try:
+            if not file.exists():
+                file.parent.mkdir(parents=True, exist_ok=True)
+                # It will hold personal data and the dashboard's secret.
+                file.touch(0o600)
+            return file.stat().st_ino
+        except OSError as error:
+            raise InputError(
+                f"{file}: cannot be written ({error.strerror}). Give --database a file in a writable folder."
+            ) from None
+
+    def _check_file(self) -> None:
+        """SQLite would go on committing to a file that has been deleted."""
+        if self.file and not (self.file.exists() and self.file.stat().st_ino == self._inode):
+            raise StorageError(f"{self.name}: was moved or replaced while in use. Start the survey again.")
+
+
+def _prepare_sqlite(connection: Any, _: Any) -> None:
+    for setting in "journal_mode=WAL", "synchronous=FULL", "fullfsync=1", "foreign_keys=1", "secure_delete=1":
+        connection.execute(f"PRAGMA {setting}").close()
+
+
+def _prepare_postgres(connection: Any, _: Any) -> None:
+    connection.execute(
+        "SELECT set_config('synchronous_commit', 'on', false) "
+        "WHERE current_setting('synchronous_commit') = 'off'"
+    )
+    connection.commit()

@@ -1,0 +1,95 @@
+"""The one row that says what is in the field."""
+
+import time
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from choosery.core.policy import CHOSEN_BY
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.survey.records import without_nan
+from choosery.survey.storage.database import Database
+from choosery.survey.storage.schema import fieldwork, respondents
+
+_LONGEST_FIT_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Launch:
+    edition: int
+    signing_key: str
+    """Signs cookies and forms."""
+    secret: str
+    """Opens the dashboard."""
+    seed: int
+    study: dict[str, Any]
+    design: dict[str, list] | None
+    """The tasks made beforehand, from `packed`."""
+
+    def fielded_study(self, source: str) -> Study:
+        return Study.from_dict(self.study, source)
+
+    def version_number(self, version: int) -> int:
+        """What the design calls the version at this position."""
+        return self._version_numbers[version] if version < len(self._version_numbers) else version + 1
+
+    @cached_property
+    def _version_numbers(self) -> list[int]:
+        return [number for number in dict.fromkeys((self.design or {}).get("version", ())) if number]
+
+    def tasks(self, labels: tuple[str, ...]) -> Tasks | None:
+        if self.design is None:
+            return None
+        context = {name: np.array(column) for name, column in self.design.items() if name != "values"}
+        return Tasks.complete(np.array(self.design["values"], float), labels, **context)
+
+
+def packed(design: Tasks | None) -> dict[str, list] | None:
+    if design is None:
+        return None
+    kept = (name for name in ("version", "task", CHOSEN_BY) if name in design.context)
+    return {"values": without_nan(design.values)} | {name: design.context[name].tolist() for name in kept}
+
+
+def read(connection: sa.Connection) -> Launch | None:
+    row = connection.execute(sa.select(*(fieldwork.c[each.name] for each in fields(Launch)))).first()
+    return None if row is None else Launch(*row)
+
+
+def has_begun(connection: sa.Connection) -> bool:
+    """Whether anybody, previews aside, has answered a page."""
+    return bool(
+        connection.scalar(sa.select(sa.exists().where(~respondents.c.preview, respondents.c.page > 0)))
+    )
+
+
+def install(database: Database, launch: Launch) -> None:
+    """Put a design in the field, unless another server or a respondent has got there first."""
+    with database.writing(alone=True) as connection:
+        edition = connection.scalar(sa.select(fieldwork.c.edition)) or 0
+        if edition == launch.edition - 1 and not has_begun(connection):
+            connection.execute(respondents.delete())
+            connection.execute(fieldwork.delete())
+            connection.execute(fieldwork.insert(), vars(launch) | {"paused": False})
+
+
+def update(database: Database, **changes: Any) -> None:
+    with database.writing() as connection:
+        connection.execute(fieldwork.update().values(**changes))
+
+
+def status(connection: sa.Connection) -> sa.Row:
+    """What changes during fieldwork: paused, fit_started and estimates."""
+    return connection.execute(sa.select(*fieldwork.c["paused", "fit_started", "estimates"])).one()
+
+
+def claim_fit(database: Database) -> bool:
+    """Whether this worker is the one to run the next fit."""
+    now, started = time.time(), fieldwork.c.fit_started
+    free = started.is_(None) | (started < now - _LONGEST_FIT_SECONDS)
+    with database.writing() as connection:
+        return bool(connection.execute(fieldwork.update().where(free).values(fit_started=now)).rowcount)

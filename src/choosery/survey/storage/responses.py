@@ -1,0 +1,97 @@
+"""Reading and writing one person's response."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import fields, replace
+
+import sqlalchemy as sa
+
+from choosery.survey.records import Answer, Respondent
+from choosery.survey.storage.database import Database
+from choosery.survey.storage.schema import answers, fieldwork, respondents
+
+MOST_RESPONSES = 1_000_000
+HOLD_SECONDS = 30 * 60
+"""How long somebody who has gone quiet keeps their place in the target, their quota and their block."""
+
+_BY_KEY = respondents.select().where(respondents.c.key == sa.bindparam("key"))
+_ANSWERS = (
+    sa.select(*(answers.c[each.name] for each in fields(Answer)))
+    .where(answers.c.respondent == sa.bindparam("number"))
+    .order_by(answers.c.task)
+)
+_TURN_PAGE = respondents.update().where(
+    respondents.c.key == sa.bindparam("whose"), respondents.c.page == sa.bindparam("from_page")
+)
+_ADD_ANSWER = answers.insert()
+_ADD_RESPONDENT = respondents.insert()
+_OPEN = sa.select(fieldwork.c.edition).where(
+    fieldwork.c.edition == sa.bindparam("edition"),
+    ~fieldwork.c.paused,
+    sa.func.coalesce(sa.select(sa.func.max(respondents.c.number)).scalar_subquery(), 0) < MOST_RESPONSES,
+)
+_SET_AT_START = ("number", "key", "panel_id", "link", "preview", "started")
+
+
+def by_key(connection: sa.Connection, key: str) -> Respondent | None:
+    row = connection.execute(_BY_KEY, {"key": key}).first()
+    return None if row is None else Respondent(**row._mapping)
+
+
+def by_panel_id(connection: sa.Connection, panel_id: str) -> Respondent | None:
+    row = connection.execute(respondents.select().where(respondents.c.panel_id == panel_id)).first()
+    return None if row is None else Respondent(**row._mapping)
+
+
+def answers_of(connection: sa.Connection, respondent: Respondent) -> list[Answer]:
+    return [Answer(*row) for row in connection.execute(_ANSWERS, {"number": respondent.number}).all()]
+
+
+def add(database: Database, respondent: Respondent) -> Respondent:
+    """The respondent as stored, or the one that another request has just stored with this panel id."""
+    given = {name: value for name, value in vars(respondent).items() if name != "number"}
+    with database.writing(alone=True) as connection:
+        if respondent.panel_id and (known := by_panel_id(connection, respondent.panel_id)):
+            return known
+        return replace(respondent, number=connection.execute(_ADD_RESPONDENT, given).inserted_primary_key[0])
+
+
+def turn_page(connection: sa.Connection, moved: Respondent, answer: Answer | None) -> bool:
+    """Store an answer together with the next page. False if that page has been turned already."""
+    changes = {name: value for name, value in vars(moved).items() if name not in _SET_AT_START}
+    if not connection.execute(
+        _TURN_PAGE, changes | {"whose": moved.key, "from_page": moved.page - 1}
+    ).rowcount:
+        return False
+    if answer:
+        connection.execute(_ADD_ANSWER, vars(answer) | {"respondent": moved.number})
+    return True
+
+
+def is_open(connection: sa.Connection, edition: int) -> bool:
+    """Whether new people may start: not while paused or full, nor on a server whose design was replaced."""
+    return connection.scalar(_OPEN, {"edition": edition}) is not None
+
+
+def places_taken(connection: sa.Connection, answered: Mapping[str, str] | None = None) -> dict[int, int]:
+    """By version: the completes, and the admitted who are still at work, among those who answered so."""
+    person = respondents.c
+    at_work = person.outcome.is_(None) & (person.page_since > time.time() - HOLD_SECONDS)
+    query = (
+        sa.select(person.version, sa.func.count())
+        .where(~person.preview, person.version.is_not(None), (person.outcome == "complete") | at_work)
+        .where(*(person.background[name].as_string() == given for name, given in (answered or {}).items()))
+        .group_by(person.version)
+    )
+    return {version: count for version, count in connection.execute(query)}  # noqa: C416
+
+
+def delete(database: Database, *, number: int | None = None, panel_id: str | None = None) -> bool:
+    """Remove all that is kept of one person, and the estimates that used them. False if there is none."""
+    who = respondents.c.panel_id == panel_id if panel_id else respondents.c.number == number
+    with database.writing() as connection:
+        if not connection.execute(respondents.delete().where(who)).rowcount:
+            return False
+        connection.execute(fieldwork.update().values(estimates=None))
+    database.scrub()
+    return True

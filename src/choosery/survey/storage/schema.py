@@ -1,0 +1,58 @@
+"""Today's tables. A change here needs a migration, and `FORMAT` raised to it."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Integer, MetaData, Table, Text
+
+FORMAT = "1"
+FORMAT_TABLE = "survey_format"
+
+metadata = MetaData()
+
+fieldwork = Table(
+    "survey_fieldwork",
+    metadata,
+    Column("edition", Integer, primary_key=True, autoincrement=False),
+    Column("paused", Boolean, nullable=False),
+    Column("signing_key", Text, nullable=False),
+    Column("secret", Text, nullable=False),
+    Column("seed", BigInteger, nullable=False),
+    Column("fit_started", Double),
+    Column("estimates", JSON(none_as_null=True)),
+    Column("study", JSON, nullable=False),
+    Column("design", JSON(none_as_null=True)),
+)
+"""One row. Its edition rises when a design that nobody has answered is replaced."""
+
+respondents = Table(
+    "survey_respondents",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("panel_id", Text, unique=True),
+    Column("preview", Boolean, nullable=False),
+    Column("page", Integer, nullable=False),
+    Column("outcome", Text),
+    Column("version", Integer),
+    Column("started", Double, nullable=False),
+    Column("page_since", Double, nullable=False),
+    Column("pace", Double),
+    Column("straight_liner", Boolean, nullable=False),
+    Column("failed_attention", Integer, nullable=False),
+    Column("changed_repeats", Integer, nullable=False),
+    Column("receipt", Text, nullable=False),
+    Column("link", JSON, nullable=False),
+    Column("background", JSON, nullable=False),
+    Column("shown", JSON(none_as_null=True)),
+    # A deleted person's number is never given again.
+    sqlite_autoincrement=True,
+)
+
+answers = Table(
+    "survey_answers",
+    metadata,
+    Column("respondent", ForeignKey(respondents.c.number, ondelete="CASCADE"), primary_key=True),
+    Column("task", Integer, primary_key=True),
+    Column("chosen", Integer, nullable=False),
+    Column("declined", Boolean),
+    Column("seconds", Double, nullable=False),
+    Column("shown", JSON, nullable=False),
+)

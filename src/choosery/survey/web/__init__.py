@@ -1,0 +1,1 @@
+"""The survey over HTTP: routes, guards and pages."""

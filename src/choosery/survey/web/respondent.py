@@ -1,0 +1,171 @@
+"""The routes that respondents use."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, TypeVar
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from choosery.survey import interview
+from choosery.survey.fieldwork import Fieldwork
+from choosery.survey.interview import Form
+from choosery.survey.panel import Arrival, LinkError, Signatures, read_link
+from choosery.survey.questions import MOST_CHARACTERS
+from choosery.survey.records import Respondent
+from choosery.survey.storage import launch, responses
+from choosery.survey.storage.database import StorageError
+from choosery.survey.web.requests import (
+    FORM_BYTES,
+    HEADERS,
+    Refusal,
+    StartLimit,
+    base_path,
+    read_form,
+    redirect,
+    set_cookie,
+)
+from choosery.survey.web.tokens import Session, Signer, same
+from choosery.survey.web.views import FormState, Views
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+_OWN_COOKIE = "choosery_response"
+"""Sent only to its own response's address, so two people in one browser cannot cross."""
+_BYTES_PER_CHARACTER = 12
+
+
+def preview_path(field: Fieldwork) -> str:
+    return f"/preview/{Signer(field.launch.secret).mark('preview')}"
+
+
+class RespondentRoutes:
+    def __init__(self, field: Fieldwork, views: Views, workers: Executor) -> None:
+        self._field, self._views, self._workers = field, views, workers
+        self._signer = Signer(field.launch.signing_key)
+        # Surveys on one host share their cookies, whatever their ports.
+        self._latest_cookie = f"choosery_{self._signer.mark('cookie')[:8]}"
+        self._signatures = Signatures(field.survey.panel) if field.survey.panel.signed_for else None
+        self._starts = StartLimit()
+        texts = max(sum(item.kind == "text" for item in page.items) for page in field.pages)
+        self._most_bytes = FORM_BYTES + texts * MOST_CHARACTERS * _BYTES_PER_CHARACTER
+
+    async def start(self, request: Request) -> Response:
+        """``GET /``: the link decides who this is. The cookie counts only where the link agrees with it."""
+        session = Session.from_cookie(self._signer, request.cookies.get(self._latest_cookie, ""))
+        respondent = await self._off_loop(self._find, session.key) if session else None
+        try:
+            arrival = read_link(self._field.survey.panel, request.query_params)
+            if not (session and respondent and _is_same_person(arrival, respondent)):
+                await self._check_link(arrival, request)
+                self._starts.take()
+                respondent = await self._off_loop(interview.arrive, self._field, arrival)
+                session = Session.new(respondent.key)
+        except LinkError:
+            raise Refusal(403, "bad_link") from None
+        except interview.PausedError:
+            raise Refusal(503, "paused") from None
+        response = self._welcome(request, session, respondent)
+        set_cookie(request, response, self._latest_cookie, session.cookie(self._signer), base_path(request))
+        return response
+
+    async def preview(self, request: Request) -> Response:
+        """Always a new response, which no count or export includes."""
+        if not same(f"/preview/{request.path_params['token']}", preview_path(self._field)):
+            raise Refusal(404, "not_found")
+        self._starts.take()
+        respondent = await self._off_loop(interview.arrive, self._field, Arrival(None, {}, preview=True))
+        return self._welcome(request, Session.new(respondent.key), respondent)
+
+    async def show(self, request: Request) -> Response:
+        session = self._session(request)
+        return self._page(base_path(request), session, await self._off_loop(self._known, session.key))
+
+    async def answer(self, request: Request) -> Response:
+        """The redirect is the acknowledgement, and is sent only once the answer is committed."""
+        session, base = self._session(request), base_path(request)
+        form = await read_form(request, self._most_bytes)
+        if "decline" in request.query_params:
+            form["decline"] = ["yes"]
+        try:
+            return await self._off_loop(self._answer, base, session, form)
+        except Refusal:
+            raise
+        except Exception as error:
+            log.error(f"An answer was not saved. {error}", exc_info=not isinstance(error, StorageError))
+            return self._views.render("unsaved", 503, base=base, action=f"{base}/r/{session.key}", form=form)
+
+    async def health(self, _: Request) -> Response:
+        try:
+            await self._off_loop(self._ping)
+        except StorageError:
+            return JSONResponse({"status": "no database"}, 503, HEADERS)
+        return JSONResponse({"status": "ok"}, 200, HEADERS)
+
+    def _answer(self, base: str, session: Session, form: Form) -> Response:
+        address = f"{base}/r/{session.key}"
+        page = session.page_of(self._signer, form.get("page", [""])[0])
+        if page is None:
+            raise Refusal(403, "forged", address)
+        respondent, receipt = self._known(session.key), self._signer.mark("receipt", sorted(form.items()))
+        if page == respondent.page and not respondent.outcome:
+            reply = interview.read_reply(self._field, respondent, form, receipt)
+            if reply.problems:
+                return self._page(base, session, respondent, 422, posted=form, problems=reply.problems)
+            if interview.record(self._field, respondent, reply):
+                return redirect(address)
+            respondent = self._known(session.key)
+        if respondent.receipt == receipt:
+            return redirect(address)
+        return self._page(base, session, respondent, 409, notice=self._field.survey.phrases.stale)
+
+    async def _check_link(self, arrival: Arrival, request: Request) -> None:
+        if not arrival.panel_id and (self._field.survey.panel.required or self._signatures):
+            raise LinkError
+        if self._signatures:
+            # Not on the pages' threads: it may wait for the panel's server.
+            await asyncio.to_thread(self._signatures.check, arrival, request.query_params)
+
+    def _session(self, request: Request) -> Session:
+        session = Session.from_cookie(self._signer, request.cookies.get(_OWN_COOKIE, ""))
+        if session is None or session.key != request.path_params["key"]:
+            raise Refusal(403, "no_cookie", f"{base_path(request)}/")
+        return session
+
+    def _welcome(self, request: Request, session: Session, respondent: Respondent) -> Response:
+        base = base_path(request)
+        response = self._page(base, session, respondent)
+        set_cookie(request, response, _OWN_COOKIE, session.cookie(self._signer), f"{base}/r/{session.key}")
+        return response
+
+    def _page(
+        self, base: str, session: Session, who: Respondent, status: int = 200, **state: Any
+    ) -> Response:
+        return self._views.page(
+            who, FormState(base, session.form_token(self._signer, who.page), **state), status
+        )
+
+    def _find(self, key: str) -> Respondent | None:
+        with self._field.database.reading() as connection:
+            return responses.by_key(connection, key)
+
+    def _known(self, key: str) -> Respondent:
+        if respondent := self._find(key):
+            return respondent
+        raise Refusal(404, "not_found")
+
+    def _ping(self) -> None:
+        with self._field.database.reading() as connection:
+            launch.status(connection)
+
+    async def _off_loop(self, work: Callable[..., Result], *arguments: object) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._workers, work, *arguments)
+
+
+def _is_same_person(arrival: Arrival, respondent: Respondent) -> bool:
+    if arrival.panel_id:
+        return arrival.panel_id == respondent.panel_id
+    return arrival.kept.items() <= respondent.link.items()

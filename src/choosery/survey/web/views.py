@@ -1,0 +1,130 @@
+"""The pages that respondents see. Templates escape all text."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from starlette.responses import HTMLResponse, Response
+
+from choosery.core.attribute import Attribute
+from choosery.core.settings.phrases import filled
+from choosery.core.settings.section import as_text
+from choosery.core.wording import headings
+from choosery.survey.fieldwork import Fieldwork
+from choosery.survey.interview import Form
+from choosery.survey.panel import exit_link
+from choosery.survey.questions import MOST_CHARACTERS
+from choosery.survey.records import Respondent, Shown
+from choosery.survey.web.assets import Assets
+from choosery.survey.web.requests import HEADERS
+
+_RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
+# No HTML, and no images, which would be requests to third parties.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")
+
+
+@dataclass(frozen=True)
+class FormState:
+    """What a page's form needs besides its content."""
+
+    base: str
+    token: str
+    posted: Form = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
+    notice: str = ""
+
+
+@dataclass(frozen=True)
+class Card:
+    """One alternative on the page."""
+
+    place: int
+    name: str
+    cells: list[tuple[str, str | None]] | None
+    """The text and image for each row. An opt-out has no rows."""
+
+
+class Views:
+    def __init__(self, fieldwork: Fieldwork, assets: Assets) -> None:
+        self._field, self._assets = fieldwork, assets
+        self._experiment, self._phrases = fieldwork.study.experiment, fieldwork.survey.phrases
+        self._templates = Environment(
+            loader=PackageLoader("choosery.survey.web"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.filters |= {"filled": filled, "prose": _prose, "plain": as_text}
+        self._templates.globals |= {
+            "title": fieldwork.study.title,
+            "survey": fieldwork.survey,
+            "say": self._phrases,
+            "direction": "rtl" if fieldwork.survey.language.split("-")[0] in _RIGHT_TO_LEFT else "ltr",
+            "styles": assets.styles,
+            "total": max(page.task for page in fieldwork.pages),
+            "most_characters": MOST_CHARACTERS,
+        }
+        for name in self._templates.list_templates():
+            self._templates.get_template(name)
+
+    def render(self, template: str, status: int = 200, **context: Any) -> Response:
+        return HTMLResponse(self._templates.get_template(f"{template}.html").render(context), status, HEADERS)
+
+    def page(self, respondent: Respondent, form: FormState, status: int = 200) -> Response:
+        """The page that the person has reached. It never shows what they answered before."""
+        context = vars(form) | {"action": f"{form.base}/r/{respondent.key}", "preview": respondent.preview}
+        if respondent.outcome:
+            return self.render("ending", status, **context, **self._ending(respondent))
+        page = self._field.pages[respondent.page]
+        if respondent.shown:
+            return self.render("task", status, **context, page=page, **self._task(respondent.shown))
+        template = "questions" if page.items else page.kind
+        return self.render(template, status, **context, page=page, attributes=self._experiment.attributes)
+
+    def _ending(self, respondent: Respondent) -> dict[str, Any]:
+        outcome, phrases = str(respondent.outcome), self._phrases
+        written, link = (
+            getattr(self._field.survey.endings, outcome),
+            exit_link(self._field.survey, respondent),
+        )
+        return {
+            "complete": outcome == "complete",
+            "text": written or getattr(phrases, outcome),
+            "link": link,
+            "follow": bool(link) and not written and not respondent.preview,
+        }
+
+    def _task(self, shown: Shown) -> dict[str, Any]:
+        attributes = self._experiment.attributes
+        rows = [a for a in range(len(attributes)) if any(values[a] is not None for values in shown["values"])]
+        labels = [self._experiment.labels[position] for position in shown["order"]]
+        names, cards = headings(self._field.study, labels), []
+        for place, position in enumerate(shown["order"]):
+            cells = [self._cell(attributes[a], shown["values"][position][a]) for a in rows]
+            cards.append(
+                Card(place + 1, names[place], None if labels[place] in self._experiment.opt_outs else cells)
+            )
+        asked = shown["expected"] if shown["chosen_by"] == "attention" else None
+        return {
+            "rows": [attributes[a] for a in rows],
+            "cards": [card for card in cards if card.cells is not None],
+            "opt_outs": [card for card in cards if card.cells is None],
+            "asked_for": None if asked is None else cards[shown["order"].index(asked)].name,
+            "partial": len(rows) < len(attributes),
+            "dual": self._experiment.rules.dual_response,
+        }
+
+    def _cell(self, attribute: Attribute, value: float | None) -> tuple[str, str | None]:
+        if value is None:
+            return "", None
+        return attribute.shown(value), self._assets.images.get((attribute.name, attribute.level_of(value)))
+
+
+@lru_cache(maxsize=64)
+def _prose(text: str) -> Markup:
+    return Markup(_MARKDOWN.render(text))

@@ -1,0 +1,140 @@
+"""Whole surveys in Chromium. Set CHOOSERY_SCREENSHOTS to a folder to keep a picture of each checked page."""
+
+import os
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+PHONE, DESKTOP = 320, 1280
+RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+
+
+class Tab:
+    def __init__(self, browser, width, **options):
+        self.context = browser.new_context(viewport={"width": width, "height": 720}, **options)
+        self.context.set_default_timeout(300_000)
+        self.page, self.width, self.requested, self.complaints = self.context.new_page(), width, [], []
+        self.page.on("request", lambda request: self.requested.append(request.url))
+        self.page.on("console", lambda message: self.complaints.append(message.text))
+
+    def press(self, name):
+        with self.page.expect_navigation():
+            self.page.get_by_role("button", name=name).click()
+
+    def choose(self, name):
+        self.page.get_by_role("radio", name=name).check()
+        self.press("Continue")
+
+    def check(self, name):
+        """Accessible, no wider than the screen, and with nothing blocked by the security policy."""
+        if folder := os.environ.get("CHOOSERY_SCREENSHOTS"):
+            self.page.screenshot(path=Path(folder, f"{name}-{self.width}.png"), full_page=True)
+        options = {"runOnly": RULES, "resultTypes": ["violations"], "preload": False}
+        results = Axe().run(self.page, options=options)
+        assert results.violations_count == 0, results.generate_report()
+        assert self.page.evaluate("document.documentElement.scrollWidth") <= self.width
+        assert not [text for text in self.complaints if "Content Security Policy" in text]
+
+
+@pytest.fixture
+def tab(browser):
+    tabs = []
+    yield lambda *arguments, **options: tabs.append(Tab(browser, *arguments, **options)) or tabs[-1]
+    for each in tabs:
+        each.context.close()
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+def test_fixed_survey_with_every_kind_of_page(live, trains, tab, width):
+    survey, tab = live(trains.changed(survey={"target": 4})), tab(width)
+    page = tab.page
+    page.goto(f"{survey.server.url}/?PROLIFIC_PID=ann")
+    tab.check("consent")
+    tab.press("I agree")
+    page.get_by_label("How old are you?").fill("34")
+    tab.press("Continue")
+    page.get_by_label("Leisure").check()
+    page.get_by_label("plane").check()
+    tab.press("Continue")
+    tab.check("questions")
+    page.get_by_label("What did your last").fill("120")
+    tab.press("Continue")
+    tab.check("instructions")
+    tab.press("Begin")
+    tab.choose("Option A")
+    # A click anywhere on a card picks it.
+    page.locator(".option").nth(1).click(position={"x": 30, "y": 120})
+    page.get_by_text("What do these mean?").click()
+    tab.check("task")
+    tab.press("Continue")
+    for _ in range(6):
+        tab.choose("I would not travel")
+    page.get_by_label("anything that you would like").fill("No.")
+    tab.press("Continue")
+    tab.check("ending")
+    page.goto(survey.dashboard_path)
+    tab.check("dashboard")
+    assert survey.picks()["position"].tolist() == [2] + [4] * 6
+    assert survey.export().people[["fare", "purpose", "modes.plane"]].to_numpy().tolist() == [
+        [120, "leisure", 1]
+    ]
+    assert all(address.startswith(survey.server.url) for address in tab.requested)
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+def test_adaptive_survey_by_keyboard_with_dual_response_and_images(live, plain, tab, tmp_path, width):
+    colours = {"green": "#6a994e", "black": "#5e3023", "white": "#e9d8a6"}
+    for leaf, colour in colours.items():
+        shape = f'<circle cx="24" cy="24" r="24" fill="{colour}"/>'
+        (tmp_path / f"{leaf}.svg").write_text(
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="48" height="48">{shape}</svg>'
+        )
+    study = plain.changed(
+        attributes={"leaf": {"images": {leaf: f"{leaf}.svg" for leaf in colours}}},
+        alternatives={"none": {"opt_out": True}},
+        design={"kind": "sequential", "alternatives": 2, "tasks": 3, "dual_response": True},
+    )
+    survey, tab = live(study, design=None), tab(width)
+
+    def type_keys(*keys):
+        with tab.page.expect_navigation():
+            for key in keys:
+                tab.page.keyboard.press(key)
+
+    tab.page.goto(survey.server.url)
+    type_keys("Tab", "Enter")
+    type_keys("Tab", "Enter")
+    type_keys("Tab", "ArrowDown", "Enter")
+    tab.check("dual")
+    assert tab.page.evaluate("[...document.images].map(image => image.naturalWidth)") == [48, 48]
+    type_keys("Tab", "Tab", "Space", "Enter")
+    for _ in range(2):
+        type_keys("Tab", "Space", "Tab", "ArrowDown", "Tab", "Enter")
+    assert "You have finished" in tab.page.inner_text("main")
+    picks = survey.picks()
+    assert picks[["position", "declined"]].to_numpy().tolist() == [[2, 0], [1, 1], [1, 1]]
+    assert picks["chosen_by"].tolist()[-1] == "adaptive"
+
+
+def test_back_reload_double_click_and_two_tabs_without_javascript(live, plain, tab):
+    survey, tab = live(plain), tab(DESKTOP, java_script_enabled=False)
+    page = tab.page
+    page.goto(survey.server.url)
+    tab.press("I agree")
+    tab.press("Begin")
+    other = tab.context.new_page()
+    other.goto(survey.server.url)
+    page.get_by_role("radio", name="Option C").check()
+    with page.expect_navigation():
+        page.get_by_role("button").dblclick()
+    for step in page.go_back, page.reload:
+        step()
+        assert "Choice 2 of 4" in page.inner_text("header")
+    other.get_by_role("radio", name="Option A").check()
+    with other.expect_navigation():
+        other.get_by_role("button").click()
+    assert "answered already" in other.inner_text("main")
+    for _ in range(3):
+        tab.choose("Option B")
+    assert survey.picks()["position"].tolist() == [3, 2, 2, 2]
