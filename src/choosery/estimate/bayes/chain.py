@@ -38,7 +38,7 @@ def affordable_leaps(problem: Problem) -> float:
 
 def batches(problem: Problem, tuning: arrays.Tuning, sweeps: int) -> Iterator[slice]:
     """Cut sweeps into calls of the kernel."""
-    size = max(1, int(affordable_leaps(problem) / (tuning.person_leaps + tuning.most_leaps + 2)))
+    size = max(1, int(affordable_leaps(problem) / (tuning.most_leaps + 2)))
     return (slice(start, min(start + size, sweeps)) for start in range(0, sweeps, size))
 
 
@@ -63,6 +63,7 @@ def empty_lessons(problem: Problem, sweeps: int) -> arrays.Lessons:
         _lanes(blocks, size, size),
         _lanes(blocks, size),
         _lanes(blocks, size),
+        np.zeros(1, int),
         np.empty((sweeps, random, random)),
         _lanes(sweeps, columns, size),
         _lanes(sweeps, random, random),
@@ -73,11 +74,6 @@ def _lanes(*shape: int) -> np.ndarray:
     return aligned_zeros((*shape, WIDTH), np.float32)
 
 
-def _empty_people(problem: Problem) -> arrays.People:
-    blocks, size = len(problem.panel.weight), problem.prior.precision.shape[1]
-    return arrays.People(_lanes(blocks, len(problem.panel.random)), _lanes(blocks), _lanes(blocks, size))
-
-
 def _dispersed_start(problem: Problem, rng: np.random.Generator) -> arrays.State:
     """A random population, of about the size that real tastes have in internal units."""
     panel, model = problem.panel, problem.scaled.model
@@ -85,11 +81,11 @@ def _dispersed_start(problem: Problem, rng: np.random.Generator) -> arrays.State
     free = np.zeros(len(problem.free_means))
     free[: len(size)] = size * rng.standard_normal(len(size))
     sd = size[panel.random] * np.exp(0.5 * rng.standard_normal(len(panel.random)))
-    people, steps = _empty_people(problem), _lanes(len(panel.weight))
-    people.deviation[:] = sd[:, None] * rng.standard_normal(people.deviation.shape, np.float32)
+    deviation, steps = _lanes(len(panel.weight), len(sd)), _lanes(len(panel.weight))
+    deviation[:] = sd[:, None] * rng.standard_normal(deviation.shape, np.float32)
     steps[:] = _FIRST_STEP
     mean = np.tensordot(free, problem.free_means, 1)
-    return arrays.State(mean, np.diag(1 / sd), people, steps, np.array([_FIRST_STEP]))
+    return arrays.State(mean, np.diag(1 / sd), deviation, steps, np.array([_FIRST_STEP]))
 
 
 def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
@@ -99,12 +95,11 @@ def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
     population = (np.zeros(shape, np.float32) for shape in ((columns, size), square, square))
     algebra = (columns, size), square, (1, momenta), (1, forces), (3, *square), (*square, WIDTH)
     return arrays.Work(
-        arrays.Scratch(*population, _lanes(size), _lanes(*square), *_lanes(3, random)),
+        arrays.Scratch(*population, _lanes(size), _lanes(*square), *_lanes(2, random)),
         arrays.TaskScratch(_lanes(size), *_lanes(2, slots), _lanes(slots, size)),
         arrays.Forces(_lanes(columns, size), *_lanes(3, *square), *_lanes(2, random)),
         arrays.Algebra(*map(aligned_zeros, algebra)),
-        _empty_people(problem),
+        arrays.Pair(*_lanes(3, 2, random), _lanes(2, size), _lanes(2), _lanes(random)),
         *_lanes(3, len(panel.weight), random),
-        _lanes(random),
-        _lanes(1),
+        _lanes(len(panel.weight)),
     )

@@ -14,7 +14,7 @@ from choosery.runtime.threads import Mapper
 _PERSON_LEAPS = 2
 _DURATION = 1.4
 _MOST_LEAPS = 8
-_PACE, _POWER, _FINAL, _MOST_FINAL = 1.0, 1, 3.0, 32
+_ACC, _PACC, _PLONG, _FINAL, _MOST_FINAL = 0.75, 0.92, 0.4, 6.0, 64
 # Past this many random coefficients, the joint move changes variances but not correlations.
 _MOST_LINKED = 48
 _LONGEST_LESSON = 200
@@ -33,8 +33,7 @@ def first_tuning(problem: Problem) -> Tuning:
         np.eye(len(problem.panel.random)),
         velocity,
         velocity.T.copy(),
-        np.ones((blocks, WIDTH), np.float32),
-        _PERSON_LEAPS,
+        _ACC, _PACC, _PLONG,
         _DURATION,
         most_leaps=1,
     )
@@ -47,15 +46,13 @@ def warm_up(
     for share in _STAGES:
         length = max(2, round(share * sweeps))
         lessons = _run_stage(chains, tuning, length, run, advance, learning=True)
-        tuning = _retuned(chains[0].problem, tuning, lessons, length)
-        steps = np.exp(np.mean([np.log(chain.state.person_steps) for chain in chains], axis=0))
-        tuning.pace[:] = _PACE * (steps * tuning.person_leaps) ** _POWER
+        tuning = _retuned(chains[0].problem, tuning, lessons)
     tuning = tuning._replace(duration=_FINAL, most_leaps=_MOST_FINAL)
     _run_stage(chains, tuning, max(2, round((1 - sum(_STAGES)) * sweeps)), run, advance, learning=False)
-    step = np.exp(np.mean([np.log(chain.state.joint_step) for chain in chains], axis=0))
+    step = np.exp(np.mean([np.log(chain.state.step) for chain in chains], axis=0))
     steps = np.exp(np.mean([np.log(chain.state.person_steps) for chain in chains], axis=0))
     for chain in chains:
-        chain.state.joint_step[:], chain.state.person_steps[:] = step, steps
+        chain.state.step[:], chain.state.person_steps[:] = step, steps
     return tuning
 
 
@@ -72,9 +69,8 @@ def _run_stage(
     rates = 1.0 / np.sqrt(np.arange(length) + (1.0 if learning else 3.0))
 
     def work(batch: slice, n: int) -> None:
-        sums, by_sweep = lessons[n][:3], lessons[n][3:]
         record = empty_record(problem, rates[batch], np.full(len(rates[batch]), -1))
-        chains[n].advance(tuning, record, Lessons(*sums, *(each[batch] for each in by_sweep)))
+        chains[n].advance(tuning, record, lessons[n])
 
     for batch in batches(problem, tuning, length):
         run(partial(work, batch), range(len(chains)))
@@ -82,9 +78,9 @@ def _run_stage(
     return lessons
 
 
-def _retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons], length: int) -> Tuning:
+def _retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tuning:
     """Each person's quadratic has their average information, and their average slope at their average."""
-    count = np.float32(length * len(lessons))
+    count = np.float32(sum(each.count[0] for each in lessons))
     information, score, latent = (
         np.nan_to_num(sum(each[part] for each in lessons) / count, copy=False, posinf=0, neginf=0)
         for part in range(3)
@@ -95,7 +91,7 @@ def _retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons], lengt
     tuning.pull[:] -= diagonal * latent
 
     roots, mean_forces, precision_forces = (
-        np.concatenate([each[part][-_LONGEST_LESSON:] for each in lessons]) for part in range(3, 6)
+        np.concatenate([each[part][: each.count[0]][-_LONGEST_LESSON:] for each in lessons]) for part in range(4, 7)
     )
     factors = np.linalg.inv(roots)
     covariances = factors @ factors.mT

@@ -62,21 +62,12 @@ class Tuning(NamedTuple):
     """[momentum, force]: how each unit of momentum moves the mean, each √SD, then X's lower triangle."""
     impulse: np.ndarray
     """The transpose of ``velocity``."""
-    pace: np.ndarray
-    """[block, lanes]: how fast each person moves along the joint trajectory, 1 at most."""
-    person_leaps: int
+    acceptance: float
+    person_acceptance: float
+    person_longest: float
     duration: float
     """Of the joint trajectory, on average."""
     most_leaps: int
-
-
-class People(NamedTuple):
-    deviation: np.ndarray
-    """[block, random, lanes]."""
-    log_likelihood: np.ndarray
-    """[block, lanes]."""
-    score: np.ndarray
-    """[block, coefficient, lanes]."""
 
 
 class State(NamedTuple):
@@ -85,11 +76,22 @@ class State(NamedTuple):
     mean: np.ndarray
     """[column, coefficient]."""
     root: np.ndarray
-    people: People
+    deviation: np.ndarray
+    """[block, random, lanes]."""
     person_steps: np.ndarray
     """[block, lanes]."""
-    joint_step: np.ndarray
-    """One number."""
+    step: np.ndarray
+    """The population's: one number."""
+
+
+class Leap(NamedTuple):
+    before: float
+    """The share of the force on the population that is taken before people leap: ½, or 0 at the start."""
+    after: float
+    """Likewise ½, or 0 at the end."""
+    jitter: float
+    """Scales every person's step."""
+    rate: float
 
 
 class Scratch(NamedTuple):
@@ -103,8 +105,18 @@ class Scratch(NamedTuple):
     """C, with C C' = the person's information + Σ⁻¹, as ``cholesky`` writes it."""
     offset: np.ndarray
     """C' times the deviation at which the person's approximate posterior peaks."""
-    slope: np.ndarray
     spare: np.ndarray
+
+
+class Pair(NamedTuple):
+    """One block before its leap and after it. All but ``momentum`` have those two as a first axis."""
+
+    position: np.ndarray
+    deviation: np.ndarray
+    slope: np.ndarray
+    score: np.ndarray
+    density: np.ndarray
+    momentum: np.ndarray
 
 
 class TaskScratch(NamedTuple):
@@ -148,16 +160,13 @@ class Work(NamedTuple):
     task: TaskScratch
     forces: Forces
     algebra: Algebra
-    proposed: People
+    pair: Pair
     standard: np.ndarray
-    """[block, random, lanes]: each person, standardised by their approximate posterior."""
+    """[block, random, lanes]: each person's u along the trajectory."""
     momentum: np.ndarray
-    slopes: np.ndarray
-    """Of the log posterior in ``standard``."""
-    position: np.ndarray
-    """[random, lanes]: one block's trial values of ``standard``."""
-    chance: np.ndarray
-    """[1, lanes]."""
+    deviation: np.ndarray
+    slack: np.ndarray
+    """[block, lanes]."""
 
 
 class Lessons(NamedTuple):
@@ -166,6 +175,8 @@ class Lessons(NamedTuple):
     information: np.ndarray
     score: np.ndarray
     latent: np.ndarray
+    count: np.ndarray
+    """One number: the sweeps so far."""
     roots: np.ndarray
     """[sweep, random, random]: where the forces were measured."""
     mean_forces: np.ndarray

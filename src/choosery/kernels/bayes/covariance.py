@@ -83,7 +83,7 @@ def set_covariance(root: np.ndarray, inverse_basis: np.ndarray, algebra: Algebra
 
 @inlined
 def _set_scatter(panel: Panel, prior: Prior, state: State, scatter: np.ndarray) -> None:
-    deviation, mean, random = state.people.deviation, state.mean[0], panel.random
+    deviation, mean, random = state.deviation, state.mean[0], panel.random
     for a in range(len(random)):
         for b in range(a + 1):
             entry = 0.0

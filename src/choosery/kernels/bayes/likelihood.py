@@ -36,8 +36,10 @@ def log_likelihood(panel: Panel, b: int, task: TaskScratch, score: np.ndarray) -
 
 
 @inlined
-def add_block_information(panel: Panel, b: int, task: TaskScratch, information: np.ndarray) -> None:
-    """Add the information at the latent values in ``task.gamma``, which are overwritten."""
+def add_score_and_information(
+    panel: Panel, b: int, task: TaskScratch, score: np.ndarray, information: np.ndarray
+) -> None:
+    """At the latent values in ``task.gamma``, which are overwritten."""
     gamma, v, p, z = task
     to_coefficients(gamma, panel.signs, panel.numeraire, gamma)
     for t in range(panel.starts[b], panel.starts[b + 1]):
@@ -46,4 +48,6 @@ def add_block_information(panel: Panel, b: int, task: TaskScratch, information: 
         centred_slopes(panel.x, panel.c, t, scale, v, p, z)
         for j in range(len(z)):
             to_latent_score(gamma, panel.signs, panel.numeraire, z[j])
+        for k in range(len(score)):
+            store(score, load(score, k) + load(z, 0, k), k)
         add_information(z, p, filled(p, 1.0), information)

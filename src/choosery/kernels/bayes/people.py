@@ -1,103 +1,110 @@
-"""Each person's own Hamiltonian move, given the population.
+"""One visit to everybody, at one point of the population's trajectory.
 
-In standard form the normal part of the posterior is a rotation of position and momentum, which is done
-exactly. Only the remainder is integrated, so two leaps can reach an independent draw.
+Each person is first *carried*: with u held, they go where their own posterior has gone, so those whose
+answers say little follow the population and those whose answers say much stay. Then they make a leap of
+their own. Its normal part is an exact rotation of position and momentum, and its error in energy is paid
+from their own *slack*; a person who cannot pay stays and turns back. So nobody, however steep their
+likelihood, can spoil the move for the others.
 """
 
 import numpy as np
 
-from choosery.kernels.bayes.arrays import Panel, People, State, Tuning, Work
+from choosery.kernels.bayes.arrays import Leap, Panel, Pair, State, Tuning, Work
+from choosery.kernels.bayes.forces import add_forces, clear
 from choosery.kernels.bayes.likelihood import log_likelihood, set_latent
 from choosery.kernels.bayes.standardise import approximate, from_standard, population_term, to_standard
 from choosery.kernels.compile import inlined
+from choosery.kernels.information import log_determinant
 from choosery.kernels.lane_math import exp
-from choosery.kernels.lanes import WIDTH, Lanes, filled, load, store, where
+from choosery.kernels.lanes import Lanes, load, store, total, where
 
-_TARGET_ACCEPTANCE = 0.7
-# Steps are tangents of half the angle turned. A whole move turns at most a little over a quarter.
-_LONGEST_MOVE = 1.0
 _SHORTEST_STEP = 1e-3
 
 
 @inlined
-def move_people(
-    panel: Panel, tuning: Tuning, state: State, work: Work, rng: np.random.Generator, rate: float
-) -> None:
-    """Move everybody and leave them in ``work.standard``. Steps adapt at ``rate``."""
-    block, now, proposed = work.block, state.people, work.proposed
-    position, chance = work.position, work.chance
-    jitter = 1.0 - 0.8 * rng.random() ** 3
+def visit_people(panel: Panel, tuning: Tuning, state: State, work: Work, leap: Leap) -> tuple[float, float]:
+    """The people's part of the log target before their leaps and after. Its slopes go to ``work.forces``."""
+    block, pair = work.block, work.pair
+    clear(work.forces)
+    arrival, departure = 0.0, 0.0
     for b in range(len(panel.weight)):
-        momentum = work.momentum[b]
         approximate(panel, tuning, b, block)
-        to_standard(block, now.deviation[b], work.standard[b])
-        for a in range(len(position)):
-            store(position, load(work.standard, b, a), a)
-        draw_momentum(rng, momentum)
-        step = jitter * load(state.person_steps, b)
-        before = kinetic(momentum) - load(now.log_likelihood, b)
-        before -= population_term(block, panel.random, now.deviation[b], now.score[b])
-        potential = before
-        for _ in range(tuning.person_leaps):
-            kick(block.slope, position, step, momentum)
-            rotate(step, position, momentum)
-            from_standard(block, position, proposed.deviation[b])
-            set_latent(block.centre, proposed.deviation[b], panel.random, work.task.gamma)
-            store(proposed.log_likelihood, log_likelihood(panel, b, work.task, proposed.score[b]), b)
-            potential = -population_term(block, panel.random, proposed.deviation[b], proposed.score[b])
-            kick(block.slope, position, step, momentum)
-        odds = exp(before - kinetic(momentum) - potential + load(proposed.log_likelihood, b))
-        for lane in range(WIDTH):
-            chance[0, lane] = rng.random()
-        accepted = load(chance, 0) < odds
-        take_block(accepted, proposed, b, now)
-        _take(accepted, position, work.standard[b])
-        if rate:
-            miss = where(odds > 0, min(odds, 1.0), 0.0) - _TARGET_ACCEPTANCE
-            step = max(load(state.person_steps, b) * exp(rate * miss), _SHORTEST_STEP)
-            store(state.person_steps, min(step, _LONGEST_MOVE / tuning.person_leaps), b)
+        if leap.before == 0:
+            to_standard(block, state.deviation[b], work.standard[b])
+        step, weight = leap.jitter * load(state.person_steps, b), load(panel.weight, b)
+        error = _propose(panel, b, step, work)
+        accepted = error < load(work.slack, b)
+        store(work.slack, load(work.slack, b) - where(accepted, error, 0.0), b)
+        _settle(accepted, b, work)
+        volume = 0.5 * log_determinant(block.factor, len(panel.random))
+        arrival += total(weight * (load(pair.density, 0) - volume))
+        departure += total(weight * (load(pair.density, 1) - volume))
+        add_forces(panel, tuning, b, leap, work)
+        if leap.rate:
+            chance = where(error < np.inf, exp(-max(error, 0.0)), 0.0)
+            step = load(state.person_steps, b) * exp(leap.rate * (chance - tuning.person_acceptance))
+            store(state.person_steps, min(max(step, _SHORTEST_STEP), tuning.person_longest), b)
+    return arrival, departure
 
 
 @inlined
-def take_block(accepted: Lanes, proposed: People, b: int, now: People) -> None:
-    _take(accepted, proposed.deviation[b], now.deviation[b])
-    _take(accepted, proposed.score[b], now.score[b])
-    kept = where(accepted, load(proposed.log_likelihood, b), load(now.log_likelihood, b))
-    store(now.log_likelihood, kept, b)
+def _propose(panel: Panel, b: int, step: Lanes, work: Work) -> Lanes:
+    """Fill the pair with where block b is and where it would leap to. Return the gain in energy.
+
+    ``step`` is the tangent of half the angle turned.
+    """
+    block, pair = work.block, work.pair
+    for a in range(len(panel.random)):
+        store(pair.position, load(work.standard, b, a), 0, a)
+        store(pair.momentum, load(work.momentum, b, a), a)
+    for end in range(2):
+        position, deviation, score, slope = (
+            pair.position[end],
+            pair.deviation[end],
+            pair.score[end],
+            pair.slope[end],
+        )
+        if end:
+            _rotate(step, pair)
+        from_standard(block, position, deviation)
+        set_latent(block.centre, deviation, panel.random, work.task.gamma)
+        density = log_likelihood(panel, b, work.task, score)
+        store(pair.density, density + population_term(block, panel.random, deviation, score, slope), end)
+        for a in range(len(slope)):
+            store(pair.momentum, load(pair.momentum, a) + step * (load(slope, a) + load(position, a)), a)
+    error = load(pair.density, 0) - load(pair.density, 1)
+    for a in range(len(panel.random)):
+        new, old = load(pair.momentum, a), load(work.momentum, b, a)
+        error += 0.5 * (new - old) * (new + old)
+    return error
 
 
 @inlined
-def _take(accepted: Lanes, proposed: np.ndarray, now: np.ndarray) -> None:
-    for a in range(len(now)):
-        store(now, where(accepted, load(proposed, a), load(now, a)), a)
-
-
-@inlined
-def draw_momentum(rng: np.random.Generator, momentum: np.ndarray) -> None:
-    for a in range(len(momentum)):
-        for lane in range(WIDTH):
-            momentum[a, lane] = rng.standard_normal()
-
-
-@inlined
-def kinetic(momentum: np.ndarray) -> Lanes:
-    squares = filled(momentum, 0.0)
-    for a in range(len(momentum)):
-        squares += load(momentum, a) * load(momentum, a)
-    return 0.5 * squares
-
-
-@inlined
-def kick(slope: np.ndarray, position: np.ndarray, step: Lanes, momentum: np.ndarray) -> None:
-    for a in range(len(momentum)):
-        store(momentum, load(momentum, a) + step * (load(slope, a) + load(position, a)), a)
-
-
-@inlined
-def rotate(step: Lanes, position: np.ndarray, momentum: np.ndarray) -> None:
+def _rotate(step: Lanes, pair: Pair) -> None:
     sine = 2.0 * step / (1.0 + step * step)
     cosine = 1.0 - step * sine
-    for a in range(len(momentum)):
-        u, p = load(position, a), load(momentum, a)
-        store(position, cosine * u + sine * p, a)
-        store(momentum, cosine * p - sine * u, a)
+    for a in range(len(pair.momentum)):
+        u, p = load(pair.position, 0, a), load(pair.momentum, a)
+        store(pair.position, cosine * u + sine * p, 1, a)
+        store(pair.momentum, cosine * p - sine * u, a)
+
+
+@inlined
+def _settle(accepted: Lanes, b: int, work: Work) -> None:
+    """Make the second of the pair where each person ends up, and keep it."""
+    pair = work.pair
+    _choose(accepted, pair.position)
+    _choose(accepted, pair.deviation)
+    _choose(accepted, pair.score)
+    _choose(accepted, pair.slope)
+    store(pair.density, where(accepted, load(pair.density, 1), load(pair.density, 0)), 1)
+    for a in range(len(pair.momentum)):
+        store(work.momentum, where(accepted, load(pair.momentum, a), -load(work.momentum, b, a)), b, a)
+        store(work.standard, load(pair.position, 1, a), b, a)
+        store(work.deviation, load(pair.deviation, 1, a), b, a)
+
+
+@inlined
+def _choose(accepted: Lanes, both: np.ndarray) -> None:
+    for a in range(both.shape[1]):
+        store(both, where(accepted, load(both, 1, a), load(both, 0, a)), 1, a)

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from choosery.kernels.bayes.arrays import Algebra, Forces, Panel, Prior, Tuning, Work
+from choosery.kernels.bayes.arrays import Algebra, Forces, Panel, Prior, Tuning
 from choosery.kernels.bayes.covariance import (
     half_t_rate,
     own_precision,
@@ -77,51 +77,57 @@ def _reshape(panel: Panel, prior: Prior, step: float, algebra: Algebra) -> float
 
 
 @helper
-def set_force(panel: Panel, prior: Prior, tuning: Tuning, work: Work) -> float:
-    """Add the prior to the people's slopes, as one vector. Return its log density, but for det Σ."""
-    algebra, size = work.algebra, len(panel.random)
+def set_force(
+    panel: Panel, prior: Prior, tuning: Tuning, forces: Forces, algebra: Algebra, share: float
+) -> float:
+    """Add this share of the prior's slopes to the people's, as one vector.
+
+    Return the prior's log density, but for det Σ.
+    """
+    size = len(panel.random)
     root, force, first = algebra.root, algebra.force[0], algebra.mean.size
     covariance, slope, spare = algebra.square[0], algebra.square[1], algebra.square[2]
     set_covariance(root, tuning.inverse_basis, algebra)
-    density = _add_prior(panel, prior, work.forces, algebra, slope)
+    density = _add_prior(panel, prior, forces, algebra, slope, share)
     multiply(root, slope, spare)
     for a in range(size):
         relative = 0.0
         for k in range(size):
             relative += root[k, a] * spare[k, a]
-        force[first + a] = (_size_power(panel, prior) - 4.0 * relative) / math.sqrt(math.sqrt(covariance[a, a]))
+        force[first + a] = (share * _size_power(panel, prior) - 4.0 * relative) / math.sqrt(math.sqrt(covariance[a, a]))
         for b in range(a + 1):
             force[_entry(algebra, a, b)] = -2.0 * row_product(spare, a, root, b)
-        force[_entry(algebra, a, a)] += _shape_power(panel, prior, a)
+        force[_entry(algebra, a, a)] += share * _shape_power(panel, prior, a)
     return density
 
 
 @inlined
-def _add_prior(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, slope: np.ndarray) -> float:
+def _add_prior(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, slope: np.ndarray, share: float) -> float:
     """Set the force on the mean, and the symmetric ``slope`` in Σ⁻¹."""
     mean, root, force, random = algebra.mean, algebra.root, algebra.force[0], panel.random
     density = 0.0
     for e in range(mean.shape[0]):
         for k in range(mean.shape[1]):
             density -= 0.5 * prior.precision[e, k] * mean[e, k] ** 2
-            force[e * mean.shape[1] + k] = total(load(forces.mean, e, k)) - prior.precision[e, k] * mean[e, k]
+            pull = share * prior.precision[e, k] * mean[e, k]
+            force[e * mean.shape[1] + k] = total(load(forces.mean, e, k)) - pull
     for a in range(len(root)):
         for b in range(a + 1):
-            tied = 0.5 * prior.tie * mean[0, random[a]] * mean[0, random[b]]
+            tied = share * 0.5 * prior.tie * mean[0, random[a]] * mean[0, random[b]]
             slope[a, b] = slope[b, a] = total(load(forces.precision, a, b)) - tied
         if prior.half_t:
             rate = half_t_rate(prior, root, a)
             density -= (prior.degrees + 1) / 2 * math.log(rate)
-            slope[a, a] -= (prior.degrees + 1) / 2 * prior.half_t / rate
+            slope[a, a] -= share * (prior.degrees + 1) / 2 * prior.half_t / rate
         else:
             density -= 0.5 * prior.scale[a] * own_precision(root, a)
-            slope[a, a] -= 0.5 * prior.scale[a]
+            slope[a, a] -= share * 0.5 * prior.scale[a]
         whitened = 0.0
         for k in range(len(root)):
             whitened += root[a, k] * mean[0, random[k]]
         density -= 0.5 * prior.tie * whitened**2
         for k in range(len(root)):
-            force[random[k]] -= prior.tie * whitened * root[a, k]
+            force[random[k]] -= share * prior.tie * whitened * root[a, k]
     return density
 
 

@@ -77,8 +77,10 @@ def from_standard(block: Scratch, standard: np.ndarray, deviation: np.ndarray) -
 
 
 @inlined
-def population_term(block: Scratch, random: np.ndarray, deviation: np.ndarray, score: np.ndarray) -> Lanes:
-    """−½ d'Σ⁻¹d. The slope in u of that plus the log-likelihood goes to ``block.slope``."""
+def population_term(
+    block: Scratch, random: np.ndarray, deviation: np.ndarray, score: np.ndarray, slope: np.ndarray
+) -> Lanes:
+    """−½ d'Σ⁻¹d. The slope in u of that plus the log-likelihood goes to ``slope``."""
     squares = filled(deviation, 0.0)
     for a in range(len(random)):
         whitened = filled(deviation, 0.0)
@@ -87,9 +89,9 @@ def population_term(block: Scratch, random: np.ndarray, deviation: np.ndarray, s
         store(block.spare, whitened, a)
         squares += whitened * whitened
     for a in range(len(random)):
-        slope = load(score, random[a])
+        pull = load(score, random[a])
         for k in range(len(random)):
-            slope -= load(block.root, k, a) * load(block.spare, k)
-        store(block.slope, slope, a)
-    solve_lower(block.factor, block.slope)
+            pull -= load(block.root, k, a) * load(block.spare, k)
+        store(slope, pull, a)
+    solve_lower(block.factor, slope)
     return -0.5 * squares

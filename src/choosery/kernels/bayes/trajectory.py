@@ -1,0 +1,89 @@
+"""One Hamiltonian move of everything at once: the population's leaps alternate with the people's.
+
+Moves that hold people still while the population moves, or the reverse, only diffuse along the directions
+that the answers say little about. Here momentum carries both along them. The whole trajectory is
+deterministic and reversible, and only the population's own error in energy is left for the final test.
+"""
+
+import math
+
+import numpy as np
+
+from choosery.kernels.bayes.arrays import Algebra, Leap, Lessons, Panel, Prior, State, Tuning, Work
+from choosery.kernels.bayes.lessons import learn
+from choosery.kernels.bayes.matrices import copy, row_product
+from choosery.kernels.bayes.people import visit_people
+from choosery.kernels.bayes.population import drift, set_force
+from choosery.kernels.bayes.standardise import set_population
+from choosery.kernels.compile import helper, inlined
+from choosery.kernels.lanes import WIDTH, load, store
+
+
+@inlined
+def follow_trajectory(
+    panel: Panel,
+    prior: Prior,
+    tuning: Tuning,
+    state: State,
+    work: Work,
+    lessons: Lessons,
+    rng: np.random.Generator,
+    rate: float,
+) -> float:
+    """Leave the end in ``work``, and return the log odds of accepting it. People's steps adapt at ``rate``."""
+    algebra = work.algebra
+    step, jitter = state.step[0] * (1.0 - 0.6 * rng.random() ** 3), 1.0 - 0.8 * rng.random() ** 4
+    leaps = math.ceil(min(tuning.duration / state.step[0], tuning.most_leaps) * (0.5 + rng.random()))
+    copy(state.mean, algebra.mean)
+    copy(state.root, algebra.root)
+    _draw_momenta(algebra.momentum, work.momentum, work.slack, rng)
+    gain = _kinetic(algebra)
+    for n in range(leaps + 1):
+        if n:
+            gain += drift(panel, prior, tuning, step, algebra)
+        leap = Leap(0.5 * (n > 0), 0.5 * (n < leaps), jitter, rate)
+        set_population(algebra.mean, algebra.root, work.block)
+        arrival, departure = visit_people(panel, tuning, state, work, leap)
+        own = set_force(panel, prior, tuning, work.forces, algebra, leap.before + leap.after)
+        gain += (arrival + own) * (n > 0) - (departure + own) * (n < leaps)
+        if not math.isfinite(gain):
+            return -np.inf
+        _kick(tuning, step, algebra)
+        if n == 0 and len(lessons.roots):
+            learn(panel, work, lessons)
+    return gain - _kinetic(algebra)
+
+
+@inlined
+def accept(work: Work, state: State) -> None:
+    copy(work.algebra.mean, state.mean)
+    copy(work.algebra.root, state.root)
+    for b in range(len(state.deviation)):
+        for a in range(state.deviation.shape[1]):
+            store(state.deviation, load(work.deviation, b, a), b, a)
+
+
+@helper
+def _draw_momenta(
+    population: np.ndarray, people: np.ndarray, slack: np.ndarray, rng: np.random.Generator
+) -> None:
+    for d in range(population.shape[1]):
+        population[0, d] = rng.standard_normal()
+    for b in range(len(people)):
+        for lane in range(WIDTH):
+            slack[b, lane] = rng.standard_exponential()
+            for a in range(people.shape[1]):
+                people[b, a, lane] = rng.standard_normal()
+
+
+@inlined
+def _kick(tuning: Tuning, step: float, algebra: Algebra) -> None:
+    for i in range(len(tuning.impulse)):
+        push = step * algebra.force[0, i]
+        for d in range(tuning.impulse.shape[1]):
+            algebra.momentum[0, d] += push * tuning.impulse[i, d]
+
+
+@inlined
+def _kinetic(algebra: Algebra) -> float:
+    return row_product(algebra.momentum, 0, algebra.momentum, 0) / 2
