@@ -22,13 +22,23 @@ class DesignSettings(Section):
     """In a sequential design, the tasks asked before adapting starts."""
     criterion: Literal["individual", "pooled"] | None = None
     """Default: pooled for a homogeneous design without complexity that it can identify, else individual."""
+    minimise: Literal["d_error", "a_error", "wtp_variance"] = "d_error"
+    """What a fixed design makes small: all of the covariance, the mean variance, or that of WTP."""
+    algorithm: Literal["fedorov", "coordinate", "orthogonal", "random"] | None = None
+    """Default: coordinate exchange, ended by modified Fedorov if profiles are few. The rest are baselines."""
     allow_dominated: bool = False
     """Allow an alternative that another beats or equals on every attribute."""
-    balance: bool = True
-    """Show each level of an attribute about equally often."""
-    constraints: tuple[str, ...] = ()
-    """Expressions that every task must satisfy."""
+    balance: bool | Literal["per_alternative"] = True
+    """Show each level about equally often: over all alike alternatives together, or within each one."""
+    constraints: tuple[str, ...] = Field((), max_length=500)
+    """Expressions that every task must satisfy, such as 'if seat == "sleeper" then price >= 60'."""
+    max_complexity: dict[str, float] = Field(default_factory=dict)
+    """The highest value, not centred, that a task may have on each of these built-in measures."""
     shown_attributes: int | None = Field(None, ge=1)
     """Partial profiles: show only this many attributes in each task."""
+    always_shown: tuple[str, ...] = ()
+    """The attributes that partial profiles never leave out."""
+    overlap: int | None = Field(None, ge=0)
+    """In each task, exactly this many of the attributes shown have one level across the alternatives."""
     dual_response: bool = False
     """Ask for the best alternative first, then whether the person would take it over the opt-out."""

@@ -1,0 +1,71 @@
+"""A design's D-error, A-error and variance of willingness to pay, on fresh draws."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from choosery.core.tasks import Tasks
+from choosery.design.criterion import Criterion
+from choosery.runtime.seeds import sobol_normals, stream
+
+_MOST_DRAWS, _FEWEST_DRAWS = 2**14, 2**6
+_WORK = 6e9
+_ENTRIES_AT_ONCE = 2**19
+
+
+def versions_of(design: Tasks) -> list[Tasks]:
+    """Each version's tasks, without the hold-outs."""
+    version = design.context["version"]
+    return [design.select(version == v) for v in np.unique(version[version > 0])]
+
+
+def design_errors(
+    criterion: Criterion, design: Tasks, seed: int, focuses: Mapping[str, np.ndarray] | None = None
+) -> dict[str, float]:
+    """``d_error``, and the summed variance of each of the ``focuses``. Infinite if it cannot be identified."""
+    parts = versions_of(design) if criterion.by_version else [design.select(design.context["version"] > 0)]
+    focuses = focuses or {}
+    if criterion.kind == "pooled" and any(criterion.unidentified(part) for part in parts):
+        return dict.fromkeys(["d_error", *focuses], np.inf)
+    draws = _fresh_draws(criterion, parts, seed)
+    logs = np.hstack(
+        [
+            _log_errors(criterion, total + criterion.precision, list(focuses.values()))
+            for part, latent in zip(parts, draws, strict=True)
+            for total in information_in_pieces(criterion, part, latent)
+        ]
+    )
+    means = np.exp(logs.mean(axis=1)) if criterion.geometric else np.exp(logs).mean(axis=1)
+    return dict(zip(["d_error", *focuses], means.tolist(), strict=True))
+
+
+def information_in_pieces(criterion: Criterion, tasks: Tasks, latent: np.ndarray) -> Iterator[np.ndarray]:
+    """`Criterion.information`, in pieces that are quick and small."""
+    step = max(16, _ENTRIES_AT_ONCE // (latent.shape[1] ** 2 * (1 + len(tasks) // 200)))
+    shown = criterion.shown(tasks)
+    for start in range(0, len(latent), step):
+        yield criterion.information(shown, latent[start : start + step])
+
+
+def _fresh_draws(criterion: Criterion, parts: list[Tasks], seed: int) -> np.ndarray:
+    """[part, draw, coefficient]: a Sobol sequence, which no search uses."""
+    dimensions, size = int(criterion.uncertain.sum()), len(criterion.free)
+    if not dimensions:
+        return np.tile(criterion.study.prior.mean, (len(parts), 1, 1))
+    work = size**2 * (parts[0].available.size + 8 * size)
+    each = 2 ** int(np.log2(max(_FEWEST_DRAWS, min(_MOST_DRAWS, _WORK / work) / len(parts))))
+    normals = sobol_normals(each * len(parts), dimensions, stream(seed, "fresh draws"))
+    return criterion.latent(normals).reshape(len(parts), each, size)
+
+
+def _log_errors(criterion: Criterion, information: np.ndarray, focuses: list[np.ndarray]) -> np.ndarray:
+    """[error, draw]."""
+    sign, log_determinant = np.linalg.slogdet(information)
+    singular = ~(sign > 0)
+    logs = [-log_determinant / criterion.free.sum()]
+    if focuses:
+        covariance = np.linalg.inv(
+            np.where(singular[:, None, None], np.eye(information.shape[1]), information)
+        )
+        logs += [np.log(abs(np.tensordot(covariance, rows.T @ rows))) for rows in focuses]
+    return np.where(singular, np.inf, logs)

@@ -1,0 +1,1 @@
+"""Kernels that test, draw, code and exchange tasks."""

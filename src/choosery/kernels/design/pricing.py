@@ -1,0 +1,314 @@
+"""What a design would score with one task replaced, for sixteen draws at a time.
+
+With the task taken out, each draw's information is inverted once. A candidate differs from the task in a few
+coded columns, so its Gram matrix under that inverse is a small update, and the determinant lemma does the rest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from choosery.kernels.compile import inlined
+from choosery.kernels.information import add_information, centred_slopes
+from choosery.kernels.lane_math import exp, log
+from choosery.kernels.lanes import WIDTH, Lanes, aligned_zeros, filled, load, store
+from choosery.kernels.logit import softmax, utilities
+
+# Keeps a design that has lost a needed task invertible in single precision.
+_RIDGE = 3e-5
+
+
+class Draws(NamedTuple):
+    """Prior draws, each [block, coefficient, lanes]."""
+
+    gamma: np.ndarray
+    own_slope: np.ndarray
+    """∂γ_k / ∂latent_k, or 0 for a coefficient that is held known."""
+    price_slope: np.ndarray
+    """∂γ_k / ∂latent_price for the other tastes, in willingness-to-pay space."""
+    numeraire: int
+
+
+class Goal(NamedTuple):
+    precision: np.ndarray
+    """[coefficient, coefficient]: what is known before any task."""
+    focus: np.ndarray
+    """[row, coefficient]: combinations whose variances are summed. Without rows, the goal is the D-error."""
+    free: int
+    """The number of coefficients that are not held known."""
+    geometric: bool
+    """Average the logarithm over draws."""
+
+
+class Shown(NamedTuple):
+    """Tasks as the logit kernels take them."""
+
+    x: np.ndarray
+    c: np.ndarray
+    offered: np.ndarray
+
+
+class Changes(NamedTuple):
+    """How a candidate's x differs from the task's."""
+
+    alternative: np.ndarray
+    taste: np.ndarray
+    step: np.ndarray
+
+
+class Removed(NamedTuple):
+    """For each block of draws, the design without one task. Rows are the coefficients, then the focus."""
+
+    inverse: np.ndarray
+    """[block, row, coefficient]."""
+    error: np.ndarray
+    """[block]: the log D-error, or the summed variance."""
+    product: np.ndarray
+    """[block, alternative, row]: the inverse times x_j − x_0."""
+    gram: np.ndarray
+    """[block, alternative, alternative]."""
+    utility: np.ndarray
+    """[block, alternative], before scaling."""
+
+
+class Work(NamedTuple):
+    v: np.ndarray
+    p: np.ndarray
+    u: np.ndarray
+    rest: np.ndarray
+    z: np.ndarray
+    gram: np.ndarray
+    column: np.ndarray
+
+
+def lanes_of(*shape: int, dtype: type = np.float32) -> np.ndarray:
+    return aligned_zeros((*shape, WIDTH), dtype)
+
+
+def removed_for(blocks: int, alternatives: int, size: int, rows: int) -> Removed:
+    shapes = (rows, size), (), (alternatives, rows), (alternatives, alternatives), (alternatives,)
+    return Removed(*(lanes_of(blocks, *shape) for shape in shapes))
+
+
+def work_for(alternatives: int, size: int, rows: int, dtype: type = np.float32) -> Work:
+    vectors = lanes_of(4, alternatives, dtype=dtype)
+    shapes = (alternatives, size), (alternatives, alternatives + rows), (rows,)
+    return Work(*vectors, *(lanes_of(*shape, dtype=dtype) for shape in shapes))
+
+
+@inlined
+def add_task(draws: Draws, b: int, shown: Shown, t: int, sign: float, work: Work, total: np.ndarray) -> None:
+    """Add ``sign`` times task t's information about the latent coefficients, under block b of the draws."""
+    z = work.z
+    scale = utilities(shown.x, shown.c, t, draws.gamma[b], work.v)
+    softmax(work.v, shown.offered, t, work.p)
+    centred_slopes(shown.x, shown.c, t, scale, work.v, work.p, z)
+    for j in range(z.shape[0]):
+        through_price = filled(z, 0.0)
+        for k in range(z.shape[1]):
+            through_price += load(z, j, k) * load(draws.price_slope, b, k)
+            store(z, load(z, j, k) * load(draws.own_slope, b, k), j, k)
+        if draws.numeraire >= 0:
+            store(z, load(z, j, draws.numeraire) + through_price, j, draws.numeraire)
+    add_information(z, work.p, filled(z, sign), total)
+
+
+@inlined
+def invert(
+    goal: Goal, information: np.ndarray, full: np.ndarray, inverse: np.ndarray, column: np.ndarray
+) -> Lanes:
+    """Fill ``inverse`` by the sweep operator, and return the error. ``full`` is the diagonal with the task."""
+    size, log_determinant = inverse.shape[1], filled(inverse, 0.0)
+    for a in range(size):
+        for k in range(a + 1):
+            store(inverse, load(information, a, k) + load(goal.precision, a, k), a, k)
+        store(inverse, load(inverse, a, a) + _RIDGE * load(full, a), a, a)
+    for k in range(size):
+        for a in range(size):
+            store(column, load(inverse, max(a, k), min(a, k)), a)
+        log_determinant += log(load(column, k))
+        reciprocal = 1.0 / load(column, k)
+        for a in range(size):
+            ratio = load(column, a) * reciprocal
+            for i in range(a + 1):
+                store(inverse, load(inverse, a, i) - ratio * load(column, i), a, i)
+        for a in range(size):
+            store(inverse, load(column, a) * reciprocal, max(a, k), min(a, k))
+        store(inverse, -reciprocal, k, k)
+    for a in range(size):
+        for k in range(a + 1):
+            entry = -load(inverse, a, k)
+            store(inverse, entry, a, k)
+            store(inverse, entry, k, a)
+    variance = filled(inverse, 0.0)
+    for r in range(len(goal.focus)):
+        for k in range(size):
+            store(inverse, 0.0, size + r, k)
+        for a in range(size):
+            if goal.focus[r, a]:
+                for k in range(size):
+                    entry = load(inverse, size + r, k) + goal.focus[r, a] * load(inverse, a, k)
+                    store(inverse, entry, size + r, k)
+        for k in range(size):
+            variance += goal.focus[r, k] * load(inverse, size + r, k)
+    return variance if len(goal.focus) else -log_determinant / goal.free
+
+
+@inlined
+def leave_latent_space(draws: Draws, b: int, inverse: np.ndarray) -> None:
+    """Carry the inverse over to the coefficients that utility uses, in which changes to x are sparse."""
+    size, price = inverse.shape[1], max(draws.numeraire, 0)
+    for r in range(inverse.shape[0]):
+        with_price = load(inverse, r, price)
+        for k in range(size):
+            own = load(inverse, r, k) * load(draws.own_slope, b, k)
+            store(inverse, own + with_price * load(draws.price_slope, b, k), r, k)
+    for k in range(size):
+        with_price = load(inverse, price, k)
+        for r in range(size):
+            own = load(inverse, r, k) * load(draws.own_slope, b, r)
+            store(inverse, own + with_price * load(draws.price_slope, b, r), r, k)
+
+
+@inlined
+def anchor(gamma: np.ndarray, x: np.ndarray, t: int, removed: Removed, b: int) -> None:
+    """Work out the products for task t, against which candidates are measured."""
+    inverse, product = removed.inverse, removed.product
+    for j in range(1, x.shape[1]):
+        utility = filled(gamma, 0.0)
+        for r in range(product.shape[2]):
+            store(product, 0.0, b, j, r)
+        for k in range(x.shape[2]):
+            gap = x[t, j, k] - x[t, 0, k]
+            if gap != 0:
+                utility += gap * load(gamma, k)
+                for r in range(product.shape[2]):
+                    store(product, load(product, b, j, r) + gap * load(inverse, b, r, k), b, j, r)
+        store(removed.utility, utility, b, j)
+        for i in range(1, j + 1):
+            entry = filled(gamma, 0.0)
+            for k in range(x.shape[2]):
+                entry += (x[t, i, k] - x[t, 0, k]) * load(product, b, j, k)
+            store(removed.gram, entry, b, j, i)
+
+
+@inlined
+def error_with(
+    goal: Goal,
+    gamma: np.ndarray,
+    removed: Removed,
+    b: int,
+    changes: Changes,
+    count: int,
+    trial: Shown,
+    work: Work,
+) -> Lanes:
+    """Each draw's error, or its logarithm, with the candidate. ``trial.x`` has no alternatives."""
+    _update_gram(gamma, removed, b, changes, count, trial.x.shape[2], work)
+    if trial.c.shape[1]:
+        _add_complexity(removed.inverse[b], trial.c, work)
+    scale = utilities(trial.x, trial.c, 0, gamma, work.v)
+    for j in range(len(work.v)):
+        store(work.v, scale * load(work.u, j), j)
+    softmax(work.v, trial.offered, 0, work.p)
+    ratio, saved = _absorb(scale * scale, len(work.v) + trial.c.shape[1], len(goal.focus), work)
+    if len(goal.focus):
+        variance = max(load(removed.error, b) - saved, 1e-6 * load(removed.error, b))
+        return log(variance) if goal.geometric else variance
+    error = load(removed.error, b) - log(ratio) * (1.0 / goal.free)
+    return error if goal.geometric else exp(error)
+
+
+@inlined
+def _update_gram(
+    gamma: np.ndarray, removed: Removed, b: int, changes: Changes, count: int, tastes: int, work: Work
+) -> None:
+    """Row j of ``work.gram`` holds its products with the alternatives, then with the rows past the tastes."""
+    gram, inverse, product = work.gram, removed.inverse, removed.product
+    alternatives, further = len(gram), product.shape[2] - tastes
+    for j in range(alternatives):
+        store(work.u, load(removed.utility, b, j), j)
+        for i in range(j + 1):
+            store(gram, load(removed.gram, b, j, i), j, i)
+        for r in range(further):
+            store(gram, load(product, b, j, tastes + r), j, alternatives + r)
+    for n in range(count):
+        j, k, step = changes.alternative[n], changes.taste[n], load(changes.step, n)
+        store(work.u, load(work.u, j) + step * load(gamma, k), j)
+        own = step * load(inverse, b, k, k) + 2.0 * load(product, b, j, k)
+        for m in range(n):
+            i, cross = changes.alternative[m], load(changes.step, m) * load(inverse, b, k, changes.taste[m])
+            if i == j:
+                own += 2.0 * cross
+            else:
+                store(gram, load(gram, j, i) + step * cross, j, i)
+        for i in range(alternatives):
+            row, column = max(i, j), min(i, j)
+            store(
+                gram,
+                load(gram, row, column) + step * (own if i == j else load(product, b, i, k)),
+                row,
+                column,
+            )
+        for r in range(further):
+            entry = load(gram, j, alternatives + r) + step * load(inverse, b, tastes + r, k)
+            store(gram, entry, j, alternatives + r)
+
+
+@inlined
+def _add_complexity(inverse: np.ndarray, c: np.ndarray, work: Work) -> None:
+    """Extend each alternative's slopes from x_j to [x_j, u_j·c]."""
+    gram, measures, alternatives = work.gram, c.shape[1], len(work.gram)
+    tastes, half_square = inverse.shape[1] - measures, filled(gram, 0.0)
+    for r in range(inverse.shape[0] - tastes):
+        along = filled(gram, 0.0)
+        for m in range(measures):
+            along += c[0, m] * load(inverse, tastes + r, tastes + m)
+        if r < measures:
+            half_square += 0.5 * along * c[0, r]
+        else:
+            for j in range(alternatives):
+                store(gram, load(gram, j, alternatives + r) + load(work.u, j) * along, j, alternatives + r)
+    for j in range(alternatives):
+        cross = load(work.u, j) * half_square
+        for m in range(measures):
+            cross += c[0, m] * load(gram, j, alternatives + m)
+        store(work.rest, cross, j)
+        for i in range(j + 1):
+            store(
+                gram, load(gram, j, i) + load(work.u, i) * cross + load(work.u, j) * load(work.rest, i), j, i
+            )
+
+
+@inlined
+def _absorb(square: Lanes, first: int, rows: int, work: Work) -> tuple[Lanes, Lanes]:
+    """The factor by which the task multiplies the determinant, and the variance that it saves.
+
+    A logit task tells as much as independent observations of weight p_j that share an unknown intercept.
+    Absorbing them one by one, with the intercept last, never divides by a probability.
+    """
+    gram, rest, through = work.gram, work.rest, work.column
+    ratio, mass, saved = filled(gram, 1.0), filled(gram, 0.0), filled(gram, 0.0)
+    for j in range(len(gram)):
+        store(rest, 1.0, j)
+    for r in range(rows):
+        store(through, 0.0, r)
+    for j in range(len(gram)):
+        pivot = 1.0 + square * load(work.p, j) * max(load(gram, j, j), 0.0)
+        share = load(work.p, j) / pivot
+        gain, left = share * square, load(rest, j)
+        ratio *= pivot
+        mass += share * left * left
+        for r in range(rows):
+            saved += gain * load(gram, j, first + r) * load(gram, j, first + r)
+            store(through, load(through, r) + share * left * load(gram, j, first + r), r)
+        for i in range(j + 1, len(gram)):
+            pull = gain * load(gram, i, j)
+            store(rest, load(rest, i) - pull * left, i)
+            for k in range(j + 1, i + 1):
+                store(gram, load(gram, i, k) - pull * load(gram, k, j), i, k)
+            for r in range(first, first + rows):
+                store(gram, load(gram, i, r) - pull * load(gram, j, r), i, r)
+    for r in range(rows):
+        saved -= square * load(through, r) * load(through, r) / mass
+    return ratio * mass, saved
