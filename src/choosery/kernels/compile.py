@@ -36,6 +36,11 @@ def helper(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def subroutine(function: Function) -> Function:
+    """Compile a large helper once, free of reference counting. It cannot make or return arrays."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
 def inlined(function: Function) -> Function:
     """Compile a hot helper into its callers, free of reference counting. It cannot make or return arrays."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)(function)
