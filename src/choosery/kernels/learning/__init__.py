@@ -1,0 +1,1 @@
+"""The kernels of the I-SAW learning model."""

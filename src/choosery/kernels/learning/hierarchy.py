@@ -1,0 +1,264 @@
+"""Markov chain for people's traits and their population, which is normal on a latent scale.
+
+The first latents differ between people; any further ones are shared by everybody. A trait's share of its
+bounds is Φ(±latent), so that several traits can follow one latent.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from choosery.kernels.compile import helper, inlined, kernel
+from choosery.kernels.learning.collapsed import log_marginal, redraw
+from choosery.kernels.learning.model import MOST_MU, MU
+from choosery.kernels.learning.panel import Layout, Panel, alike, log_likelihood
+from choosery.kernels.learning.population import (
+    conditional_mean,
+    copy,
+    invert,
+    log_density,
+    log_prior,
+    normal_share,
+    propose,
+)
+
+_PERSON_ROUNDS, _POPULATION_ROUNDS, _COLLAPSED_ROUNDS = 2, 12, 4
+_LEAPS = 0.25
+_HELD, _CARRIED = 0, 1
+
+
+class Chain(NamedTuple):
+    latents: np.ndarray
+    """[person, latent]."""
+    shares: np.ndarray
+    fits: np.ndarray
+    """Each person's log-likelihood."""
+    mean: np.ndarray
+    covariance: np.ndarray
+    """Of the latents that differ between people."""
+    person_steps: np.ndarray
+    """[person, latent]."""
+    population_steps: np.ndarray
+    """[people held or carried along, shifting or stretching, latent]."""
+
+
+@kernel
+def advance(
+    panel: Panel,
+    layout: Layout,
+    chain: Chain,
+    rng: np.random.Generator,
+    tuning: np.ndarray,
+    means: np.ndarray,
+    covariances: np.ndarray,
+) -> None:
+    """Make one sweep for each entry of ``tuning``, the rate at which step sizes adapt (0 after warm-up)."""
+    people, latents = chain.latents.shape
+    size, steps, weights = len(chain.covariance), chain.population_steps, np.empty(MOST_MU + 1, np.float32)
+    for person in range(people):
+        for latent in range(latents):
+            _follow(layout, chain.shares, person, latent, chain.latents[person, latent])
+        chain.fits[person] = log_likelihood(panel, layout, chain.shares, person, weights)
+    precision, shares = chain.covariance.copy(), chain.shares.copy()
+    for sweep in range(len(tuning)):
+        _move_people(panel, layout, chain, precision, shares, weights, rng, tuning[sweep])
+        _move_population(layout, chain, rng, tuning[sweep])
+        for latent in range(latents):
+            if latent == layout.mu_latent:
+                _move_mu(panel, layout, chain, weights, rng, tuning[sweep])
+                continue
+            for kind in range(2 if latent < size else 1):
+                # Carrying people along costs a pass over the data, so it must allow the longer steps.
+                if (
+                    latent >= size
+                    or tuning[sweep] > 0
+                    or steps[_CARRIED, kind, latent] > steps[_HELD, kind, latent]
+                ):
+                    _move_together(panel, layout, chain, latent, kind, weights, rng, tuning[sweep])
+        copy(chain.mean, means[sweep])
+        copy(chain.covariance, covariances[sweep])
+
+
+@inlined
+def _follow(layout: Layout, shares: np.ndarray, person: int, latent: int, value: float) -> None:
+    for trait in range(shares.shape[1]):
+        if layout.signs[latent, trait] != 0:
+            shares[person, trait] = normal_share(layout.signs[latent, trait] * value)
+
+
+@inlined
+def _refit(
+    panel: Panel, layout: Layout, chain: Chain, shares: np.ndarray, person: int, weights: np.ndarray
+) -> float:
+    if alike(panel, layout, shares, chain.shares, person):
+        return chain.fits[person]
+    return log_likelihood(panel, layout, shares, person, weights)
+
+
+@inlined
+def _move_people(
+    panel: Panel,
+    layout: Layout,
+    chain: Chain,
+    precision: np.ndarray,
+    shares: np.ndarray,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+    tuning: float,
+) -> None:
+    """Propose each latent so as to keep its conditional prior; the likelihood alone then decides."""
+    size, latents, steps = len(chain.covariance), chain.latents, chain.person_steps
+    copy(chain.shares, shares)
+    invert(chain.covariance, precision)
+    for person in range(len(latents)):
+        for move in range(_PERSON_ROUNDS * size):
+            latent = move % size
+            if latent == layout.mu_latent:
+                continue
+            centre = conditional_mean(latents, person, latent, chain.mean, precision)
+            # The likelihood has many peaks in w, and only a long step gets from one to another.
+            leap = rng.random() < _LEAPS
+            step = rng.random() if leap else steps[person, latent]
+            noise = step * rng.standard_normal() / math.sqrt(precision[latent, latent])
+            proposed = centre + math.sqrt(1.0 - step * step) * (latents[person, latent] - centre) + noise
+            _follow(layout, shares, person, latent, proposed)
+            fit = _refit(panel, layout, chain, shares, person, weights)
+            accepted = _accept(fit - chain.fits[person], rng.random())
+            if accepted:
+                latents[person, latent], chain.fits[person] = proposed, fit
+            for trait in range(shares.shape[1]):
+                kept = shares[person, trait] if accepted else chain.shares[person, trait]
+                shares[person, trait] = chain.shares[person, trait] = kept
+            if not leap:
+                steps[person, latent] = min(step * (1.0 + tuning * (accepted - 0.4)), 1.0)
+
+
+@helper
+def _move_population(layout: Layout, chain: Chain, rng: np.random.Generator, tuning: float) -> None:
+    """Move the population while people stay put, which mixes well for traits that the trials reveal."""
+    people, size = len(chain.latents), len(chain.covariance)
+    centre, moments = np.zeros(size), np.zeros((size, size))
+    for person in range(people):
+        for row in range(size):
+            centre[row] += chain.latents[person, row] / people
+            for column in range(size):
+                moments[row, column] += chain.latents[person, row] * chain.latents[person, column] / people
+    mean, covariance, precision = chain.mean.copy(), chain.covariance.copy(), np.empty((size, size))
+    mixture, steps = np.empty(size), chain.population_steps[_HELD]
+    now = log_density(mean, covariance, precision, centre, moments, people)
+    for move in range(_POPULATION_ROUNDS * size * 2):
+        latent, kind = move % size, move // size % 2
+        step = steps[kind, latent]
+        jacobian = propose(mean, covariance, latent, kind == 1, layout.correlated, step, rng, mixture)
+        proposed = log_density(mean, covariance, precision, centre, moments, people)
+        accepted = _accept(proposed - now + jacobian, rng.random())
+        now = proposed if accepted else now
+        _settle(chain, mean, covariance, accepted)
+        steps[kind, latent] *= 1.0 + tuning * (accepted - 0.3) / 4
+
+
+@helper
+def _move_together(
+    panel: Panel,
+    layout: Layout,
+    chain: Chain,
+    latent: int,
+    kind: int,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+    tuning: float,
+) -> None:
+    """Move the population and carry everybody along, which mixes well for traits that the trials hide."""
+    people, size, steps = len(chain.latents), len(chain.covariance), chain.population_steps[_CARRIED]
+    mean, covariance, precision = chain.mean.copy(), chain.covariance.copy(), np.empty((size, size))
+    mixture, values, fits, shares = np.empty(size), np.empty(people), np.empty(people), chain.shares.copy()
+    change = -log_prior(mean, covariance, invert(covariance, precision))
+    change += propose(
+        mean, covariance, latent, kind == 1, layout.correlated, steps[kind, latent], rng, mixture
+    )
+    change += log_prior(mean, covariance, invert(covariance, precision))
+    for person in range(people):
+        values[person] = mean[latent]
+        for other in range(size):
+            values[person] += mixture[other] * (chain.latents[person, other] - chain.mean[other])
+        _follow(layout, shares, person, latent, values[person])
+    change += _refit_all(panel, layout, chain, shares, weights, fits)
+    accepted = _accept(change, rng.random())
+    if accepted:
+        for person in range(people):
+            chain.latents[person, latent], chain.fits[person] = values[person], fits[person]
+        copy(shares, chain.shares)
+    _settle(chain, mean, covariance, accepted)
+    steps[kind, latent] *= 1.0 + tuning * (accepted - 0.3)
+
+
+@helper
+def _move_mu(
+    panel: Panel, layout: Layout, chain: Chain, weights: np.ndarray, rng: np.random.Generator, tuning: float
+) -> None:
+    """Move μ's part of the population with everybody's μ summed out, then draw those afresh."""
+    latent, cuts, people = layout.mu_latent, layout.mu_cuts, len(chain.latents)
+    fits, odds, shares = (
+        np.empty((len(cuts) + 1, people)),
+        np.empty((people, len(cuts) + 1)),
+        chain.shares.copy(),
+    )
+    for cell in range(len(fits)):
+        for person in range(people):
+            shares[person, MU] = (cell + 0.5) / len(fits)
+        _refit_all(panel, layout, chain, shares, weights, fits[cell])
+    for person in range(people):
+        largest = -1e300
+        for cell in range(len(fits)):
+            largest = max(largest, fits[cell, person])
+        for cell in range(len(fits)):
+            odds[person, cell] = math.exp(fits[cell, person] - largest)
+    mean, covariance, precision = chain.mean.copy(), chain.covariance.copy(), chain.covariance.copy()
+    mixture, steps = np.empty(len(covariance)), chain.population_steps[_CARRIED]
+    now = log_prior(mean, covariance, invert(covariance, precision))
+    now += log_marginal(chain.latents, latent, mean, precision, cuts, odds)
+    for move in range(2 * _COLLAPSED_ROUNDS):
+        kind = move % 2
+        jacobian = propose(
+            mean, covariance, latent, kind == 1, layout.correlated, steps[kind, latent], rng, mixture
+        )
+        proposed = log_prior(mean, covariance, invert(covariance, precision))
+        proposed += log_marginal(chain.latents, latent, mean, precision, cuts, odds)
+        accepted = _accept(proposed - now + jacobian, rng.random())
+        now = proposed if accepted else now
+        _settle(chain, mean, covariance, accepted)
+        steps[kind, latent] *= 1.0 + tuning * (accepted - 0.3) / 2
+    invert(covariance, precision)
+    for person in range(people):
+        centre = conditional_mean(chain.latents, person, latent, mean, precision)
+        value, cell = redraw(centre, 1 / math.sqrt(precision[latent, latent]), cuts, odds, person, rng)
+        chain.latents[person, latent], chain.fits[person] = value, fits[cell, person]
+        chain.shares[person, MU] = (cell + 0.5) / len(fits)
+
+
+@inlined
+def _settle(chain: Chain, mean: np.ndarray, covariance: np.ndarray, accepted: bool) -> None:
+    """Make the chain's population and the proposed one the same again."""
+    if accepted:
+        copy(mean, chain.mean)
+        copy(covariance, chain.covariance)
+    else:
+        copy(chain.mean, mean)
+        copy(chain.covariance, covariance)
+
+
+@inlined
+def _refit_all(
+    panel: Panel, layout: Layout, chain: Chain, shares: np.ndarray, weights: np.ndarray, fits: np.ndarray
+) -> float:
+    change = 0.0
+    for person in range(len(fits)):
+        fits[person] = _refit(panel, layout, chain, shares, person, weights)
+        change += fits[person] - chain.fits[person]
+    return change
+
+
+@inlined
+def _accept(log_ratio: float, luck: float) -> bool:
+    return log_ratio >= 0 or luck < math.exp(log_ratio)

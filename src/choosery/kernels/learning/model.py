@@ -1,0 +1,71 @@
+"""The I-SAW model, written once: simulation and the likelihood are both built from these functions."""
+
+from typing import Any
+
+import numpy as np
+
+from choosery.kernels.compile import inlined
+from choosery.kernels.lane_math import exp
+from choosery.kernels.lanes import Lanes, load, store, where
+
+EPSILON, PI, MU, RHO, W = range(5)
+"""The order of the traits."""
+MOST_MU = 10
+
+LAST_A, LAST_B, SUM_A, SUM_B, MEAN_GAP, SURPRISE, MEAN_DIFFERENCE, TOLERANCE = range(8)
+MIND_SIZE = 8
+"""A mind is what a player carries from one trial to the next: [player, MIND_SIZE, lanes]."""
+
+LOG_ZERO = -1e30
+"""Stands for log 0, so that π^surprise is exactly 0 for any surprise but none, where it is 1."""
+
+_FIRST_MEAN_GAP = 1e-5
+# Values closer than this share of the largest payoff so far differ only by rounding.
+_TIE = 1e-11
+
+
+@inlined
+def start_problem(minds: np.ndarray, player: int) -> None:
+    for field in range(MIND_SIZE):
+        store(minds, 0.0, player, field)
+    store(minds, _FIRST_MEAN_GAP, player, MEAN_GAP)
+
+
+@inlined
+def observe(
+    minds: np.ndarray, player: int, a: Lanes, b: Lanes, trial: int, trials: int, first_gap: bool
+) -> None:
+    """Take in both payoffs of a trial, counted from 0."""
+    sum_a, sum_b = load(minds, player, SUM_A), load(minds, player, SUM_B)
+    per_trial = 1.0 / max(trial, 1)
+    from_last = abs(load(minds, player, LAST_A) - a) + abs(load(minds, player, LAST_B) - b)
+    from_mean = abs(sum_a * per_trial - a) + abs(sum_b * per_trial - b)
+    gap = (from_last + from_mean) * (0.25 if trial > 0 or first_gap else 0.0)
+    tolerance = max(load(minds, player, TOLERANCE), _TIE * max(abs(a), abs(b)))
+    gap = where(gap > tolerance, gap, 0.0)
+    mean_gap = load(minds, player, MEAN_GAP)
+    store(minds, gap / (mean_gap + gap), player, SURPRISE)
+    store(minds, mean_gap + (gap - mean_gap) * (1.0 / trials), player, MEAN_GAP)
+    store(minds, (sum_a + a - sum_b - b) * (1.0 / (trial + 1)), player, MEAN_DIFFERENCE)
+    store(minds, tolerance, player, TOLERANCE)
+    store(minds, sum_a + a, player, SUM_A)
+    store(minds, sum_b + b, player, SUM_B)
+    store(minds, a, player, LAST_A)
+    store(minds, b, player, LAST_B)
+
+
+@inlined
+def inertia(surprise: Lanes, log_pi: Any) -> Lanes:
+    return exp(surprise * log_pi)
+
+
+@inlined
+def advantage(sample_mean: Any, mean_difference: Any, w: Any) -> Any:
+    """A's value less B's, from differences in payoff. Within the mind's tolerance of 0, it is a tie."""
+    return (1.0 - w) * sample_mean + w * mean_difference
+
+
+@inlined
+def chance(epsilon: Any, explore: Lanes, inert: Lanes, repeat: Lanes, exploit: Lanes) -> Lanes:
+    """The probability of an option, from its probability when exploring, repeating and exploiting."""
+    return epsilon * explore + (1.0 - epsilon) * (inert * repeat + (1.0 - inert) * exploit)

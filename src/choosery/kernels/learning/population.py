@@ -1,0 +1,122 @@
+"""The normal population of latent traits: its prior, its density, and proposals for changing it."""
+
+import math
+
+import numpy as np
+
+from choosery.kernels.compile import helper, inlined
+
+# The priors: mean ~ N(0, 1), log SD ~ N(0, _LOG_SD_SPREAD²) and correlations ~ LKJ(_LKJ).
+_LOG_SD_SPREAD, _LKJ = 0.5, 2.0
+
+
+@inlined
+def normal_share(z: float) -> float:
+    return 0.5 * math.erfc(-z / math.sqrt(2.0))
+
+
+@inlined
+def conditional_mean(
+    latents: np.ndarray, person: int, latent: int, mean: np.ndarray, precision: np.ndarray
+) -> float:
+    """Of one latent, given the person's others."""
+    pull = 0.0
+    for other in range(len(precision)):
+        pull += precision[latent, other] * (latents[person, other] - mean[other])
+    return latents[person, latent] - pull / precision[latent, latent]
+
+
+@helper
+def propose(
+    mean: np.ndarray,
+    covariance: np.ndarray,
+    latent: int,
+    stretching: bool,
+    correlated: bool,
+    step: float,
+    rng: np.random.Generator,
+    mixture: np.ndarray,
+) -> float:
+    """Stretch one latent about its mean, or shift it and mix the others in. Return the log Jacobian.
+
+    Either map is as likely as its inverse. ``mixture`` gets the new latent's weights on the old ones.
+    """
+    size, luck = len(covariance), step * rng.standard_normal()
+    mixing = correlated and not stretching and latent < size
+    for other in range(size):
+        mixture[other] = step * rng.standard_normal() / math.sqrt(covariance[other, other]) if mixing else 0.0
+    if not stretching:
+        mean[latent] += luck
+    if latent < size:
+        mixture[latent] = math.exp(luck) if stretching else 1.0
+        _mix(covariance, latent, mixture)
+    return (size + 1) * luck if stretching else 0.0
+
+
+@helper
+def _mix(covariance: np.ndarray, latent: int, mixture: np.ndarray) -> None:
+    variance = 0.0
+    for other in range(len(covariance)):
+        between = 0.0
+        for source in range(len(covariance)):
+            between += mixture[source] * covariance[source, other]
+        covariance[latent, other] = between
+        variance += mixture[other] * between
+    for other in range(len(covariance)):
+        covariance[other, latent] = covariance[latent, other]
+    covariance[latent, latent] = variance
+
+
+@helper
+def log_density(
+    mean: np.ndarray,
+    covariance: np.ndarray,
+    precision: np.ndarray,
+    centre: np.ndarray,
+    moments: np.ndarray,
+    people: int,
+) -> float:
+    """The prior times the density of people's latents, from their mean and second moments."""
+    log_determinant, distance = invert(covariance, precision), 0.0
+    for row in range(len(covariance)):
+        for column in range(len(covariance)):
+            scatter = moments[row, column] + mean[row] * (mean[column] - 2 * centre[column])
+            distance += precision[row, column] * scatter
+    return log_prior(mean, covariance, log_determinant) - 0.5 * people * (log_determinant + distance)
+
+
+@helper
+def log_prior(mean: np.ndarray, covariance: np.ndarray, log_determinant: float) -> float:
+    """As a density over the covariance's own elements."""
+    size, density = len(covariance), (_LKJ - 1) * log_determinant
+    for latent in range(len(mean)):
+        density -= 0.5 * mean[latent] * mean[latent]
+    for latent in range(size):
+        log_sd = 0.5 * math.log(covariance[latent, latent])
+        density -= (0.5 * log_sd / _LOG_SD_SPREAD**2 + size + 1 + 2 * (_LKJ - 1)) * log_sd
+    return density
+
+
+@helper
+def invert(matrix: np.ndarray, inverse: np.ndarray) -> float:
+    """Gauss–Jordan, which a positive definite matrix allows without pivoting. Return the log determinant."""
+    copy(matrix, inverse)
+    determinant = 1.0
+    for pivot in range(len(matrix)):
+        determinant *= inverse[pivot, pivot]
+        scale, inverse[pivot, pivot] = 1.0 / inverse[pivot, pivot], 1.0
+        for column in range(len(matrix)):
+            inverse[pivot, column] *= scale
+        for row in range(len(matrix)):
+            if row != pivot:
+                factor, inverse[row, pivot] = inverse[row, pivot], 0.0
+                for column in range(len(matrix)):
+                    inverse[row, column] -= factor * inverse[pivot, column]
+    return math.log(determinant)
+
+
+@helper
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    """``target[:] = source``, which would take seconds to compile."""
+    for place in range(source.size):
+        target.flat[place] = source.flat[place]

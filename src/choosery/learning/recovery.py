@@ -1,0 +1,144 @@
+"""How well traits and their correlations can be known from given problems and numbers of trials."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from choosery.errors import InputError
+from choosery.learning.correlations import correlate
+from choosery.learning.dependence import Dependence, DependenceSource, as_dependence
+from choosery.learning.fitting import fit_traits
+from choosery.learning.joint import correlations_of
+from choosery.learning.likelihood import traits_table
+from choosery.learning.model import TRAITS, Model, ModelSource, as_model
+from choosery.learning.panel import panel_of
+from choosery.learning.problems import ProblemsSource, parse_problems, people_of
+from choosery.learning.sampling import Effort, sample
+from choosery.learning.simulation import played
+from choosery.learning.trials import Trials
+from choosery.learning.work import check_count, each
+from choosery.runtime.seeds import stream
+
+# Chains' noise averages out over the repeats, so one chain each is enough.
+_EFFORT = Effort(1, 1200, 1200)
+_MOST_REPEATS, _LARGE_POPULATION = 10_000, 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Recovery:
+    """Columns led by ``point`` are for maximum likelihood, and by ``joint`` for `fit_jointly`."""
+
+    traits: pd.DataFrame
+    """For each trait, the estimates' correlation with the truth, and their root mean squared error."""
+    correlations: pd.DataFrame
+    """For each pair: the truth, each method's mean and error, and the 95% interval's width and coverage."""
+    people: int
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """Each method's root mean squared error over all pairs."""
+        return {
+            name: float((self.correlations[f"{name}_rmse"] ** 2).mean() ** 0.5) for name in ("point", "joint")
+        }
+
+
+def check_recovery(
+    problems: ProblemsSource,
+    *,
+    people: int | None = None,
+    repeats: int = 10,
+    correlation: DependenceSource = "published",
+    explore_a: float | None = None,
+    model: ModelSource = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Recovery:
+    """Simulate people with known traits, estimate those both ways, and measure the errors.
+
+    ``problems`` is a table of games or lotteries, which each of ``people`` (120 by default) plays in full,
+    or a trials table, whose people get new traits and meet the payoffs that they saw.
+    """
+    parsed, model, dependence = (
+        parse_problems(problems, explore_a),
+        as_model(model),
+        as_dependence(correlation),
+    )
+    model.require_whole("The recovery check")
+    check_count("repeats", repeats, 1, _MOST_REPEATS)
+    if len(model.personal) < 2:
+        raise InputError("The recovery check needs at least two traits that vary. Give them ranges.")
+    names = people_of(parsed, people)
+
+    def repeat(number: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        rng = stream(seed, "recovery", number)
+        truth = dependence.draw(model, rng, (len(names),)).T
+        return _recover(played(parsed, names, truth, model, rng), truth, model, rng)
+
+    traits, pairs = (
+        pd.concat(part) for part in zip(*each(repeat, range(repeats), "Recovering", threads), strict=True)
+    )
+    return Recovery(_trait_errors(traits), _pair_errors(pairs, dependence, model), len(names))
+
+
+def _recover(
+    trials: Trials, truth: np.ndarray, model: Model, rng: np.random.Generator
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    point = fit_traits(trials, model=model, threads=1)
+    posterior = sample(panel_of(trials, model, 1), model, True, _EFFORT, rng, 1)
+    estimates = {
+        "truth": truth,
+        "point": point[list(TRAITS)].to_numpy(),
+        "joint": model.traits_at(posterior.shares).mean(axis=0),
+    }
+    traits = pd.concat(
+        {
+            name: pd.DataFrame(each, columns=TRAITS)[model.personal].stack()
+            for name, each in estimates.items()
+        },
+        axis=1,
+    )
+    pairs = (
+        correlations_of(posterior, model)
+        .set_index(["first", "second"])
+        .rename(columns={"correlation": "joint"})
+    )
+    return traits.droplevel(0), pairs.assign(
+        point=correlate(point).set_index(["first", "second"])["correlation"]
+    )
+
+
+def _trait_errors(traits: pd.DataFrame) -> pd.DataFrame:
+    def errors(rows: pd.DataFrame) -> pd.Series:
+        estimates = rows[["point", "joint"]]
+        rmse = estimates.sub(rows["truth"].to_numpy(), axis=0).pow(2).mean() ** 0.5
+        return pd.concat(
+            [rows.corr()["truth"].drop("truth").add_suffix("_correlation"), rmse.add_suffix("_rmse")]
+        )
+
+    return traits.rename_axis("trait").groupby("trait", sort=False).apply(errors)
+
+
+def _pair_errors(pairs: pd.DataFrame, dependence: Dependence, model: Model) -> pd.DataFrame:
+    """Each method is held to its own truth: that of the normal scores, or that of the traits themselves."""
+    everybody = dependence.draw(model, stream(0, "population"), (_LARGE_POPULATION,)).T
+    of_traits = correlate(traits_table([""] * len(everybody), everybody)).set_index(["first", "second"])
+    truth = dependence.correlations.stack().reindex(pairs.index)
+    point_truth = of_traits["correlation"].reindex(pairs.index)
+    summary = (
+        pd.DataFrame(
+            {
+                "truth": truth,
+                "point_mean": pairs["point"],
+                "joint_mean": pairs["joint"],
+                "point_rmse": (pairs["point"] - point_truth) ** 2,
+                "joint_rmse": (pairs["joint"] - truth) ** 2,
+                "joint_width": pairs["high"] - pairs["low"],
+                "joint_coverage": (pairs["low"] <= truth) & (truth <= pairs["high"]),
+            }
+        )
+        .groupby(["first", "second"], sort=False)
+        .mean()
+    )
+    summary[["point_rmse", "joint_rmse"]] **= 0.5
+    return summary.reset_index()

@@ -1,0 +1,125 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from choosery import InputError, learning
+
+
+def test_trials_sorted_as_text_are_sorted_as_numbers(played, tmp_path):
+    played.astype(str).sort_values(["trial", "person"]).to_csv(tmp_path / "t.csv", index=False)
+    pd.testing.assert_frame_equal(learning.read_trials(tmp_path / "t.csv"), played)
+
+
+def test_people_007_and_7_differ_and_numbering_starts_anywhere(worked):
+    trials = pd.concat([worked.assign(person="007"), worked.assign(person="7", trial=range(-2, 4))])
+    fitted = learning.fit_traits(trials)
+    assert sorted(fitted["person"]) == ["007", "7"]
+    assert fitted["log_likelihood"].nunique() == 1
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda t: t.drop(index=2), r"row 4 \(person p, problem x\): there is a gap, as trial 3 is missing"),
+        (lambda t: t.drop(index=[1, 2]), "trials 2 to 3 are missing"),
+        (lambda t: t.assign(trial=[1, 2, 2, 3, 4, 5]), "trial 2 is also in row 3"),
+        (lambda t: t.assign(trial=t["trial"] / 2), "whole number"),
+        (lambda t: t.drop(columns="payoff_b"), 'no column "payoff_b"'),
+        (lambda t: t.assign(payoff_b=[1, 1, None, 1, 1, 1]), r"trial 3\): payoff_b is empty.*forgone"),
+        (lambda t: t.assign(choice=list("AABCBB")), r'trial 4\): choice is "C". Choose from A, B'),
+        (lambda t: t.assign(choice=[1, 1, 0, 1, 0, 0]), 'choice is "1"'),
+        (lambda t: t.assign(group=1), "--explore-a"),
+        (lambda t: t.assign(explore_a=66), "probability from 0 to 1"),
+    ],
+)
+def test_faults_in_trials_are_named(worked, run, spoil, message, tmp_path):
+    spoil(worked).to_csv("trials.csv", index=False)
+    with pytest.raises(InputError, match=f"trials.csv.*{message}"):
+        learning.read_trials("trials.csv")
+    assert run("learn", "fit", "trials.csv", "--out", "traits.csv").status == 2
+    assert not (tmp_path / "traits.csv").exists()
+
+
+def test_two_values_of_explore_a_are_not_reconciled(worked):
+    with pytest.raises(InputError, match="contradicts"):
+        learning.read_trials(worked.assign(explore_a=0.66), explore_a=0.5)
+
+
+@pytest.mark.parametrize(
+    ("changed", "message"),
+    [
+        ({"mu": 1.5}, "whole number"),
+        ({"w": 1.2}, "from 0 to 1"),
+        ({"people": "q"}, "no row for person p"),
+        ({"people": "pp"}, "one row"),
+    ],
+)
+def test_faults_in_traits_are_named(worked, traits_of, changed, message):
+    with pytest.raises(InputError, match=message):
+        learning.log_likelihood(worked, traits_of(**changed))
+
+
+@pytest.mark.parametrize(
+    ("problems", "message"),
+    [
+        (lambda: learning.random_games(2).assign(L=3), "loss below 0"),
+        (lambda: learning.random_games(2).assign(problem=1), "each game one row"),
+        (lambda: learning.random_lotteries(2)[:-1], "problem 2: option B's probabilities add up to"),
+        (lambda: pd.DataFrame({"problem": [1]}), "not a table of problems"),
+    ],
+)
+def test_faults_in_problems_are_named(problems, message):
+    with pytest.raises(InputError, match=message):
+        learning.simulate_statistics(problems())
+
+
+MAPPING = {
+    "choice": "player.enter",
+    "a": True,
+    "b": False,
+    "obtained": "player.payoff",
+    "forgone": "player.forgone",
+    "rounds_per_problem": 3,
+    "groups": True,
+    "explore_a": 0.66,
+}
+
+
+@pytest.fixture
+def app_export():
+    rounds = np.tile(np.arange(1, 7), 2)
+    return pd.DataFrame(
+        {
+            "participant.code": np.repeat(["0e12", "k9x2"], 6),
+            "player.enter": pd.array([1, 0, 1, 1, 0, 0, 0, 0, 1, 1, None, None], "Int64"),
+            "player.payoff": rounds,
+            "player.forgone": -rounds,
+            "group.id_in_subsession": 1,
+            "subsession.round_number": rounds,
+            "session.code": np.repeat(["s1", "s2"], 6),
+        }
+    )
+
+
+def test_both_otree_exports_give_the_same_trials(app_export, tmp_path, caplog):
+    caplog.set_level("INFO", "choosery")
+    wide = app_export.set_index(["participant.code", "session.code", "subsession.round_number"]).unstack()
+    wide.columns = [f"entry.{number}.{field}" for field, number in wide.columns]
+    wide.assign(**{"survey.1.player.age": 30}).to_csv(tmp_path / "all_apps_wide.csv")
+    trials = learning.read_otree(app_export, MAPPING)
+    assert "".join(trials["choice"]) == "ABAABBBBAA"
+    assert list(trials["payoff_a"][:6]) == [1, -2, 3, 4, -5, -6]
+    assert "".join(trials["problem"]) == "1112221112"
+    assert set(trials["group"]) == {"s1-1", "s2-1"}
+    assert "Left out 2 rounds" in caplog.text
+    pd.testing.assert_frame_equal(trials, learning.read_otree(tmp_path / "all_apps_wide.csv", MAPPING))
+
+
+def test_faults_in_otree_exports_are_named(app_export):
+    with pytest.raises(InputError, match="both payoffs"):
+        learning.read_otree(app_export, MAPPING | {"forgone": None})
+    with pytest.raises(InputError, match=r'Did you mean "player\.enter"'):
+        learning.read_otree(app_export, MAPPING | {"choice": "player.entre"})
+    app_export.loc[1, "player.enter"] = None
+    with pytest.raises(InputError, match=r"round_number 2\): player\.enter is empty"):
+        learning.read_otree(app_export, MAPPING)
