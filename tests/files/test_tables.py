@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from choosery import InputError, LimitError
-from choosery.io import sheets
+from choosery.io import formats
 from choosery.io.tables import read_table, write_table, write_workbook
 
 SPELLINGS = {
@@ -24,6 +24,8 @@ SPELLINGS = {
     "empty rows": "id,unit price\n\n007,1.5\n,\n  \nZoë,1200\n\n\n",
     "header": " ID , Unit_Price \n007, 1.5\nZoë ,1200\n",
     "thousands": 'id,unit price\n007,1.5\nZoë,"1,200"\n',
+    "lists in cells": "id,unit price,tags\n007,1.5,a;b;c;d\nZoë,1200,a;b|c;d\n",
+    "commas in names": "id;unit price;time, in min\n007;1,5;2,5\nZoë;1200;3,5\n",
     "currency": 'id,unit price\n007,$1.50\nZoë,"$1,200.00"\n',
     "trailing separators": "id,unit price\n007,1.5,\nZoë,1200,\n",
     "short row": "id,unit price,note\n007,1.5\nZoë,1200,late\n",
@@ -56,6 +58,12 @@ def test_an_ambiguous_number_needs_the_decimal_mark(saved, text, point, comma):
         read_table(saved(text)).numbers("b")
     assert read_table(saved(text), decimal=".").numbers("b")[1] == point
     assert read_table(saved(text), decimal=",").numbers("b")[1] == comma
+
+
+def test_other_columns_settle_a_decimal_comma_only_among_semicolons(saved):
+    assert read_table(saved("a;b\n0,5;1,125\n")).only("b").numbers("b").tolist() == [1.125]
+    with pytest.raises(InputError, match="decimal"):
+        read_table(saved('ticked,b\n"1,3","1,200"\n')).numbers("b")
 
 
 def test_errors_give_the_row_that_a_spreadsheet_shows(saved):
@@ -190,7 +198,7 @@ def test_limits(saved, tmp_path, monkeypatch):
     with pytest.raises(LimitError, match="cells"):
         read_table(tmp_path / "far.xlsx")
     write_table(pd.DataFrame({"a": np.zeros(5000)}), tmp_path / "packed.xlsx")
-    monkeypatch.setattr(sheets, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(formats, "MOST_BYTES", 100_000)
     for path in tmp_path / "packed.xlsx", saved("a,b\n" * 30_000):
         with pytest.raises(LimitError, match="holds over"):
             read_table(path)

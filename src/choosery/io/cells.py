@@ -1,17 +1,15 @@
-"""What the text in a cell means: a number however it is spelled, a yes or no, or text that is no formula."""
+"""The text in cells: how it is matched, sorted, quoted, and kept from running as a formula."""
 
 import re
 import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-
-Decimal = Literal[".", ","]
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", ".", "-")
 """Empty, where a number or flag is expected. As the name of a level, each is just a name."""
@@ -62,36 +60,9 @@ def ordered_codes(column: pa.Array, labels: Mapping[Any, str]) -> tuple[np.ndarr
     return np.append(position, -1)[encoded.indices.fill_null(-1).to_numpy()], tuple(distinct)
 
 
-def read_numbers(texts: pa.Array, decimal: Decimal) -> pa.Array:
-    """The numbers that the texts spell with this decimal mark; null where they spell none."""
-    group = r"[,'’\s\x{a0}\x{202f}]" if decimal == "." else r"[.'’\s\x{a0}\x{202f}]"
-    texts = pc.replace_substring_regex(_without_currency(texts), r"^\((.+)\)$|^−(.+)", r"-\1\2")
-    whole = rf"[1-9]\d{{0,2}}({group}\d{{3}})+"
-    spelled = pc.match_substring_regex(
-        texts, rf"^[+-]?(({whole}|\d+)([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
-    )
-    plain = pc.replace_substring(pc.replace_substring_regex(texts, group, ""), ",", ".")
-    return pc.if_else(spelled, plain, None).cast(pa.float64())
-
-
-def _without_currency(texts: pa.Array) -> pa.Array:
-    """Amounts in two currencies keep their signs, and so are no numbers."""
-    signs = [sign for sign in "$€£¥" if pc.match_substring(texts, sign).true_count]
-    if len(signs) != 1:
-        return texts
-    return pc.replace_substring_regex(texts, rf"^([(−-]?)[{signs[0]}] ?|[ \x{{a0}}]?[{signs[0]}]$", r"\1")
-
-
 def printable(text: str) -> str:
     """A cell for a message: short, on one line, and with nothing that a terminal would act on."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text[:80])
-
-
-def marks_proved(texts: pa.Array) -> set[Decimal]:
-    """The decimal marks without which some of these texts are no numbers."""
-    point, comma = read_numbers(texts, ".").is_valid(), read_numbers(texts, ",").is_valid()
-    proofs: dict[Decimal, pa.Array] = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point)}
-    return {mark for mark, proof in proofs.items() if proof.true_count}
 
 
 def guarded(texts: pa.Array) -> pa.Array:

@@ -72,8 +72,8 @@ def discover_levels(table: Table, attribute: Attribute, place: str) -> list[Any]
         )
     if len(levels) == 1:
         raise IdentificationError(
-            f'{table.source}: {attribute.name} is "{as_text(levels[0])}" in every row, so its effect cannot be '
-            "estimated. Remove it from the study."
+            f'{table.source}: {attribute.name} is "{as_text(levels[0])}" in every row, so its effect '
+            "cannot be estimated. Remove it from the study."
         )
     log.info("%s: found the levels %s.", attribute.name, listed(map(as_text, levels)))
     return levels or None

@@ -14,19 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from choosery.errors import InputError, did_you_mean, listed
-from choosery.io.cells import (
-    FLAGS,
-    ID_LIKE,
-    MISSING,
-    Decimal,
-    folded,
-    loosely,
-    marks_proved,
-    ordered_codes,
-    printable,
-    read_numbers,
-)
-from choosery.io.sheets import STATISTICAL, WORKBOOKS, Sheet, column_of, from_frame, read_sheet
+from choosery.io.cells import FLAGS, ID_LIKE, MISSING, folded, loosely, ordered_codes, printable
+from choosery.io.formats import STATISTICAL, WORKBOOKS, read_sheet
+from choosery.io.notation import Decimal, Notation
+from choosery.io.sheets import Sheet, column_of, from_frame
 from choosery.io.writers import write_delimited, write_sheets, write_statistical
 from choosery.runtime.writing import replacing
 
@@ -45,10 +36,7 @@ class Table:
     labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
     repeated: frozenset[str] = frozenset()
     """Names that head more than one column."""
-    decimal: Decimal | None = None
-    """The decimal mark, if the user stated it."""
-    semicolons: bool = False
-    """Such files come from places where 1.234 may be over a thousand."""
+    notation: Notation = field(default_factory=Notation)
     keys: tuple[str, ...] = ()
     """Columns that say whose row it is, for messages."""
     attrs: Mapping[Any, Any] = field(default_factory=dict)
@@ -218,7 +206,7 @@ class Table:
     def numbers_and_words(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, NaN where there is none, and whether each row holds something else instead."""
         column = self.cells[self.find(name)]
-        if pa.types.is_string(column.type) and self.decimal != "," and not self.semicolons:
+        if pa.types.is_string(column.type) and self.notation.plain:
             with suppress(pa.ArrowInvalid):
                 # A cast that fails is slow, so the first cells go first.
                 column[:100].cast(pa.float64())
@@ -228,40 +216,23 @@ class Table:
             return np.where(np.isinf(values), np.nan, values), np.isinf(values)
         encoded = column.dictionary_encode()
         texts, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
-        values = np.append(self._spelled(name, texts, codes), np.nan)
+        spelled, ambiguous = self.notation.read(texts)
+        self.refuse(
+            np.append(ambiguous, False)[codes],
+            name,
+            "That mark may set off decimals or thousands. Save the file without thousands separators and "
+            'with decimal points, or give decimal = "." or "," under [data] in the study.',
+        )
+        values = np.append(spelled, np.nan)
         wordy = np.zeros(len(values), bool)
         if (odd := np.flatnonzero(~np.isfinite(values[:-1]))).size:
             missing = pc.is_in(pc.utf8_lower(texts.take(odd)), pa.array(MISSING))
             values[odd], wordy[odd] = np.nan, ~missing.to_numpy(zero_copy_only=False)
         return values[codes], wordy[codes]
 
-    def _spelled(self, name: str, texts: pa.Array, codes: np.ndarray) -> np.ndarray:
-        if self.decimal:
-            return read_numbers(texts, self.decimal).to_numpy(zero_copy_only=False)
-        point, comma = (read_numbers(texts, mark).to_numpy(zero_copy_only=False) for mark in (".", ","))
-        if (ambiguous := np.abs(point - comma) > 0).any():
-            marks = marks_proved(texts) or self._marks
-            if not marks and not self.semicolons and not pc.match_substring(texts, ",").true_count:
-                marks = {"."}
-            if marks == {","}:
-                point, comma = comma, point
-            elif marks != {"."}:
-                self.refuse(
-                    np.append(ambiguous, False)[codes],
-                    name,
-                    "That mark may set off decimals or thousands. Save the file without thousands separators "
-                    'and with decimal points, or give decimal = "." or "," under [data] in the study.',
-                )
-        return np.where(np.isnan(point), comma, point)
-
     @cached_property
     def _coded(self) -> dict[str, tuple[np.ndarray, tuple[str, ...]]]:
         return {}
-
-    @cached_property
-    def _marks(self) -> set[Decimal]:
-        texts = (column.unique() for column in self.cells.values() if pa.types.is_string(column.type))
-        return set().union(*map(marks_proved, texts))
 
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:
@@ -286,7 +257,8 @@ def read_table(source: Source, *, decimal: Decimal | None = None, sheet: str | N
 def _table_of(sheet: Sheet, source: str, decimal: Decimal | None = None) -> Table:
     cells = {name: column for name, column in zip(sheet.names, sheet.columns, strict=False) if name}
     repeated = frozenset(name for name, count in Counter(sheet.names).items() if count > 1)
-    table = Table(source, cells, sheet.rows, sheet.labels, repeated, decimal, sheet.separator == ";")
+    notation = Notation(decimal, sheet.separator == ";", sheet.columns)
+    table = Table(source, cells, sheet.rows, sheet.labels, repeated, notation)
     if cells and all(column.null_count for column in cells.values()):
         filled = reduce(pc.or_, (column.is_valid() for column in cells.values()))
         table = table.select(filled.to_numpy(zero_copy_only=False))

@@ -1,0 +1,75 @@
+"""Numbers as spreadsheets spell them, with either decimal mark and with thousands separators."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Decimal = Literal[".", ","]
+
+
+@dataclass(frozen=True, eq=False)
+class Notation:
+    """What is known of one file's decimal mark."""
+
+    stated: Decimal | None = None
+    semicolons: bool = False
+    """Such files come from places where 1.234 may be over a thousand."""
+    columns: Sequence[pa.Array] = ()
+    """All of the file's, as evidence."""
+
+    @property
+    def plain(self) -> bool:
+        """Whether 1.234 is what a program would take it for."""
+        return self.stated == "." or not (self.stated or self.semicolons)
+
+    def read(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        """One column's numbers, NaN where a text is none; and whether nothing settles how to read each."""
+        settled = np.zeros(len(texts), bool)
+        if self.stated:
+            return _numbers(texts, self.stated), settled
+        point, comma = _numbers(texts, "."), _numbers(texts, ",")
+        ambiguous = (point < comma) | (point > comma)
+        marks = _proved(point, comma)
+        if ambiguous.any() and not marks:
+            usual = self.plain and not pc.match_substring(texts, ",").true_count
+            marks = {"."} if usual else self._proved_elsewhere
+        first, second = (comma, point) if marks == {","} else (point, comma)
+        return np.where(np.isnan(first), second, first), settled if len(marks) == 1 else ambiguous
+
+    @cached_property
+    def _proved_elsewhere(self) -> set[str]:
+        texts = (column.unique() for column in self.columns if pa.types.is_string(column.type))
+        marks = {mark for each in texts for mark in _proved(_numbers(each, "."), _numbers(each, ","))}
+        # In other files, "1,3" in another column is as likely a list of ticked options.
+        return marks if self.semicolons else marks - {","}
+
+
+def _proved(point: np.ndarray, comma: np.ndarray) -> set[str]:
+    """The marks without which some texts are no numbers."""
+    proofs = {".": np.isnan(comma) & ~np.isnan(point), ",": np.isnan(point) & ~np.isnan(comma)}
+    return {mark for mark, proof in proofs.items() if proof.any()}
+
+
+def _numbers(texts: pa.Array, decimal: Decimal) -> np.ndarray:
+    """The numbers that the texts spell with this decimal mark; NaN where they spell none."""
+    group = r"[,'’\s\x{a0}\x{202f}]" if decimal == "." else r"[.'’\s\x{a0}\x{202f}]"
+    texts = pc.replace_substring_regex(_without_currency(texts), r"^\((.+)\)$|^−(.+)", r"-\1\2")
+    whole = rf"[1-9]\d{{0,2}}({group}\d{{3}})+"
+    spelled = pc.match_substring_regex(
+        texts, rf"^[+-]?(({whole}|\d+)([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
+    )
+    plain = pc.replace_substring(pc.replace_substring_regex(texts, group, ""), ",", ".")
+    return pc.if_else(spelled, plain, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _without_currency(texts: pa.Array) -> pa.Array:
+    """Amounts in two currencies keep their signs, and so are no numbers."""
+    signs = [sign for sign in "$€£¥" if pc.match_substring(texts, sign).true_count]
+    if len(signs) != 1:
+        return texts
+    return pc.replace_substring_regex(texts, rf"^([(−-]?)[{signs[0]}] ?|[ \x{{a0}}]?[{signs[0]}]$", r"\1")
