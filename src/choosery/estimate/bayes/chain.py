@@ -67,6 +67,7 @@ def empty_lessons(problem: Problem, sweeps: int) -> arrays.Lessons:
         np.empty((sweeps, random, random)),
         _lanes(sweeps, columns, size),
         _lanes(sweeps, random, random),
+        _lanes(sweeps),
     )
 
 
@@ -93,11 +94,17 @@ def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
     random, slots = len(panel.random), panel.x.shape[1]
     square, (momenta, forces) = (random, random), tuning.velocity.shape
     population = (np.zeros(shape, np.float32) for shape in ((columns, size), square, square))
-    algebra = (columns, size), square, (1, momenta), (1, forces), (3, *square), (*square, WIDTH)
+    algebra = (columns, size), square, (momenta,), (forces,), (3, *square), (*square, WIDTH)
     return arrays.Work(
         arrays.Scratch(*population, _lanes(size), _lanes(*square), *_lanes(2, random)),
         arrays.TaskScratch(_lanes(size), *_lanes(2, slots), _lanes(slots, size)),
-        arrays.Forces(_lanes(columns, size), *_lanes(3, *square), *_lanes(2, random)),
+        arrays.Forces(
+            np.arange(len(panel.weight)) % 2,
+            _lanes(2, columns, size),
+            _lanes(2, *square),
+            *_lanes(2, *square),
+            *_lanes(2, random),
+        ),
         arrays.Algebra(*map(aligned_zeros, algebra)),
         arrays.Pair(*_lanes(3, 2, random), _lanes(2, size), _lanes(2), _lanes(random)),
         *_lanes(3, len(panel.weight), random),

@@ -11,7 +11,8 @@ from choosery.core.fit import PopulationDraws
 from choosery.estimate.bayes.chain import Chain, batches, empty_record
 from choosery.estimate.bayes.diagnostics import Diagnosis, Targets, diagnose
 from choosery.estimate.bayes.problem import Problem
-from choosery.estimate.bayes.warmup import first_tuning, warm_up
+from choosery.estimate.bayes.tuning import first_tuning
+from choosery.estimate.bayes.warmup import warm_up
 from choosery.kernels.bayes.arrays import Tuning
 from choosery.runtime.progress import progress
 from choosery.runtime.seeds import stream

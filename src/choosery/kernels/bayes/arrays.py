@@ -1,7 +1,7 @@
 """The arrays that the sampler reads and writes. Lanes are people, sixteen to a block.
 
 A person's latent values are their *centre*, explanatory · mean, plus a *deviation* in the random
-coefficients. The covariance of deviations is held as a *root* W, with W'W = Σ⁻¹.
+coefficients. The covariance of deviations is held as a lower triangular *root* W, with W'W = Σ⁻¹.
 """
 
 from typing import NamedTuple
@@ -55,16 +55,10 @@ class Tuning(NamedTuple):
     information: np.ndarray
     """[block, coefficient, coefficient, lanes]: each log-likelihood is near pull'γ − ½ γ'·information·γ."""
     pull: np.ndarray
-    basis: np.ndarray
-    """[random, random]: the root is a lower triangle times this."""
-    inverse_basis: np.ndarray
     velocity: np.ndarray
     """[momentum, force]: how each unit of momentum moves the mean, each √SD, then X's lower triangle."""
     impulse: np.ndarray
     """The transpose of ``velocity``."""
-    acceptance: float
-    person_acceptance: float
-    person_longest: float
     duration: float
     """Of the joint trajectory, on average."""
     most_leaps: int
@@ -127,12 +121,17 @@ class TaskScratch(NamedTuple):
 
 
 class Forces(NamedTuple):
-    """Slopes of the log posterior, summed over blocks but not over lanes, with their working space."""
+    """Slopes of the log target, summed over the blocks on each side but not over lanes, with working space.
 
+    Blocks take sides at random in warm-up, so that the two sums' difference shows how slopes vary.
+    """
+
+    side: np.ndarray
+    """[block]: 0 or 1."""
     mean: np.ndarray
-    """[column, coefficient, lanes]."""
+    """[side, column, coefficient, lanes]."""
     precision: np.ndarray
-    """[random, random, lanes], lower triangle: the symmetric slope in Σ⁻¹."""
+    """[side, random, random, lanes], lower triangle: the symmetric slope in Σ⁻¹."""
     inverse: np.ndarray
     product: np.ndarray
     peak: np.ndarray
@@ -145,9 +144,7 @@ class Algebra(NamedTuple):
     mean: np.ndarray
     root: np.ndarray
     momentum: np.ndarray
-    """[1, momentum]."""
     force: np.ndarray
-    """[1, force]."""
     square: np.ndarray
     """[3, random, random]."""
     factor: np.ndarray
@@ -180,8 +177,9 @@ class Lessons(NamedTuple):
     roots: np.ndarray
     """[sweep, random, random]: where the forces were measured."""
     mean_forces: np.ndarray
-    """[sweep, column, coefficient, lanes]."""
+    """[sweep, column, coefficient, lanes]: one side's less the other's, as are the next two."""
     precision_forces: np.ndarray
+    weights: np.ndarray
 
 
 class Record(NamedTuple):

@@ -6,7 +6,7 @@ each person's leap, in the shares ``leap.before`` and ``leap.after``.
 
 import numpy as np
 
-from choosery.kernels.bayes.arrays import Forces, Leap, Panel, Tuning, Work
+from choosery.kernels.bayes.arrays import Leap, Panel, Tuning, Work
 from choosery.kernels.bayes.standardise import symmetric_entry
 from choosery.kernels.compile import inlined
 from choosery.kernels.information import solve_upper
@@ -14,13 +14,11 @@ from choosery.kernels.lanes import Lanes, filled, load, store
 
 
 @inlined
-def clear(forces: Forces) -> None:
-    for e in range(len(forces.mean)):
-        for k in range(forces.mean.shape[1]):
-            store(forces.mean, 0.0, e, k)
-    for a in range(len(forces.precision)):
-        for b in range(a + 1):
-            store(forces.precision, 0.0, a, b)
+def clear(sums: np.ndarray) -> None:
+    for side in range(2):
+        for a in range(sums.shape[1]):
+            for b in range(sums.shape[2]):
+                store(sums, 0.0, side, a, b)
 
 
 @inlined
@@ -31,16 +29,16 @@ def add_forces(panel: Panel, tuning: Tuning, b: int, leap: Leap, work: Work) -> 
         store(forces.peak, load(block.offset, a), a)
     solve_upper(block.factor, forces.response)
     solve_upper(block.factor, forces.peak)
-    information = tuning.information[b]
+    information, sums = tuning.information[b], forces.mean[forces.side[b]]
     for k in range(len(information)):
         force = _shared_out(leap, pair.score, k)
         for a in range(len(panel.random)):
             force -= symmetric_entry(information, k, panel.random[a]) * load(forces.response, a)
-        for e in range(len(forces.mean)):
-            store(forces.mean, load(forces.mean, e, k) + weight * force * load(panel.explanatory, b, e), e, k)
+        for e in range(len(sums)):
+            store(sums, load(sums, e, k) + weight * force * load(panel.explanatory, b, e), e, k)
     _invert(block.factor, forces.inverse)
     _set_product(leap, work)
-    _add_precision_force(leap, weight, work)
+    _add_precision_force(leap, weight, work, forces.precision[forces.side[b]])
 
 
 @inlined
@@ -75,9 +73,9 @@ def _set_product(leap: Leap, work: Work) -> None:
 
 
 @inlined
-def _add_precision_force(leap: Leap, weight: Lanes, work: Work) -> None:
+def _add_precision_force(leap: Leap, weight: Lanes, work: Work, sums: np.ndarray) -> None:
     """The symmetric part of −½ d d' − response · peak' − inverse' · product."""
-    deviation, (_, precision, inverse, product, peak, response) = work.pair.deviation, work.forces
+    deviation, (_, _, _, inverse, product, peak, response) = work.pair.deviation, work.forces
     for a in range(len(inverse)):
         old, new = leap.before * load(deviation, 0, a), leap.after * load(deviation, 1, a)
         for b in range(a + 1):
@@ -86,4 +84,4 @@ def _add_precision_force(leap: Leap, weight: Lanes, work: Work) -> None:
             for k in range(a, len(inverse)):
                 one += load(inverse, k, a) * load(product, k, b)
                 other += load(inverse, k, b) * load(product, k, a)
-            store(precision, load(precision, a, b) - 0.5 * weight * (one + other), a, b)
+            store(sums, load(sums, a, b) - 0.5 * weight * (one + other), a, b)

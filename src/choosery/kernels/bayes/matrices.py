@@ -1,52 +1,51 @@
-"""Small double-precision matrix products, written to ``out``, for the population's own algebra."""
+"""Small double-precision matrix algebra for the population. A triangle's other half is never read."""
 
 import numpy as np
 
-from choosery.kernels.compile import helper, inlined
-
-
-@helper
-def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    for a in range(out.shape[0]):
-        for b in range(out.shape[1]):
-            out[a, b] = 0.0
-        for k in range(right.shape[0]):
-            entry = left[a, k]
-            if entry != 0:
-                for b in range(out.shape[1]):
-                    out[a, b] += entry * right[k, b]
-
-
-@helper
-def sandwich(outer: np.ndarray, inner: np.ndarray, spare: np.ndarray) -> None:
-    """Replace the lower triangle of the symmetric ``inner``, given in full, by that of outer·inner·outer'."""
-    multiply(outer, inner, spare)
-    for a in range(len(inner)):
-        for b in range(a + 1):
-            inner[a, b] = row_product(spare, a, outer, b)
+from choosery.kernels.compile import inlined
 
 
 @inlined
-def row_product(left: np.ndarray, a: int, right: np.ndarray, b: int) -> float:
-    product = 0.0
-    for k in range(left.shape[1]):
-        product += left[a, k] * right[b, k]
-    return product
-
-
-@helper
-def divide_lower(lower: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    """lower⁻¹ · right."""
+def multiply(lower: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    """Of two lower triangles."""
     for a in range(len(out)):
-        inverse = 1.0 / lower[a, a]
-        for b in range(len(out)):
-            entry = right[a, b]
-            for k in range(a):
+        for b in range(a + 1):
+            entry = 0.0
+            for k in range(b, a + 1):
+                entry += lower[a, k] * right[k, b]
+            out[a, b] = entry
+
+
+@inlined
+def invert_lower(lower: np.ndarray, out: np.ndarray) -> None:
+    for a in range(len(out)):
+        out[a, a] = 1.0 / lower[a, a]
+        for b in range(a):
+            entry = 0.0
+            for k in range(b, a):
                 entry -= lower[a, k] * out[k, b]
-            out[a, b] = entry * inverse
+            out[a, b] = entry * out[a, a]
 
 
-@helper
+@inlined
+def product(left: np.ndarray, right: np.ndarray, length: int) -> float:
+    """Of the first entries of two vectors."""
+    result = 0.0
+    for k in range(length):
+        result += left[k] * right[k]
+    return result
+
+
+@inlined
+def apply(vector: np.ndarray, matrix: np.ndarray, scale: float, out: np.ndarray) -> None:
+    """Add scale · vector' matrix to ``out``."""
+    for a in range(len(vector)):
+        entry = scale * vector[a]
+        for b in range(len(out)):
+            out[b] += entry * matrix[a, b]
+
+
+@inlined
 def copy(source: np.ndarray, out: np.ndarray) -> None:
     for a in range(out.shape[0]):
         for b in range(out.shape[1]):

@@ -18,14 +18,16 @@ from choosery.kernels.information import log_determinant
 from choosery.kernels.lane_math import exp
 from choosery.kernels.lanes import Lanes, load, store, total, where
 
-_SHORTEST_STEP = 1e-3
+_TARGET_ACCEPTANCE = 0.93
+_SHORTEST_STEP, _LONGEST_STEP = 1e-3, 0.35
 
 
 @inlined
 def visit_people(panel: Panel, tuning: Tuning, state: State, work: Work, leap: Leap) -> tuple[float, float]:
     """The people's part of the log target before their leaps and after. Its slopes go to ``work.forces``."""
     block, pair = work.block, work.pair
-    clear(work.forces)
+    clear(work.forces.mean)
+    clear(work.forces.precision)
     arrival, departure = 0.0, 0.0
     for b in range(len(panel.weight)):
         approximate(panel, tuning, b, block)
@@ -42,8 +44,8 @@ def visit_people(panel: Panel, tuning: Tuning, state: State, work: Work, leap: L
         add_forces(panel, tuning, b, leap, work)
         if leap.rate:
             chance = where(error < np.inf, exp(-max(error, 0.0)), 0.0)
-            step = load(state.person_steps, b) * exp(leap.rate * (chance - tuning.person_acceptance))
-            store(state.person_steps, min(max(step, _SHORTEST_STEP), tuning.person_longest), b)
+            step = load(state.person_steps, b) * exp(leap.rate * (chance - _TARGET_ACCEPTANCE))
+            store(state.person_steps, min(max(step, _SHORTEST_STEP), _LONGEST_STEP), b)
     return arrival, departure
 
 

@@ -10,111 +10,107 @@ import math
 import numpy as np
 
 from choosery.kernels.bayes.arrays import Algebra, Forces, Panel, Prior, Tuning
-from choosery.kernels.bayes.covariance import (
-    half_t_rate,
-    own_precision,
-    posterior_degrees,
-    set_covariance,
-    set_root,
-)
-from choosery.kernels.bayes.matrices import divide_lower, multiply, row_product
-from choosery.kernels.compile import helper, inlined
+from choosery.kernels.bayes.covariance import half_t_rate, own_precision, posterior_degrees
+from choosery.kernels.bayes.matrices import apply, invert_lower, multiply, product
+from choosery.kernels.compile import inlined
 from choosery.kernels.lanes import load, total
 
 
 @inlined
-def _linked(panel: Panel, prior: Prior) -> int:
-    return len(panel.random) if prior.correlated else 1
-
-
-@inlined
-def _shape_power(panel: Panel, prior: Prior, a: int) -> float:
-    """The power of (I + X)_aa in the target: from the Jacobian of the change, and from every det Σ."""
-    linked = _linked(panel, prior)
-    return 2 * (linked - a * prior.correlated) - (posterior_degrees(panel, prior) + linked + 1)
-
-
-@inlined
-def _size_power(panel: Panel, prior: Prior) -> float:
-    """The power of each √SD, likewise."""
-    linked = _linked(panel, prior)
-    return 2 * linked + 1 - 2 * (posterior_degrees(panel, prior) + linked + 1)
-
-
-@helper
 def drift(panel: Panel, prior: Prior, tuning: Tuning, step: float, algebra: Algebra) -> float:
-    """Follow the momentum. Return the change in the log target that the powers above account for."""
-    multiply(algebra.momentum, tuning.velocity, algebra.force)
-    velocity, mean, covariance = algebra.force[0], algebra.mean, algebra.square[0]
+    """Follow the momentum. Return the change in the log of the Jacobian and of the powers of det Σ."""
+    travel, mean, root, factor = algebra.force, algebra.mean, algebra.root, algebra.square[0]
+    for i in range(len(travel)):
+        travel[i] = 0.0
+    apply(algebra.momentum, tuning.velocity, step, travel)
     for e in range(mean.shape[0]):
         for k in range(mean.shape[1]):
-            mean[e, k] += step * velocity[e * mean.shape[1] + k]
-    change = _reshape(panel, prior, step / 2, algebra)
-    set_covariance(algebra.root, tuning.inverse_basis, algebra)
-    for a in range(len(covariance)):
-        ratio = 1.0 + step * velocity[mean.size + a] / math.sqrt(math.sqrt(covariance[a, a]))
-        change += _size_power(panel, prior) * np.log(ratio)
-        for b in range(len(covariance)):
-            covariance[a, b] *= ratio**2
-            covariance[b, a] *= ratio**2
-    set_root(tuning.basis, algebra, algebra.root)
-    return change + _reshape(panel, prior, step / 2, algebra)
-
-
-@helper
-def _reshape(panel: Panel, prior: Prior, step: float, algebra: Algebra) -> float:
-    """Cayley's form (I + X/2) / (I − X/2) stands for I + X, so that −X undoes it exactly."""
-    plus, minus, spare, size = algebra.square[0], algebra.square[1], algebra.square[2], len(algebra.root)
+            mean[e, k] += travel[e * mean.shape[1] + k]
     change = 0.0
-    for a in range(size):
-        for b in range(size):
-            half = step / 2 * algebra.force[0, _entry(algebra, a, b)] if b <= a else 0.0
-            plus[a, b], minus[a, b] = (a == b) + half, (a == b) - half
-        change += _shape_power(panel, prior, a) * np.log(plus[a, a] / minus[a, a])
-    multiply(minus, algebra.root, spare)
-    divide_lower(plus, spare, algebra.root)
+    for half in range(2):
+        change += _reshape(panel, prior, algebra)
+        if half == 0:
+            invert_lower(root, factor)
+            for a in range(len(root)):
+                ratio = 1.0 + travel[mean.size + a] / _root_of_sd(factor, a)
+                change += _size_power(panel, prior) * np.log(ratio)
+                for k in range(a, len(root)):
+                    root[k, a] /= ratio * ratio
     return change
 
 
-@helper
-def set_force(
-    panel: Panel, prior: Prior, tuning: Tuning, forces: Forces, algebra: Algebra, share: float
-) -> float:
+@inlined
+def _reshape(panel: Panel, prior: Prior, algebra: Algebra) -> float:
+    """Go half of the way. Cayley's (I + X/2) / (I − X/2) stands for I + X, so that −X undoes it exactly."""
+    lower, inverse, spare = algebra.square[0], algebra.square[1], algebra.square[2]
+    change = 0.0
+    for a in range(len(lower)):
+        for b in range(a + 1):
+            lower[a, b] = (a == b) + algebra.force[_entry(algebra, a, b)] / 4
+        change += _shape_power(panel, prior, a) * np.log(lower[a, a] / (2.0 - lower[a, a]))
+    invert_lower(lower, inverse)
+    multiply(inverse, algebra.root, spare)
+    for a in range(len(lower)):
+        for b in range(a + 1):
+            algebra.root[a, b] = 2.0 * spare[a, b] - algebra.root[a, b]
+    return change
+
+
+@inlined
+def set_force(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, share: float) -> float:
     """Add this share of the prior's slopes to the people's, as one vector.
 
     Return the prior's log density, but for det Σ.
     """
-    size = len(panel.random)
-    root, force, first = algebra.root, algebra.force[0], algebra.mean.size
-    covariance, slope, spare = algebra.square[0], algebra.square[1], algebra.square[2]
-    set_covariance(root, tuning.inverse_basis, algebra)
-    density = _add_prior(panel, prior, forces, algebra, slope, share)
-    multiply(root, slope, spare)
-    for a in range(size):
+    root, force, first = algebra.root, algebra.force, algebra.mean.size
+    factor, slope, whitened = algebra.square[0], algebra.square[1], algebra.square[2]
+    density = _set_mean_force(panel, prior, forces, algebra, share)
+    density += _set_precision_slope(panel, prior, forces, algebra, share)
+    invert_lower(root, factor)
+    for a in range(len(root)):
+        for b in range(len(root)):
+            whitened[a, b] = product(root[a], slope[b], a + 1)
+    for a in range(len(root)):
         relative = 0.0
-        for k in range(size):
-            relative += root[k, a] * spare[k, a]
-        force[first + a] = (share * _size_power(panel, prior) - 4.0 * relative) / math.sqrt(math.sqrt(covariance[a, a]))
+        for k in range(a, len(root)):
+            relative += root[k, a] * whitened[k, a]
+        force[first + a] = (share * _size_power(panel, prior) - 4.0 * relative) / _root_of_sd(factor, a)
         for b in range(a + 1):
-            force[_entry(algebra, a, b)] = -2.0 * row_product(spare, a, root, b)
+            force[_entry(algebra, a, b)] = -2.0 * product(whitened[a], root[b], b + 1)
         force[_entry(algebra, a, a)] += share * _shape_power(panel, prior, a)
     return density
 
 
 @inlined
-def _add_prior(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, slope: np.ndarray, share: float) -> float:
-    """Set the force on the mean, and the symmetric ``slope`` in Σ⁻¹."""
-    mean, root, force, random = algebra.mean, algebra.root, algebra.force[0], panel.random
+def _set_mean_force(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, share: float) -> float:
+    mean, root, force, random = algebra.mean, algebra.root, algebra.force, panel.random
     density = 0.0
     for e in range(mean.shape[0]):
         for k in range(mean.shape[1]):
-            density -= 0.5 * prior.precision[e, k] * mean[e, k] ** 2
-            pull = share * prior.precision[e, k] * mean[e, k]
-            force[e * mean.shape[1] + k] = total(load(forces.mean, e, k)) - pull
+            pull = prior.precision[e, k] * mean[e, k]
+            density -= 0.5 * pull * mean[e, k]
+            people = total(load(forces.mean, 0, e, k) + load(forces.mean, 1, e, k))
+            force[e * mean.shape[1] + k] = people - share * pull
+    for a in range(len(root)):
+        whitened = 0.0
+        for k in range(a + 1):
+            whitened += root[a, k] * mean[0, random[k]]
+        density -= 0.5 * prior.tie * whitened * whitened
+        for k in range(a + 1):
+            force[random[k]] -= share * prior.tie * whitened * root[a, k]
+    return density
+
+
+@inlined
+def _set_precision_slope(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, share: float) -> float:
+    """The symmetric slope in Σ⁻¹ goes to the second square."""
+    mean, root, slope, random = algebra.mean, algebra.root, algebra.square[1], panel.random
+    density = 0.0
     for a in range(len(root)):
         for b in range(a + 1):
-            tied = share * 0.5 * prior.tie * mean[0, random[a]] * mean[0, random[b]]
-            slope[a, b] = slope[b, a] = total(load(forces.precision, a, b)) - tied
+            tied = 0.5 * prior.tie * mean[0, random[a]] * mean[0, random[b]]
+            people = total(load(forces.precision, 0, a, b) + load(forces.precision, 1, a, b))
+            slope[a, b] = slope[b, a] = people - share * tied
         if prior.half_t:
             rate = half_t_rate(prior, root, a)
             density -= (prior.degrees + 1) / 2 * math.log(rate)
@@ -122,13 +118,25 @@ def _add_prior(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, slo
         else:
             density -= 0.5 * prior.scale[a] * own_precision(root, a)
             slope[a, a] -= share * 0.5 * prior.scale[a]
-        whitened = 0.0
-        for k in range(len(root)):
-            whitened += root[a, k] * mean[0, random[k]]
-        density -= 0.5 * prior.tie * whitened**2
-        for k in range(len(root)):
-            force[random[k]] -= share * prior.tie * whitened * root[a, k]
     return density
+
+
+@inlined
+def _shape_power(panel: Panel, prior: Prior, a: int) -> float:
+    """The power of (I + X)_aa in the target: from the Jacobian of the change, and from every det Σ."""
+    linked = len(panel.random) if prior.correlated else 1
+    return 2 * (linked - a * prior.correlated) - (posterior_degrees(panel, prior) + linked + 1)
+
+
+@inlined
+def _size_power(panel: Panel, prior: Prior) -> float:
+    """The power of each √SD, likewise."""
+    return -2 * posterior_degrees(panel, prior) - 1
+
+
+@inlined
+def _root_of_sd(factor: np.ndarray, a: int) -> float:
+    return math.sqrt(math.sqrt(product(factor[a], factor[a], a + 1)))
 
 
 @inlined

@@ -21,11 +21,10 @@ def set_population(mean: np.ndarray, root: np.ndarray, block: Scratch) -> None:
         for k in range(mean.shape[1]):
             block.mean[e, k] = mean[e, k]
     for a in range(len(root)):
-        for b in range(len(root)):
-            block.root[a, b] = root[a, b]
         for b in range(a + 1):
+            block.root[a, b] = root[a, b]
             product = 0.0
-            for k in range(len(root)):
+            for k in range(a, len(root)):
                 product += root[k, a] * root[k, b]
             block.precision[a, b] = product * _INFLATION if a == b else product
 
@@ -84,13 +83,13 @@ def population_term(
     squares = filled(deviation, 0.0)
     for a in range(len(random)):
         whitened = filled(deviation, 0.0)
-        for k in range(len(random)):
+        for k in range(a + 1):
             whitened += load(block.root, a, k) * load(deviation, k)
         store(block.spare, whitened, a)
         squares += whitened * whitened
     for a in range(len(random)):
         pull = load(score, random[a])
-        for k in range(len(random)):
+        for k in range(a, len(random)):
             pull -= load(block.root, k, a) * load(block.spare, k)
         store(slope, pull, a)
     solve_lower(block.factor, slope)

@@ -14,7 +14,7 @@ from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.lanes import filled, load, store
 from choosery.kernels.logit import to_coefficients
 
-_PERSON_RATE = 0.7
+_TARGET_ACCEPTANCE = 0.75
 _LONGEST_STEP = 1.0
 
 
@@ -32,13 +32,13 @@ def run_sweeps(
     """Make one sweep for each of ``record.rates``. ``lessons`` are gathered if they have room for sweeps."""
     for sweep in range(len(record.rates)):
         rate = record.rates[sweep]
-        draw_covariance(panel, prior, tuning.basis, state, work.algebra, rng)
-        gain = follow_trajectory(panel, prior, tuning, state, work, lessons, rng, rate * _PERSON_RATE)
+        draw_covariance(panel, prior, state, work.algebra, rng)
+        gain = follow_trajectory(panel, prior, tuning, state, work, lessons, rng, rate)
         if gain > -rng.standard_exponential():
             accept(work, state)
         record.chances[sweep] = math.exp(min(gain, 0.0)) if math.isfinite(gain) else 0.0
         if rate:
-            step = state.step[0] * math.exp(rate * (record.chances[sweep] - tuning.acceptance))
+            step = state.step[0] * math.exp(rate * (record.chances[sweep] - _TARGET_ACCEPTANCE))
             state.step[0] = min(step, _LONGEST_STEP)
         else:
             _keep(panel, state, work, record, sweep)

@@ -11,7 +11,7 @@ import numpy as np
 
 from choosery.kernels.bayes.arrays import Algebra, Leap, Lessons, Panel, Prior, State, Tuning, Work
 from choosery.kernels.bayes.lessons import learn
-from choosery.kernels.bayes.matrices import copy, row_product
+from choosery.kernels.bayes.matrices import apply, copy, product
 from choosery.kernels.bayes.people import visit_people
 from choosery.kernels.bayes.population import drift, set_force
 from choosery.kernels.bayes.standardise import set_population
@@ -44,13 +44,13 @@ def follow_trajectory(
         leap = Leap(0.5 * (n > 0), 0.5 * (n < leaps), jitter, rate)
         set_population(algebra.mean, algebra.root, work.block)
         arrival, departure = visit_people(panel, tuning, state, work, leap)
-        own = set_force(panel, prior, tuning, work.forces, algebra, leap.before + leap.after)
+        own = set_force(panel, prior, work.forces, algebra, leap.before + leap.after)
         gain += (arrival + own) * (n > 0) - (departure + own) * (n < leaps)
         if not math.isfinite(gain):
             return -np.inf
-        _kick(tuning, step, algebra)
+        apply(algebra.force, tuning.impulse, step, algebra.momentum)
         if n == 0 and len(lessons.roots):
-            learn(panel, work, lessons)
+            learn(panel, work, lessons, rng)
     return gain - _kinetic(algebra)
 
 
@@ -67,8 +67,8 @@ def accept(work: Work, state: State) -> None:
 def _draw_momenta(
     population: np.ndarray, people: np.ndarray, slack: np.ndarray, rng: np.random.Generator
 ) -> None:
-    for d in range(population.shape[1]):
-        population[0, d] = rng.standard_normal()
+    for d in range(len(population)):
+        population[d] = rng.standard_normal()
     for b in range(len(people)):
         for lane in range(WIDTH):
             slack[b, lane] = rng.standard_exponential()
@@ -77,13 +77,5 @@ def _draw_momenta(
 
 
 @inlined
-def _kick(tuning: Tuning, step: float, algebra: Algebra) -> None:
-    for i in range(len(tuning.impulse)):
-        push = step * algebra.force[0, i]
-        for d in range(tuning.impulse.shape[1]):
-            algebra.momentum[0, d] += push * tuning.impulse[i, d]
-
-
-@inlined
 def _kinetic(algebra: Algebra) -> float:
-    return row_product(algebra.momentum, 0, algebra.momentum, 0) / 2
+    return product(algebra.momentum, algebra.momentum, len(algebra.momentum)) / 2

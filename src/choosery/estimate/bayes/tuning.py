@@ -1,0 +1,118 @@
+"""Turn what the chains saw in a stage of warm-up into better moves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from choosery.estimate.bayes.problem import Problem
+from choosery.kernels.bayes.arrays import Lessons, Tuning
+from choosery.kernels.lanes import WIDTH, aligned_zeros
+
+# Past this many random coefficients, trajectories change the SDs but leave correlations to the Gibbs draw.
+_MOST_LINKED = 48
+_MOST_FORCE_NUMBERS = 20_000_000
+SHORTEST_DURATION = 1.6
+_DURATION_PER_SD = 1.5
+
+
+def first_tuning(problem: Problem) -> Tuning:
+    """Cautious moves that know nothing of the answers but their number."""
+    blocks, size = len(problem.panel.weight), problem.prior.precision.shape[1]
+    velocity = _free_directions(problem) / np.sqrt(len(problem.scaled.choices))
+    return Tuning(
+        aligned_zeros((blocks, size, size, WIDTH), np.float32),
+        aligned_zeros((blocks, size, WIDTH), np.float32),
+        velocity,
+        velocity.T.copy(),
+        SHORTEST_DURATION,
+        most_leaps=1,
+    )
+
+
+def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tuning:
+    """New quadratics, written over the old, and a new mass and duration."""
+    _set_quadratics(tuning, lessons)
+    most = max(1, _MOST_FORCE_NUMBERS // (WIDTH * len(lessons) * tuning.impulse.shape[0]))
+    roots, *contrasts = (
+        np.concatenate([getattr(each, part)[: each.count[0]][-most:] for each in lessons])
+        for part in ("roots", "mean_forces", "precision_forces", "weights")
+    )
+    if not len(roots):
+        return tuning
+    factors = np.linalg.inv(roots)
+    sizes = np.linalg.norm(factors, axis=2) ** 0.5
+    velocity = _velocity(problem, _forces(roots, factors, sizes, *contrasts), sizes.mean(axis=0))
+    duration = max(SHORTEST_DURATION, _DURATION_PER_SD * _slowness(problem, velocity, factors, sizes))
+    return tuning._replace(velocity=velocity, impulse=velocity.T.copy(), duration=duration)
+
+
+def _set_quadratics(tuning: Tuning, lessons: Sequence[Lessons]) -> None:
+    """Each person's has their average information, and their average slope at their average values."""
+    count = np.float32(max(1, sum(each.count[0] for each in lessons)))
+    information, score, latent = (
+        np.nan_to_num(sum(getattr(each, part) for each in lessons) / count, copy=False, posinf=0, neginf=0)
+        for part in ("information", "score", "latent")
+    )
+    lower, upper = (np.einsum(f"{triangle},bjl->bil", information, latent) for triangle in ("bijl", "bjil"))
+    tuning.information[:] = information
+    tuning.pull[:] = score + lower + upper - np.einsum("bkkl->bkl", information) * latent
+
+
+def _forces(
+    roots: np.ndarray,
+    factors: np.ndarray,
+    sizes: np.ndarray,
+    on_mean: np.ndarray,
+    on_precision: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """[sample, force]: each lane's people make one sample, scaled to stand for everybody."""
+    sweeps, size = sizes.shape
+    half = (roots @ on_precision.reshape(sweeps, size, size * WIDTH)).reshape(on_precision.shape)
+    # Each person's density also has a factor det W.
+    half += factors.mT[..., None] * weights[:, None, None] / 2
+    on_sizes = -4 * np.einsum("skal,ska->sal", half, roots) / sizes[..., None]
+    on_shape = -2 * (roots[:, None] @ half)[:, *np.tril_indices(size)]
+    forces = np.concatenate([on_mean.reshape(sweeps, -1, WIDTH), on_sizes, on_shape], axis=1).mT
+    return np.nan_to_num(forces.reshape(sweeps * WIDTH, -1), copy=False, posinf=0, neginf=0) * np.sqrt(WIDTH)
+
+
+def _velocity(problem: Problem, forces: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The mass is the expected curvature: the covariance of the people's forces, plus the prior's."""
+    free, prior, means = _free_directions(problem), problem.prior, len(problem.free_means)
+    samples = forces @ free.T
+    mass = samples.T @ samples / len(samples)
+    # Too few samples would leave some directions looking weightless.
+    doubt = min(1.0, (2 * len(mass) / len(samples)) ** 2)
+    mass = (1 - doubt) * mass + doubt * np.diag(mass.diagonal())
+    if len(free) > means + len(sizes):
+        # X can change the SDs too. Without this, the two would run far in opposite directions.
+        mass[means : means + len(sizes), means : means + len(sizes)] *= 2
+    rows, columns = np.tril_indices(len(sizes))
+    on_sizes = (2.0 if prior.half_t else 8 * prior.degrees) / sizes**2
+    on_shape = prior.degrees * np.where(rows == columns, 2.0, 1.0)
+    stiffness = np.concatenate([prior.precision.ravel(), on_sizes, on_shape])
+    mass += (free * stiffness) @ free.T + np.diag(1e-6 * mass.diagonal() + 1e-6)
+    return np.linalg.solve(np.linalg.cholesky(mass), free)
+
+
+def _slowness(problem: Problem, velocity: np.ndarray, factors: np.ndarray, sizes: np.ndarray) -> float:
+    """The longest time that a √SD takes, at its usual speed, to cross its own posterior SD."""
+    first, size = problem.prior.precision.size, sizes.shape[1]
+    rows, columns = np.tril_indices(size)
+    some = slice(None, None, len(sizes) // 16 + 1)
+    through_shape = factors[some][..., rows] * factors[some][..., columns] / (2 * sizes[some, :, None] ** 3)
+    speeds = velocity[:, first : first + size].T + through_shape @ velocity[:, first + size :].T
+    return float(np.sqrt(sizes.var(axis=0) / (speeds**2).sum(axis=2).mean(axis=0)).max(initial=0.0))
+
+
+def _free_directions(problem: Problem) -> np.ndarray:
+    """[momentum, force]: the changes of the mean, the SDs and X that a trajectory may make."""
+    size = len(problem.panel.random)
+    shape = size * (size + 1) // 2
+    moving = size + shape * (problem.prior.correlated and 1 < size <= _MOST_LINKED)
+    means = problem.free_means.reshape(len(problem.free_means), -1)
+    free = np.zeros((len(means) + moving, means.shape[1] + size + shape))
+    free[: len(means), : means.shape[1]] = means
+    np.fill_diagonal(free[len(means) :, means.shape[1] :], 1.0)
+    return free
