@@ -18,6 +18,9 @@ REFERENCE = Path(os.environ.get("CHOOSERY_REFERENCE", Path(__file__).parents[2] 
 PEERS = Path(os.environ.get("CHOOSERY_PEERS", Path(__file__).parents[1] / ".cache" / "peers"))
 """Where the Python peers' own environment is made."""
 
+# Commands are timed as installed, with bytecode.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @dataclass(frozen=True)
 class Result:

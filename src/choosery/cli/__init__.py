@@ -27,6 +27,7 @@ COMMANDS = {
     "test": "Compare models, and test whether complexity matters.",
     "predict": "Predict shares in scenarios.",
     "report": "Write a fit's report.",
+    "prior": "Make a pilot's fit the prior of the next study.",
     "learn": "Learning from experience: fit, simulate and test I-SAW.",
     "reproduce": "Rerun the two published studies.",
 }

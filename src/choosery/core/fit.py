@@ -1,6 +1,7 @@
 """The result of estimation: data only. Prediction and reports are functions of it."""
 
 from dataclasses import dataclass, field, fields
+from html import escape
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 
 INTERVAL = 0.95
+_SHORT: dict[str, Any] = {"float_format": "{:.4g}".format, "index_names": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +93,29 @@ class Fit:
     """What a reader should know that does not spoil the result."""
 
     def __repr__(self) -> str:
-        spread = f"\n\nSD between people\n{self.spread.to_string(float_format='{:.4g}'.format)}"
+        tables = (f"{title}\n{table.to_string(**_SHORT)}" for title, table in self._main_tables.items())
+        return "\n\n".join([f"{self.heading}\n{self.verdict}", *tables, *self.notes])
+
+    def _repr_html_(self) -> str:
+        colour = "#1a7f4f" if self.converged else "#b3261e"
         return (
-            f"{self.study.title}: {self.method}, {len(self.choices.people)} people, {self.used.sum()} tasks\n"
-            f"{self.verdict}\n\n{self.parameters.to_string(float_format='{:.4g}'.format)}"
-            + (spread if len(self.spread) else "")
+            f"<p><strong>{escape(self.heading)}</strong></p>"
+            f'<p style="border-left: 4px solid {colour}; padding-left: .6em">{escape(self.verdict)}</p>'
+            + "".join(
+                f"<p>{title}</p>{table.to_html(**_SHORT)}" for title, table in self._main_tables.items()
+            )
+            + "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        )
+
+    @property
+    def _main_tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"Mean over people": self.parameters, "SD between people": self.spread}
+        return {title: table for title, table in tables.items() if len(table)}
+
+    @property
+    def heading(self) -> str:
+        return (
+            f"{self.study.title}: {self.method}, {len(self.choices.people)} people, {self.used.sum()} tasks"
         )
 
     @property
@@ -116,13 +136,17 @@ class Fit:
     @property
     def population(self) -> Population:
         """The estimate as one normal population, with the doubt about its mean kept apart from its spread."""
-        explanatory = self.explanatory
-        shares = self.point.class_shares(explanatory)[0].mean(axis=0)
-        mean = shares @ self.point.mean[0]
-        between, shifts = self.point.mean[0] - mean, explanatory @ self.point.shift[0]
-        covariance = self.point.covariance[0] + between.T * shares @ between + shifts.T @ shifts / len(shifts)
-        sample = explanatory[:: len(explanatory) // 500 + 1]
-        means = np.einsum("dk,dkp->dp", self.draws.class_shares(sample).mean(axis=1), self.draws.mean)
+        explanatory, weights = self.explanatory, self.choices.person_weights / len(self.choices.people)
+        shares = weights @ self.point.class_shares(explanatory)[0]
+        mean = shares @ self.point.mean[0] + weights @ explanatory @ self.point.shift[0]
+        between = self.point.mean[0] - shares @ self.point.mean[0]
+        shifts = (explanatory - weights @ explanatory) @ self.point.shift[0]
+        covariance = self.point.covariance[0] + between.T * shares @ between + shifts.T * weights @ shifts
+        some = slice(None, None, len(weights) // 500 + 1)
+        drawn_shares = np.average(self.draws.class_shares(explanatory[some]), axis=1, weights=weights[some])
+        means = (
+            np.einsum("dk,dkp->dp", drawn_shares, self.draws.mean) + weights @ explanatory @ self.draws.shift
+        )
         return Population(self.study.model.names, mean, covariance, np.atleast_2d(np.cov(means.T)))
 
 

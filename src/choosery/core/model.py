@@ -123,7 +123,7 @@ class Model:
     @cached_property
     def typical_tasks(self) -> Tasks:
         """A fixed sample of the tasks that the study allows."""
-        return sample_tasks(self.experiment, _TYPICAL_TASKS, stream(0, "typical tasks"))
+        return sample_tasks(self.experiment, _TYPICAL_TASKS, stream(0, "typical tasks"), self.terms)
 
     @cached_property
     def known_centres(self) -> dict[str, float]:
@@ -221,9 +221,7 @@ class Model:
             raise InputError(
                 f"{self.experiment.source}: the model has {twice[0]} twice. Remove or rename one."
             )
-        directed = [
-            name for name in self.measures if name in DIRECTED_MEASURES and name not in self.functions
-        ]
+        directed = [name for name in self.measures if name in DIRECTED_MEASURES]
         if directed and sum(bool(a.direction) for a in self.experiment.attributes) < 2:
             raise InputError(
                 f"{self._place('complexity')}: {directed[0]} needs at least two attributes with a direction. "

@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from choosery.core.experiment import Experiment
-from choosery.core.measures import MeasureFunction
+from choosery.core.measures import MEASURES, MeasureFunction
 from choosery.core.model import Model
 from choosery.core.population import Population
 from choosery.core.prior import assumed_names, check_prior_names, prior_population
 from choosery.core.settings.study import StudySettings
 from choosery.core.tasks import Choices
+from choosery.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +76,8 @@ class Study:
 
     def with_measure(self, name: str, function: MeasureFunction) -> Self:
         """A copy with one more measure of complexity, worked out by ``function`` from each task's rows."""
+        if name in MEASURES:
+            raise InputError(f'"{name}" is a built-in measure. Give your function another name.')
         study = replace(self, functions={**self.functions, name: function})
         return study.changed(model={"complexity": list(dict.fromkeys([*self.model.measures, name]))})
 
@@ -102,9 +105,9 @@ class Study:
             seen = tasks.values[..., a][tasks.available & ~tasks.among(self.experiment.opt_outs)]
             if not attribute.levels and not attribute.range and not np.isnan(seen).all():
                 ranges[attribute.name] = {"range": [np.nanmin(seen), np.nanmax(seen)]}
-        one_each = tasks.select(choices.starts[:-1])
+        one_each, shares = tasks.select(choices.starts[:-1]), choices.person_weights / len(choices.people)
         covariates = {
-            each.name: {"centre": self.model.code_covariate(each, one_each).mean(axis=0).tolist()}
+            each.name: {"centre": (shares @ self.model.code_covariate(each, one_each)).tolist()}
             for each in self.model.explanatory
             if self.settings.covariates[each.name].centre is None
         }

@@ -77,6 +77,12 @@ class Choices:
         """[person + 1]: person n's tasks are ``starts[n]:starts[n + 1]``."""
         return np.searchsorted(self.person, np.arange(len(self.people) + 1))
 
+    @cached_property
+    def person_weights(self) -> np.ndarray:
+        """[person]: the mean weight of their tasks, scaled to a mean of 1."""
+        weights = np.bincount(self.person, self.weight) / np.diff(self.starts)
+        return weights / weights.mean()
+
     def select(self, keep: np.ndarray) -> Self:
         """The tasks where ``keep`` is true. People with none left are dropped."""
         person, kept = pd.factorize(self.person[keep])

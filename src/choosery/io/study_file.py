@@ -2,6 +2,7 @@
 
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
@@ -14,11 +15,15 @@ MOST_BYTES = 16 * 2**20
 
 def load_study(path: str | Path) -> Study:
     """Read and check a study file."""
+    return Study.from_dict(read_toml(path), str(path), Path(path).resolve().parent)
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
     file = Path(path)
     try:
         if file.stat().st_size > MOST_BYTES:
             raise LimitError(f"{path}: is over {MOST_BYTES // 2**20} MB. Is it a study file?")
-        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeDecodeError:
@@ -27,7 +32,6 @@ def load_study(path: str | Path) -> Study:
         raise InputError(f"{path}: {error}. Correct the TOML there; names need straight quotes.") from None
     except RecursionError:
         raise LimitError(f"{path}: has tables or lists nested too deeply. Flatten them.") from None
-    return Study.from_dict(tables, str(path), file.resolve().parent)
 
 
 def write_study(study: Study, path: str | Path) -> None:
