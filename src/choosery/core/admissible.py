@@ -1,7 +1,7 @@
 """The tasks that a study allows: samples of them, their faults, and which rules leave none."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -31,6 +31,9 @@ class TaskSpace:
     @classmethod
     def of(cls, experiment: Experiment, terms: Sequence[Term], seen: np.ndarray | None = None) -> Self:
         return cls(experiment, task_rules(experiment, terms, seen))
+
+    def allowing_dominance(self) -> Self:
+        return replace(self, rules=self.rules._replace(must_trade=np.zeros_like(self.rules.must_trade)))
 
     def values(self, levels: np.ndarray) -> np.ndarray:
         return self.rules.values[np.arange(levels.shape[-1]), levels]

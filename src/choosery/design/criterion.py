@@ -16,6 +16,7 @@ from choosery.core.collinearity import collinear
 from choosery.core.model import Model
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
+from choosery.design.quantities import priced, slopes, willingness_to_pay
 from choosery.errors import IdentificationError, InputError, LimitError, listed
 from choosery.kernels.design.pricing import Draws, Shown
 from choosery.kernels.design.scoring import information
@@ -139,7 +140,7 @@ class Criterion:
         return Shown(*(np.ascontiguousarray(array, float) for array in self.model.code(tasks)))
 
     def information(self, shown: Shown, latent: np.ndarray) -> np.ndarray:
-        """[draw, coefficient, coefficient], summed over the tasks; zero for coefficients that do not count."""
+        """[draw, coefficient, coefficient], summed over the tasks; zero for those that do not count."""
         return information(shown, self.draws(latent, np.float64), len(latent))
 
     def unidentified(self, tasks: Tasks) -> list[str]:
@@ -168,28 +169,10 @@ class Criterion:
             )
 
     def _wtp_rows(self) -> np.ndarray:
-        names, rows = wtp_slopes(self.study)
-        rows = (rows * self.free)[[self.estimable[self.model.names.index(name)] for name in names]]
-        if not rows.any():
+        counted = priced(self.study) & self.free
+        if not counted.any():
             raise InputError(
                 f"{self.study.source}, design.minimise: the variance of willingness to pay needs a price "
                 'with a prior mean other than 0, and another taste. Name it as price = "..." under [model].'
             )
-        return rows
-
-
-def willingness_to_pay(model: Model, latent: np.ndarray) -> np.ndarray:
-    """[..., taste]: −β / β_price for a person with these latent values."""
-    beta = model.coefficients(latent)[..., : len(model.terms)]
-    return -beta / beta[..., [model.price]]
-
-
-def wtp_slopes(study: Study) -> tuple[list[str], np.ndarray]:
-    """The tastes that have a willingness to pay, and its slopes [taste, latent value] at the prior mean."""
-    model, mean = study.model, study.prior.mean
-    if model.price is None or not model.coefficients(mean)[model.price]:
-        return [], np.empty((0, len(mean)))
-    steps = 1e-6 * np.where(mean, abs(mean), 1.0)
-    up, down = (willingness_to_pay(model, mean + sign * np.diag(steps)) for sign in (1, -1))
-    others = [k for k in range(len(model.terms)) if k != model.price]
-    return [model.names[k] for k in others], ((up - down).T / (2 * steps))[others]
+        return (slopes(willingness_to_pay, self.study) * self.free)[counted]

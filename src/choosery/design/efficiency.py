@@ -1,6 +1,6 @@
 """A design's D-error, A-error and variance of willingness to pay, on fresh draws."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -19,24 +19,28 @@ def versions_of(design: Tasks) -> list[Tasks]:
     return [design.select(version == v) for v in np.unique(version[version > 0])]
 
 
+def judged_parts(criterion: Criterion, design: Tasks) -> list[Tasks]:
+    return versions_of(design) if criterion.by_version else [design.select(design.context["version"] > 0)]
+
+
 def design_errors(
-    criterion: Criterion, design: Tasks, seed: int, focuses: Mapping[str, np.ndarray] | None = None
+    criterion: Criterion, design: Tasks, seed: int, wanted: Sequence[str] = ()
 ) -> dict[str, float]:
-    """``d_error``, and the summed variance of each of the ``focuses``. Infinite if it cannot be identified."""
-    parts = versions_of(design) if criterion.by_version else [design.select(design.context["version"] > 0)]
-    focuses = focuses or {}
+    """``d_error`` and the other errors ``wanted``. They are infinite if the model is not identified."""
+    parts, names = judged_parts(criterion, design), list(dict.fromkeys(["d_error", *wanted]))
     if criterion.kind == "pooled" and any(criterion.unidentified(part) for part in parts):
-        return dict.fromkeys(["d_error", *focuses], np.inf)
-    draws = _fresh_draws(criterion, parts, seed)
+        return dict.fromkeys(names, np.inf)
+    focuses = [criterion.focus(name) for name in names[1:]]
     logs = np.hstack(
         [
-            _log_errors(criterion, total + criterion.precision, list(focuses.values()))
-            for part, latent in zip(parts, draws, strict=True)
+            _log_errors(criterion, total + criterion.precision, focuses)
+            for part, latent in zip(parts, _fresh_draws(criterion, parts, seed), strict=True)
             for total in information_in_pieces(criterion, part, latent)
         ]
     )
-    means = np.exp(logs.mean(axis=1)) if criterion.geometric else np.exp(logs).mean(axis=1)
-    return dict(zip(["d_error", *focuses], means.tolist(), strict=True))
+    with np.errstate(over="ignore"):
+        means = np.exp(logs.mean(axis=1)) if criterion.geometric else np.exp(logs).mean(axis=1)
+    return dict(zip(names, means.tolist(), strict=True))
 
 
 def information_in_pieces(criterion: Criterion, tasks: Tasks, latent: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,10 +1,10 @@
 """Find a design."""
 
-import logging
 import math
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,6 @@ from choosery.runtime.seeds import stream
 from choosery.runtime.threads import thread_pool
 
 MOST_EFFORT = 1000
-log = logging.getLogger(__name__)
 
 
 class SearchInterrupted(KeyboardInterrupt):
@@ -81,6 +80,8 @@ class Search:
     threads: int | None = None
     effort: float = 1.0
     extend: Source | None = None
+    relaxed: Literal["balance", "dominance"] | None = None
+    """A rule to set aside, while the model and the prior stay as they are."""
 
     def run(self, time_limit: float | None = None) -> Found:
         if not 0 < self.effort <= MOST_EFFORT:
@@ -103,7 +104,14 @@ class Search:
 
     @cached_property
     def _space(self) -> TaskSpace:
-        return design_space(self.study, self.shape.kept.values)
+        space = design_space(self.study, np.vstack([self.shape.kept.values, self.shape.holdouts.values]))
+        return space if self.relaxed != "dominance" else space.allowing_dominance()
+
+    @property
+    def avoids_dominance(self) -> bool:
+        rules = self._space.rules
+        alike = (rules.kind[:, None] == rules.kind) & rules.must_trade
+        return bool(np.triu(alike, 1).any() and not np.isnan(rules.rank).all())
 
     @cached_property
     def _kept_keys(self) -> np.ndarray:
@@ -118,7 +126,8 @@ class Search:
             criterion = neutral_criterion(self.study)
         judged = shape.length if criterion.by_version else shape.total
         needed = (shape.length if shape.personal else shape.total) + rules.holdout_tasks
-        return Exchanger.of(criterion, self._space, judged, needed, stream(self.seed, "pool"))
+        exchanger = Exchanger.of(criterion, self._space, judged, needed, stream(self.seed, "pool"))
+        return replace(exchanger, balanced=False) if self.relaxed == "balance" else exchanger
 
     def _best(self, count: int, given: Given, session: Session, part: int = 0, parts: int = 1) -> np.ndarray:
         if self.study.experiment.rules.algorithm == "random" or not count:

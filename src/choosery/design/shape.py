@@ -52,8 +52,7 @@ class Shape:
         if (
             len(sizes) > rules.blocks
             or sizes.max() > length
-            or (len(version) == length * rules.blocks > 0
-            and held.sum() >= rules.holdout_tasks)
+            or (len(version) == length * rules.blocks > 0 and held.sum() >= rules.holdout_tasks)
         ):
             raise InputError(
                 f"{study.source}, design: asks for {rules.blocks} blocks of {length} tasks, but the design to "

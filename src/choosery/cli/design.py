@@ -1,0 +1,79 @@
+"""``choosery design``."""
+
+from pathlib import Path
+
+from choosery.cli.common import Json, Seed, Threads, emit
+
+_RULES = {"balance": "Balancing the levels", "dominance": "Avoiding dominated alternatives"}
+
+
+def design(
+    study: Path,
+    /,
+    *,
+    out: Path = Path("design.csv"),
+    report: Path | None = None,
+    extend: Path | None = None,
+    prior: Path | None = None,
+    effort: float = 1.0,
+    time_limit: float | None = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    json: Json = False,
+) -> None:
+    """Find a design. Ctrl-C stops the search and keeps the best design so far.
+
+    A sequential study gets its first stage, and a heterogeneous one a personal design for each block.
+
+    Parameters
+    ----------
+    study
+        The study file.
+    out
+        Where to write the design.
+    report
+        Where to write a page about it.
+    extend
+        A design whose tasks are kept. More are added, up to the study's tasks and blocks.
+    prior
+        The fit of a pilot, whose estimates take the place of the study's prior.
+    effort
+        Multiplies the work done. Larger values may find slightly better designs.
+    time_limit
+        Stop after this many seconds of search, keeping the best design so far.
+    """
+    from choosery.cli.evaluate import described, study_with_prior, write_page
+    from choosery.design.costs import rule_costs
+    from choosery.design.evaluation import ERROR_NAMES, Evaluation
+    from choosery.design.search import Search
+    from choosery.io.tables import write_table
+    from choosery.runtime.writing import check_writable
+
+    check_writable(out, study, extend, prior)
+    if report:
+        check_writable(report, study, extend, prior, out)
+    loaded = study_with_prior(study, prior)
+    rules = loaded.experiment.rules
+    search = Search(loaded, seed, threads, effort, extend)
+    found = search.run(time_limit)
+    write_table(found.table, out)
+
+    evaluation = Evaluation(loaded, found.tasks, seed)
+    facts, lines = described(evaluation)
+    lines[0] = f"Wrote {out} after {found.seconds:.2f} s of search: {lines[0]}"
+    costs = rule_costs(search, found, evaluation.errors[rules.minimise])
+    lines[2:2] = [
+        f"{_RULES[r]} adds {cost:.1%} to the {ERROR_NAMES[rules.minimise]}." for r, cost in costs.items()
+    ]
+    if found.stop.early:
+        lines.append("The search was stopped early. This is the best design so far.")
+    if rules.kind != "homogeneous":
+        part = (
+            "the first stage of a sequential study"
+            if rules.kind == "sequential"
+            else "a sample of personal designs"
+        )
+        lines.append(f"This is {part}. Without it, simulate and serve make one for each person.")
+    facts |= {"seconds": found.seconds, "stopped_early": found.stop.early, "out": out, "report": report}
+    facts |= {f"{rule}_cost": costs.get(rule) for rule in _RULES}
+    emit(json, facts, "\n".join(lines + write_page(evaluation, report)))

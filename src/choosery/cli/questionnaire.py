@@ -1,0 +1,58 @@
+"""``choosery questionnaire``."""
+
+from pathlib import Path
+
+from choosery.cli.common import Json, emit
+
+
+def questionnaire(
+    study: Path,
+    design: Path,
+    /,
+    *,
+    out: Path = Path("questionnaire.html"),
+    sheet: Path | None = None,
+    people: int = 200,
+    json: Json = False,
+) -> None:
+    """Write a questionnaire to print, with a sheet for typing in the answers, or a survey for Qualtrics.
+
+    Parameters
+    ----------
+    study
+        The study file.
+    design
+        The design to ask.
+    out
+        An .html file to print, in which each version starts a new page, or a .qsf file for Qualtrics.
+    sheet
+        Where to write the blank data-entry sheet. Default: beside the questionnaire, as NAME_answers.xlsx.
+    people
+        The number of rows in the sheet.
+    """
+    from choosery.errors import InputError
+    from choosery.io.study_file import load_study
+    from choosery.runtime.writing import check_writable
+
+    check_writable(out, study, design)
+    kind = out.suffix.lower()
+    if kind == ".qsf" and sheet is None:
+        from choosery.io.qualtrics_survey import write_qualtrics
+
+        write_qualtrics(load_study(study), design, out)
+        done, answers = (
+            f"Wrote {out}. Import it into Qualtrics, and later export the responses as CSV.",
+            "responses.csv",
+        )
+    elif kind in (".html", ".htm"):
+        from choosery.report.questionnaire import write_questionnaire
+
+        sheet = sheet or out.with_name(f"{out.stem}_answers.xlsx")
+        check_writable(sheet, study, design, out)
+        write_questionnaire(load_study(study), design, out, sheet, people=people)
+        done = f"Wrote {out} to print, and {sheet}. Type into it the small code beside each ticked box."
+        answers = str(sheet)
+    else:
+        raise InputError(f"{out}: give an .html file to print, or a .qsf file for Qualtrics without --sheet.")
+    then = f"Then: choosery convert {study} {answers} --design {design} --out choices.csv"
+    emit(json, {"out": out, "sheet": sheet}, f"{done}\n{then}")

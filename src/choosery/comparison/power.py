@@ -1,0 +1,184 @@
+"""How many people a study needs: from the design's information, and by fitting simulated answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.policy import Policy
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.design.evaluation import Evaluation, evaluate_design
+from choosery.design.policies import make_policy
+from choosery.design.precision import critical_value, people_needed, power_at, quantities, targets
+from choosery.design.search import Search
+from choosery.errors import IdentificationError, InputError, LimitError
+from choosery.estimate.fitting import fit_choices
+from choosery.io.tables import Source
+from choosery.runtime.progress import progress
+from choosery.runtime.seeds import stream
+from choosery.simulate.people import draw_people
+from choosery.simulate.respondents import check_size, interview
+
+USUAL_SIZES = (50, 100, 200, 400, 800)
+SIMULATED_SIZE = 200
+MOST_REPLICATIONS = 10_000
+_PERSONAL_DESIGNS = 16
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Power:
+    """Quantities are the coefficients, and willingness to pay as ``wtp.NAME``, for the median person."""
+
+    evaluation: Evaluation
+    sizes: tuple[int, ...]
+    target: float
+    alpha: float
+    simulated: pd.DataFrame | None
+    """By people and quantity: the mean ``estimate`` and ``se``, the ``sd`` of estimates, ``power``, ``fits``."""
+    method: str
+    unusable: int
+    """Simulated samples whose fit failed or did not converge. They count as not significant."""
+
+    def __repr__(self) -> str:
+        return self.needed.to_string(float_format="{:.4g}".format)
+
+    @property
+    def needed(self) -> pd.DataFrame:
+        """By quantity: its ``value``, and the ``people`` needed to tell it from zero, also by simulation."""
+        one = self.evaluation.standard_errors(1)
+        table = pd.DataFrame({"value": one["value"], "people": people_needed(one, self.target, self.alpha)})
+        if self.simulated is not None:
+            largest = self.simulated.loc[max(self.sizes)]
+            scaled = one.assign(se=largest["se"] * max(self.sizes) ** 0.5)
+            table["people_simulated"] = people_needed(scaled, self.target, self.alpha)
+        return table
+
+    @property
+    def expected(self) -> pd.DataFrame:
+        """By people and quantity: the analytic ``se`` and ``power``."""
+        tables = {n: self.evaluation.standard_errors(n) for n in self.sizes}
+        powers = {n: each[["se"]].assign(power=power_at(each, self.alpha)) for n, each in tables.items()}
+        return pd.concat(powers, names=["people"])
+
+    @property
+    def notes(self) -> list[str]:
+        study, notes = self.evaluation.study, []
+        if study.prior.covariance.any():
+            notes.append(
+                "People differ in this prior. The analytic figures take that spread as known, so they are on the "
+                "low side"
+                + (
+                    "; go by the simulated ones."
+                    if self.simulated is not None
+                    else ". Check them by simulation."
+                )
+            )
+        if study.experiment.rules.kind == "sequential":
+            notes.append("The analytic figures are for as many tasks without adapting; simulation adapts.")
+        if self.unusable:
+            notes.append(
+                f"{self.unusable} simulated samples gave no converged fit, and count as not significant."
+            )
+        return notes + self.evaluation.problems + self.evaluation.notes
+
+    def write(self, path: str | Path) -> Path:
+        """Write the tables and the plot as an .html page, or the plot alone as .png, .svg or .pdf."""
+        from choosery.comparison.power_page import write_power
+
+        return write_power(self, path)
+
+
+def power_analysis(
+    study: Study,
+    design: Source | None = None,
+    *,
+    people: Sequence[int] | None = None,
+    power: float = 0.8,
+    alpha: float = 0.05,
+    replications: int = 0,
+    method: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Power:
+    """Precision against sample size, if the prior's means and spreads are true. The test is two-sided.
+
+    Without a ``design``, one is found. With ``replications``, that many samples of each size in ``people``
+    are simulated and fitted by ``method``: by default "hb", or "logit" if the prior has no spread.
+    """
+    sizes = tuple(sorted(set(people or ((SIMULATED_SIZE,) if replications else USUAL_SIZES))))
+    _check(sizes, power, alpha, replications)
+    rules = study.experiment.rules
+    evaluation = evaluate_design(
+        study, _stand_in(study, seed, threads) if design is None else design, seed=seed
+    )
+    study, simulated, unusable = evaluation.study, None, 0
+    method = method or ("hb" if study.prior.covariance.any() or rules.kind == "sequential" else "logit")
+    if replications:
+        check_size(study, sizes[-1], evaluation.size["tasks"])
+        fixed = evaluation.design if design is not None or rules.kind == "homogeneous" else None
+        trial = _Trial(study, make_policy(study, fixed, seed=seed, threads=threads), method, threads)
+        simulated, unusable = trial.summary(
+            sizes, replications, alpha, seed, evaluation.standard_errors(1).index
+        )
+    return Power(evaluation, sizes, power, alpha, simulated, method, unusable)
+
+
+def _check(sizes: tuple[int, ...], power: float, alpha: float, replications: int) -> None:
+    if sizes[0] < 1 or sizes[-1] > 10**9:
+        raise InputError("Give numbers of people from 1 to 1,000,000,000.")
+    if not 0 < alpha < power < 1:
+        raise InputError(f"power is {power:g} and alpha {alpha:g}. Give fractions such as 0.8 and 0.05.")
+    if replications == 1 or not 0 <= replications <= MOST_REPLICATIONS:
+        raise LimitError(f"Asked for {replications:,} simulations. Give from 2 to {MOST_REPLICATIONS:,}.")
+
+
+def _stand_in(study: Study, seed: int, threads: int | None) -> Tasks:
+    """The study's design; or, where each person gets their own, a sample of such designs."""
+    if study.experiment.rules.kind != "homogeneous":
+        study = study.changed(design={"kind": "heterogeneous", "blocks": _PERSONAL_DESIGNS})
+    return Search(study, seed, threads).run().tasks
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    study: Study
+    policy: Policy
+    method: str
+    threads: int | None
+
+    def summary(
+        self, sizes: Sequence[int], replications: int, alpha: float, seed: int, names: pd.Index
+    ) -> tuple[pd.DataFrame, int]:
+        tables, unusable = {}, 0
+        with progress("Fitting simulated samples", len(sizes) * replications) as advance:
+            for size in sizes:
+                fits = []
+                for own_seed in stream(seed, "power", size).integers(2**62, size=replications).tolist():
+                    fits += self._estimates(size, own_seed)
+                    advance()
+                unusable += replications - len(fits)
+                estimate, se = (
+                    pd.DataFrame([fit[n] for fit in fits], columns=names, dtype=float) for n in (0, 1)
+                )
+                significant = (estimate.abs() > critical_value(alpha) * se).sum()
+                columns = {"estimate": estimate.mean(), "se": se.mean(), "sd": estimate.std()}
+                tables[size] = pd.DataFrame(
+                    columns | {"power": significant / replications, "fits": len(fits)}
+                )
+        return pd.concat(tables, names=["people"]), unusable
+
+    def _estimates(self, size: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """One sample's estimates and standard errors, or nothing if it gives no sound fit."""
+        study = self.study
+        answers = interview(study, self.policy, draw_people(study, size, seed, None), seed, self.threads)
+        try:
+            fit = fit_choices(study, answers.choices, self.method, seed=seed, threads=self.threads)
+        except IdentificationError:
+            return []
+        draws = quantities(fit.study.model, fit.draws.mean[:, 0], targets(study))
+        # Quantiles, because a ratio such as willingness to pay has no mean or variance.
+        low, middle, high = np.quantile(draws, [0.158655, 0.5, 0.841345], axis=0)
+        return [(middle, (high - low) / 2)] if fit.converged else []

@@ -1,0 +1,36 @@
+"""What a study sets out to measure: the coefficients, and willingness to pay for each taste."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from choosery.core.model import Model
+from choosery.core.study import Study
+from choosery.kernels.probabilities import coefficients
+
+
+def reported(model: Model, latent: np.ndarray) -> np.ndarray:
+    """[row, coefficient] on the scale that a fit reports: in money in willingness-to-pay space."""
+    return coefficients(latent, model.signs, -1) if model.signs.any() else latent
+
+
+def willingness_to_pay(model: Model, latent: np.ndarray) -> np.ndarray:
+    """[row, coefficient]: −β / β_price for people with these latent values. See `priced` for which count."""
+    beta = model.coefficients(latent)
+    return -beta / beta[:, [model.price]]
+
+
+def priced(study: Study) -> np.ndarray:
+    """[coefficient]: whether it has a finite willingness to pay at the prior mean."""
+    model, position = study.model, np.arange(len(study.model.names))
+    if model.price is None or not model.coefficients(study.prior.mean)[model.price]:
+        return position < 0
+    return (position < len(model.terms)) & (position != model.price)
+
+
+def slopes(quantity: Callable[[Model, np.ndarray], np.ndarray], study: Study) -> np.ndarray:
+    """[coefficient, latent value]: the quantity's derivatives at the prior mean."""
+    mean = study.prior.mean
+    steps = 1e-6 * np.where(mean, abs(mean), 1.0)
+    up, down = (quantity(study.model, mean + sign * np.diag(steps)) for sign in (1, -1))
+    return (up - down).T / (2 * steps)

@@ -1,0 +1,135 @@
+"""One page on a design: its errors, faults, balance, overlap, correlation, shares and expected precision."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from choosery.design.evaluation import ERROR_NAMES, Evaluation
+from choosery.design.precision import people_needed
+from choosery.pages.charts import chart
+from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict
+
+_SAMPLES = (100, 300, 1000)
+_MOST_TASKS_LISTED = 500
+_FOREGONE = 0.9
+
+
+def write_design_report(evaluation: Evaluation, path: str | Path) -> Path:
+    """Write one self-contained HTML page about the result of `evaluate_design`."""
+    parts = {
+        "Summary": _summary,
+        "Expected precision": _precision,
+        "Balance and overlap": _levels,
+        "Correlation": _correlation,
+        "Choice probabilities": _shares,
+        "Complexity": _complexity,
+        "Tasks": _tasks,
+    }
+    sections = [Section(title, blocks) for title, part in parts.items() if (blocks := part(evaluation))]
+    return Document(evaluation.study.title, f"Design report: {evaluation.extent}", sections).write(path)
+
+
+def _summary(evaluation: Evaluation) -> list[Block]:
+    figures = {ERROR_NAMES[name]: f"{error:.4g}" for name, error in evaluation.errors.items()}
+    counts = {"Dominated tasks": evaluation.dominated_tasks, "Repeated tasks": evaluation.duplicate_tasks}
+    verdicts = [Verdict(False, "Check this.", problem) for problem in evaluation.problems]
+    return [
+        *(verdicts or [Verdict(True, "The design obeys the study's rules.", evaluation.all_clear)]),
+        Facts({**figures, **counts}),
+        f"Lower errors are better ({evaluation.method}). They compare designs for one model and prior only.",
+        *evaluation.notes,
+    ]
+
+
+def _precision(evaluation: Evaluation) -> list[Block]:
+    one = evaluation.standard_errors(1)
+    table = pd.DataFrame(
+        {"prior value": one["value"]} | {f"SE, {n:,} people": one["se"] / n**0.5 for n in _SAMPLES}
+    )
+    table["people needed"] = [f"{n:,.0f}" if np.isfinite(n) else "" for n in people_needed(one)]
+    note = (
+        "People needed: for an 80% chance of telling the value from zero at the 5% level, if the prior is right. "
+        "Where people differ these figures are on the low side; choosery power checks them by simulation."
+    )
+    return [Table("Standard errors of the population's means", table, note=note)]
+
+
+def _levels(evaluation: Evaluation) -> list[Block]:
+    balance = evaluation.balance
+    if evaluation.size["versions"] == 1:
+        balance = balance.iloc[:, :-2]
+    return [
+        Table("How often each level is shown", balance, folded=len(balance) > 40),
+        Table("Overlap: the share of tasks in which an attribute has", evaluation.overlap),
+    ]
+
+
+def _correlation(evaluation: Evaluation) -> list[Block]:
+    table = evaluation.correlation
+    size = len(table)
+    if size < 2:
+        return []
+    below = np.where(np.tri(size, k=-1, dtype=bool), table, np.nan)[1:, :-1]
+    with chart(height=min(2.2 + 0.22 * size, 9)) as (figure, (axes,)):
+        image = axes.imshow(below, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
+        if size <= 50:
+            axes.set_xticks(
+                range(size - 1), table.columns[:-1], rotation=45, ha="right", rotation_mode="anchor"
+            )
+            axes.set_yticks(range(size - 1), table.index[1:])
+        for row, column in np.argwhere(~np.isnan(below) & (size <= 14)):
+            value = below[row, column]
+            colour = "white" if abs(value) > 0.6 else "black"
+            axes.text(column, row, f"{value:z.2f}", ha="center", va="center", color=colour)
+        figure.colorbar(image, ax=axes)
+    caption = (
+        "Correlation between coded columns. Levels of one attribute are correlated by construction, and an "
+        "efficient design pairs good levels with bad ones on purpose."
+    )
+    return [Chart(caption, figure)]
+
+
+def _shares(evaluation: Evaluation) -> list[Block]:
+    shares = evaluation.probabilities
+    favourite = shares.max(axis=1)
+    with chart(height=2.6, half=True) as (spread, (axes,)):
+        axes.hist(favourite, np.linspace(0, 1, 21), rwidth=0.9)
+        axes.set(xlabel="Share of the favourite alternative", ylabel="Tasks")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    with chart(height=2.6, half=True) as (means, (axes,)):
+        axes.barh(shares.columns[::-1], shares.mean()[::-1])
+        axes.set(xlabel="Mean share over tasks", ylabel="Alternative")
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return [
+        f"In {(favourite > _FOREGONE).sum()} of {len(shares)} tasks, over {_FOREGONE:.0%} of people are expected "
+        "to pick the same alternative. Such tasks tell little.",
+        Chart("How one-sided the tasks are, under the prior.", spread),
+        Chart("How often each alternative should be picked.", means),
+    ]
+
+
+def _complexity(evaluation: Evaluation) -> list[Block]:
+    measures = evaluation.complexity
+    table = {
+        "lowest": measures.min(),
+        "mean": measures.mean(),
+        "highest": measures.max(),
+        "SD": measures.std(ddof=0),
+    }
+    return [Table("Measures over the tasks, not centred", pd.DataFrame(table).rename_axis("measure"))]
+
+
+def _tasks(evaluation: Evaluation) -> list[Block]:
+    design, shares = evaluation.design.select(slice(_MOST_TASKS_LISTED)), evaluation.probabilities
+    experiment = evaluation.study.experiment
+    table = experiment.table(design, ("version", "task"))[["version", "task", "alternative"]]
+    t, slot = np.nonzero(design.label >= 0)
+    for attribute, values in zip(experiment.attributes, design.values[t, slot].T, strict=True):
+        table[attribute.name] = ["" if np.isnan(value) else attribute.level_of(value) for value in values]
+    table["share %"] = 100 * shares.to_numpy()[t, slot]
+    which = "Every task" if len(design) == len(shares) else f"The first {len(design)} tasks"
+    holdouts = "Version 0 holds the hold-out tasks." * bool(evaluation.size["holdout_tasks"])
+    return [Table(f"{which}, with expected shares", table, folded=True, note=holdouts)]
