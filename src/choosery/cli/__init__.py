@@ -41,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("choosery").setLevel(logging.INFO)
     try:
-        command, bound, _ = _app().parse_args(arguments, exit_on_error=False, print_error=False)
+        command, bound, _ = application().parse_args(arguments, exit_on_error=False, print_error=False)
         sys.exit(command(*bound.args, **bound.kwargs) or 0)
     except (ChooseryError, CycloptsError) as error:
         print(error, file=sys.stderr)
@@ -51,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.exit(130)
 
 
-def _app() -> App:
+def application() -> App:
     app = App(
         name="choosery",
         help="Design, field and analyse choice experiments, and model learning from experience.",

@@ -1,0 +1,36 @@
+import subprocess
+import sys
+
+import pytest
+
+from choosery.cli import COMMANDS
+
+HEAVY = "{'numba', 'numpy', 'pandas', 'pydantic', 'matplotlib'}"
+
+
+def test_no_command_loads_the_heavy_libraries_before_it_runs():
+    imports = "; ".join(f"import choosery.cli.{name}" for name in COMMANDS)
+    code = f"import sys; {imports}; print(sorted({HEAVY} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["desing"], "design"),
+        (["fit"], "STUDY"),
+        (["design", "absent.toml"], "absent.toml"),
+        (["design", "study.toml", "--seed", "one"], "one"),
+        (["design", "study.toml", "--seed", "-1"], "seed"),
+        (["design", "study.toml", "--threads", "0"], "threads"),
+        (["fit", "study.toml", "absent.csv"], "absent.csv"),
+        (["fit", "study.toml", "study.toml"], "study.toml"),
+        (["report", "study.toml", "--out", "report.html"], "study.toml"),
+    ],
+)
+def test_bad_input_exits_with_2_and_one_message(arguments, named, run):
+    run("init")
+    refused = run(*arguments)
+    assert (refused.status, refused.out) == (2, "")
+    assert named in refused.err
+    assert len(refused.err.strip().splitlines()) == 1
