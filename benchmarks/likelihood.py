@@ -1,9 +1,10 @@
-"""Everything runs on one thread. The mixed logits have independent normal coefficients: all six on electricity,
-and time on Swissmetro. Both sides have the same number of draws. choosery's time includes four starts, standard
-errors, the recheck on fresh draws and each person's estimates; a peer has one start, and its time leaves out
-imports and reading. Biogeme gets 128 draws and no second derivatives, to finish in time. To compare final
-likelihoods, both sides' estimates are scored on the same 4,096 fresh draws. Memory is the peak of the whole
-process. Growth is measured on simulated people with 12 tasks each.
+"""Everything runs on one thread. The mixed logits have independent normal coefficients: all six on
+electricity, and time on Swissmetro. Both sides have the same number of draws. choosery's time includes four
+starts, standard errors, the recheck on fresh draws and each person's estimates; a peer has one start, and
+its time leaves out imports and reading. xlogit uses L-BFGS-B on Swissmetro, where its default optimiser
+fails. Biogeme gets 128 draws and no second derivatives, to finish in time. To compare final likelihoods,
+both sides' estimates are scored on the same 4,096 fresh draws. Memory is the peak of the whole process.
+Growth is measured on simulated people with 12 tasks each.
 """
 
 import subprocess
@@ -94,7 +95,7 @@ def mixed(folder, name, random, fixed, peers):
         yield Result("… lead in log-likelihood", "library", ours - other, "", at_least=-0.1, peer=beside)
         if peer == "xlogit":
             whole = command("fit", study_file, table, "--method", "mixed", "--draws", draws, "--threads", 1)
-            beside = f"{theirs.megabytes:,.0f} MB; the commands took {whole.seconds:.1f} and {theirs.seconds:.1f} s"
+            beside = f"{theirs.megabytes:,.0f} MB; {whole.seconds:.1f} s against {theirs.seconds:.1f} s"
             share = whole.megabytes / theirs.megabytes
             yield Result(
                 "… memory", "command", share, f"× {peer}", 0.25, peer=beside, megabytes=whole.megabytes

@@ -15,10 +15,11 @@ from choosery.estimate.classes import LatentClass
 from choosery.estimate.fitting import fit_choices
 from choosery.estimate.identification import _separating
 from choosery.estimate.logit import PooledLikelihood
-from choosery.estimate.nests import nested_shares
+from choosery.estimate.nests import nest_members
 from choosery.estimate.scaling import Scaled, explanatory_of
 from choosery.estimate.simulation import Points, SimulatedLikelihood
 from choosery.estimate.summaries import moments, natural
+from choosery.kernels.nested import nested_probabilities
 from validation.likelihood_people import TASTES, answered, chances, study_with
 
 MODELS = {
@@ -93,8 +94,9 @@ def test_nested_shares_with_a_nest_that_some_tasks_lack():
     gamma = np.array([[*TASTES, -0.2, 0.5]])
     assert not (choices.tasks.available & choices.tasks.among(["a", "c"])).any(axis=1).all()
     expected = chances(study, choices.tasks, gamma.repeat(len(choices), axis=0), [0.4])
-    assert nested_shares(study.model, choices.tasks, gamma, np.array([[0.4]]))[0] == pytest.approx(expected)
-    extreme = nested_shares(study.model, choices.tasks, gamma * [1e3, 1e3, 1e3, 1, 1], np.array([[0.1]]))
+    coded = *study.model.code(choices.tasks)[:2], nest_members(study.model, choices.tasks)
+    assert nested_probabilities(*coded, gamma, np.array([[0.4]]))[0] == pytest.approx(expected)
+    extreme = nested_probabilities(*coded, gamma * [1e3, 1e3, 1e3, 1, 1], np.array([[0.1]]))
     assert extreme.sum(axis=-1) == pytest.approx(1)
 
 

@@ -25,6 +25,9 @@ def fit(
     starts: int | None = None,
     errors: Literal["classical", "robust", "clustered"] | None = None,
     allow_adaptive: bool = False,
+    prior: Literal["weak", "bayesm"] | None = None,
+    chains: int | None = None,
+    ess: float | None = None,
     seed: Seed = 0,
     threads: Threads = None,
     json: Json = False,
@@ -54,6 +57,12 @@ def fit(
         The kind of standard error; not for hb. Default: clustered by person in a logit of repeated answers.
     allow_adaptive
         For logit: fit adaptive answers, though the estimates are then biased.
+    prior
+        For hb. Default: weak, which is free of units. bayesm is for comparison with that package only.
+    chains
+        For hb. Default: 4.
+    ess
+        For hb: the effective sample size to reach. Default: 400.
     """
     from choosery.errors import InputError
     from choosery.estimate import fitting
@@ -65,8 +74,11 @@ def fit(
     for path, other in (out, individuals), (individuals, out):
         if path:
             check_writable(path, study, choices, other)
-    given = {"classes": classes, "draws": draws, "starts": starts, "errors": errors}
-    chosen = fitting.method_named(method, **_typed(**given, allow_adaptive=allow_adaptive or None))
+    given: dict[str, Any] = {"classes": classes, "draws": draws, "starts": starts, "errors": errors}
+    given |= {"allow_adaptive": allow_adaptive or None, "prior": prior, "chains": chains, "ess": ess}
+    chosen = fitting.method_named(
+        method, **{name: value for name, value in given.items() if value is not None}
+    )
     result = fitting.fit(load_study(study), choices, chosen, seed=seed, threads=threads)
 
     if individuals:
@@ -82,10 +94,6 @@ def fit(
             logging.getLogger(__name__).warning(message)
     emit(json, _facts(result), *_shown(result))
     return 0 if result.converged else UNTRUSTED
-
-
-def _typed(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _facts(result: "Fit") -> dict[str, Any]:
@@ -109,10 +117,7 @@ def _shown(result: "Fit") -> list[Any]:
     from choosery.estimate.summaries import CORRELATIONS
 
     errors = f", {result.options['errors']} errors" if "errors" in result.options else ""
-    parts = [
-        f"{result.study.title}: {result.method}{errors}, {len(result.choices.people)} people, "
-        f"{result.used.sum()} tasks, {result.seconds:.2f} s\n{result.verdict}"
-    ]
+    parts: list[Any] = [f"{result.heading}{errors}, {result.seconds:.2f} s\n{result.verdict}"]
     tables = {"Mean over people, with 95% intervals": result.parameters, "SD between people": result.spread}
     for title, table in (tables | result.tables).items():
         if len(table) and title != CORRELATIONS:

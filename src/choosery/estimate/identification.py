@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from choosery.core.collinearity import collinear
 from choosery.core.model import Model
 from choosery.core.tasks import Choices
 from choosery.errors import IdentificationError, listed
 from choosery.estimate.scaling import Scaled, explanatory_of
 
-_COLLINEAR = 1e-10
 _MOST_STEPS = 60
 
 
@@ -29,7 +29,7 @@ def check_identified(model: Model, choices: Choices, source: str) -> None:
             f"{source}: {flat} never varies between the alternatives of a task, so its effect cannot be "
             "estimated. Remove it from the study or, if it describes people, list it under [covariates]."
         )
-    if tied := _named(tastes, _collinear(margins)):
+    if tied := _named(tastes, collinear(margins.T @ margins)):
         raise IdentificationError(
             f"{source}: {tied} are collinear: within every task, one follows from the others, so their "
             "effects cannot be told apart. Remove one of them from the study."
@@ -51,7 +51,8 @@ def _check_varied(names: Sequence[str], columns: np.ndarray, unit: str, key: str
             f"{source}: {flat} never varies from {unit} to {unit}, so its effect cannot be estimated. "
             f"Remove it from {key}."
         )
-    if tied := _named(names, _collinear(columns - columns.mean(axis=0))):
+    centred = columns - columns.mean(axis=0)
+    if tied := _named(names, collinear(centred.T @ centred)):
         raise IdentificationError(
             f"{source}: {tied} are collinear: for every {unit}, one follows from the others. "
             f"Remove one of them from {key}."
@@ -60,14 +61,6 @@ def _check_varied(names: Sequence[str], columns: np.ndarray, unit: str, key: str
 
 def _named(names: Sequence[str], which: np.ndarray) -> str:
     return listed(name for name, named in zip(names, which, strict=True) if named)
-
-
-def _collinear(columns: np.ndarray) -> np.ndarray:
-    """[column]: whether it takes part in a linear combination that is always 0."""
-    products = columns.T @ columns
-    size = np.sqrt(products.diagonal())
-    values, vectors = np.linalg.eigh(products / np.outer(size, size))
-    return np.linalg.norm(vectors[:, values < _COLLINEAR], axis=1) > 1e-4
 
 
 def _separating(margins: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from choosery.core.tasks import Choices
 from choosery.errors import InputError, LimitError, listed, unknown_name
 from choosery.estimate.optimiser import Summit
 from choosery.estimate.scaling import Scaled
-from choosery.estimate.summaries import CORRELATIONS, Quantities, person_weights, quantities
+from choosery.estimate.summaries import CORRELATIONS, Quantities, quantities
 from choosery.runtime.seeds import stream
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def panel_weights(choices: Choices, method: str) -> np.ndarray:
             f"{choices.place(int(uneven.argmax()))}: the weight differs from that of this person's first "
             f"task. The method {method} weights whole people: give each one weight, or use the method logit."
         )
-    return person_weights(choices)
+    return choices.person_weights
 
 
 def default_errors(choices: Choices, joint: bool) -> Errors:
@@ -110,6 +110,8 @@ def doubts(summit: Summit, root: np.ndarray, names: list[str], remedy: str) -> t
     return () if rise < _LARGEST_RISE else (f"The search stopped short of a maximum. {remedy}",)
 
 
+# Lognormal moments overflow along a flat direction, which the verdict names.
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
 def as_fit(
     estimate: Estimate, method: "Method", study: Study, choices: Choices, used: np.ndarray, seed: int
 ) -> Fit:
@@ -198,7 +200,7 @@ def _wald_tables(
 def _statistics(estimate: Estimate) -> dict[str, float]:
     choices, value, size = estimate.scaled.choices, estimate.summit.value, len(estimate.root)
     by_person = len(estimate.summit.scores) == len(choices.people)
-    weights = person_weights(choices)[choices.person] if by_person else choices.weight / choices.weight.mean()
+    weights = choices.person_weights[choices.person] if by_person else choices.weight / choices.weight.mean()
     null = -float(weights @ np.log(choices.tasks.available.sum(axis=1)))
     return {
         "log_likelihood": value,

@@ -90,7 +90,8 @@ class MixedLogit:
 
         unsteady = (
             f"Fresh draws move an estimate by {shift:.1f} standard errors. "
-            f"Ask for more than {draws} draws, or use the method hb."
+            f"Ask for more than {draws} draws. Or list some coefficients under [model] common, complexity "
+            "first, or use the method hb."
         )
         problems = doubts(summit, root, likelihood.names, _REMEDY)
         estimate = Estimate(

@@ -1,11 +1,10 @@
-"""Which alternatives share a nest, and the choice probabilities that follow."""
+"""Which alternatives share a nest."""
 
 import numpy as np
 
 from choosery.core.model import Model
 from choosery.core.tasks import Tasks
 from choosery.errors import IdentificationError, InputError, listed, unknown_name
-from choosery.kernels.nested import nested_probabilities
 
 
 def nest_members(model: Model, tasks: Tasks) -> np.ndarray:
@@ -13,12 +12,6 @@ def nest_members(model: Model, tasks: Tasks) -> np.ndarray:
     nested = np.stack([tasks.among(labels) for labels in model.settings.nests.values()], axis=1)
     members = np.concatenate([nested, ~nested.any(axis=1, keepdims=True)], axis=1)
     return (members & tasks.available[:, None]).astype(float)
-
-
-def nested_shares(model: Model, tasks: Tasks, gamma: np.ndarray, nesting: np.ndarray) -> np.ndarray:
-    """[draw, task, slot], from ``gamma`` [draw, coefficient] and ``nesting`` [draw, nest]."""
-    x, c, _ = model.code(tasks)
-    return nested_probabilities(x, c, nest_members(model, tasks), gamma, nesting)
 
 
 def check_nests(model: Model, tasks: Tasks) -> None:

@@ -131,4 +131,4 @@ def _profiles(model: Model, choices: Choices) -> tuple[np.ndarray, np.ndarray]:
     if not model.explanatory:
         return np.empty((1, 0)), np.ones(1)
     profiles, which = np.unique(explanatory_of(model, choices), axis=0, return_inverse=True)
-    return profiles, np.bincount(which.ravel(), person_weights(choices)) / len(choices.people)
+    return profiles, np.bincount(which.ravel(), choices.person_weights) / len(choices.people)
