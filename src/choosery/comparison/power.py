@@ -7,12 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from choosery.analysis.expected_precision import (
+    critical_value,
+    expected_errors,
+    people_needed,
+    power_at,
+    quantities,
+    targets,
+    with_people,
+)
 from choosery.core.policy import Policy
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.evaluation import Evaluation, evaluate_design
 from choosery.design.policies import make_policy
-from choosery.design.precision import critical_value, people_needed, power_at, quantities, targets
 from choosery.design.search import Search
 from choosery.errors import IdentificationError, InputError, LimitError
 from choosery.estimate.fitting import fit_choices
@@ -26,6 +34,7 @@ USUAL_SIZES = (50, 100, 200, 400, 800)
 SIMULATED_SIZE = 200
 MOST_REPLICATIONS = 10_000
 _PERSONAL_DESIGNS = 16
+_FEW_PEOPLE = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +42,8 @@ class Power:
     """Quantities are the coefficients, and willingness to pay as ``wtp.NAME``, for the median person."""
 
     evaluation: Evaluation
+    one_person: pd.DataFrame
+    """By quantity: ``value``, and the analytic ``se`` times the root of the number of people."""
     sizes: tuple[int, ...]
     target: float
     alpha: float
@@ -48,7 +59,7 @@ class Power:
     @property
     def needed(self) -> pd.DataFrame:
         """By quantity: its ``value``, and the ``people`` needed to tell it from zero, also by simulation."""
-        one = self.evaluation.standard_errors(1)
+        one = self.one_person
         table = pd.DataFrame({"value": one["value"], "people": people_needed(one, self.target, self.alpha)})
         if self.simulated is not None:
             largest = self.simulated.loc[max(self.sizes)]
@@ -59,23 +70,15 @@ class Power:
     @property
     def expected(self) -> pd.DataFrame:
         """By people and quantity: the analytic ``se`` and ``power``."""
-        tables = {n: self.evaluation.standard_errors(n) for n in self.sizes}
+        tables = {n: with_people(self.one_person, n) for n in self.sizes}
         powers = {n: each[["se"]].assign(power=power_at(each, self.alpha)) for n, each in tables.items()}
         return pd.concat(powers, names=["people"])
 
     @property
     def notes(self) -> list[str]:
-        study, notes = self.evaluation.study, []
-        if study.prior.covariance.any():
-            notes.append(
-                "People differ in this prior. The analytic figures take that spread as known, so they are on the "
-                "low side"
-                + (
-                    "; go by the simulated ones."
-                    if self.simulated is not None
-                    else ". Check them by simulation."
-                )
-            )
+        study = self.evaluation.study
+        notes = [f"Figures under {_FEW_PEOPLE} people are rough, since they rest on large-sample theory."]
+        notes *= bool((self.needed["people"] < _FEW_PEOPLE).any())
         if study.experiment.rules.kind == "sequential":
             notes.append("The analytic figures are for as many tasks without adapting; simulation adapts.")
         if self.unusable:
@@ -116,14 +119,13 @@ def power_analysis(
     )
     study, simulated, unusable = evaluation.study, None, 0
     method = method or ("hb" if study.prior.covariance.any() or rules.kind == "sequential" else "logit")
+    one_person = expected_errors(evaluation, threads)
     if replications:
         check_size(study, sizes[-1], evaluation.size["tasks"])
         fixed = evaluation.design if design is not None or rules.kind == "homogeneous" else None
         trial = _Trial(study, make_policy(study, fixed, seed=seed, threads=threads), method, threads)
-        simulated, unusable = trial.summary(
-            sizes, replications, alpha, seed, evaluation.standard_errors(1).index
-        )
-    return Power(evaluation, sizes, power, alpha, simulated, method, unusable)
+        simulated, unusable = trial.summary(sizes, replications, alpha, seed, one_person.index)
+    return Power(evaluation, one_person, sizes, power, alpha, simulated, method, unusable)
 
 
 def _check(sizes: tuple[int, ...], power: float, alpha: float, replications: int) -> None:

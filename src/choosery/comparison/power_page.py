@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
-from choosery.design.precision import power_at
+from choosery.analysis.expected_precision import count_of_people, power_at, with_people
 from choosery.errors import InputError
 from choosery.pages.charts import COLOURS, MUTED, chart
 from choosery.pages.document import Block, Chart, Document, Section, Table
@@ -55,23 +55,23 @@ def needed_caption(power: "Power") -> str:
 
 def needed_table(power: "Power") -> pd.DataFrame:
     table = power.needed.rename(columns={"people": "analytic", "people_simulated": "simulated"})
-    counts = table.iloc[:, 1:].map(lambda people: f"{people:,.0f}" if np.isfinite(people) else "none enough")
+    counts = table.iloc[:, 1:].map(count_of_people)
     return table[["value"]].join(counts)
 
 
 def error_table(power: "Power") -> pd.DataFrame:
-    return pd.DataFrame({f"{n:,} people": power.evaluation.standard_errors(n)["se"] for n in power.sizes})
+    return pd.DataFrame({f"{n:,} people": with_people(power.one_person, n)["se"] for n in power.sizes})
 
 
 def _plot(power: "Power") -> Figure:
     needed = power.needed["people"]
     finite = needed[np.isfinite(needed)]
     names = (finite if len(finite) else needed).nlargest(_MOST_LINES).index
-    one = power.evaluation.standard_errors(1).loc[names]
+    one = power.one_person.loc[names]
     people = np.geomspace(
         min(10, power.sizes[0]), max(1000, power.sizes[-1], min(2 * max(finite, default=0), 1e5)), 80
     )
-    errors = [one.assign(se=one["se"] / n**0.5) for n in people]
+    errors = [with_people(one, n) for n in people]
     chances = pd.DataFrame([power_at(each, power.alpha) for each in errors], columns=names)
     with chart(1, 2, height=3.8, sharex=True) as (figure, (left, right)):
         for n, name in enumerate(names):

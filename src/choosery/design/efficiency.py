@@ -35,7 +35,7 @@ def design_errors(
         [
             _log_errors(criterion, total + criterion.precision, focuses)
             for part, latent in zip(parts, _fresh_draws(criterion, parts, seed), strict=True)
-            for total in information_in_pieces(criterion, part, latent)
+            for total in _information_in_pieces(criterion, part, latent)
         ]
     )
     with np.errstate(over="ignore"):
@@ -43,7 +43,7 @@ def design_errors(
     return dict(zip(names, means.tolist(), strict=True))
 
 
-def information_in_pieces(criterion: Criterion, tasks: Tasks, latent: np.ndarray) -> Iterator[np.ndarray]:
+def _information_in_pieces(criterion: Criterion, tasks: Tasks, latent: np.ndarray) -> Iterator[np.ndarray]:
     """`Criterion.information`, in pieces that are quick and small."""
     step = max(16, _ENTRIES_AT_ONCE // (latent.shape[1] ** 2 * (1 + len(tasks) // 200)))
     shown = criterion.shown(tasks)

@@ -11,7 +11,6 @@ from choosery.core.tasks import Tasks
 from choosery.design import diagnostics
 from choosery.design.criterion import Criterion
 from choosery.design.efficiency import design_errors, judged_parts, versions_of
-from choosery.design.precision import one_person_errors
 from choosery.design.quantities import priced
 from choosery.design.space import design_space
 from choosery.errors import InputError, listed
@@ -186,14 +185,6 @@ class Evaluation:
     def complexity(self) -> pd.DataFrame:
         """The measures, not centred, by version and task."""
         return diagnostics.complexity(self.study, self.design)
-
-    def standard_errors(self, people: int) -> pd.DataFrame:
-        """Each coefficient's and willingness to pay's ``value`` at the prior mean, and its expected ``se``."""
-        return self._one_person.assign(se=self._one_person["se"] / people**0.5)
-
-    @cached_property
-    def _one_person(self) -> pd.DataFrame:
-        return one_person_errors(self.study, self.design, self.seed)
 
     @cached_property
     def _asked(self) -> Tasks:

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from choosery.analysis.expected_precision import count_of_people, expected_errors, people_needed, with_people
 from choosery.design.evaluation import ERROR_NAMES, Evaluation
-from choosery.design.precision import people_needed
+from choosery.errors import InputError
 from choosery.pages.charts import chart
 from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict
 
@@ -44,16 +45,16 @@ def _summary(evaluation: Evaluation) -> list[Block]:
 
 
 def _precision(evaluation: Evaluation) -> list[Block]:
-    one = evaluation.standard_errors(1)
+    try:
+        one = expected_errors(evaluation)
+    except InputError as error:
+        return [f"Not worked out. {error}"]
     table = pd.DataFrame(
-        {"prior value": one["value"]} | {f"SE, {n:,} people": one["se"] / n**0.5 for n in _SAMPLES}
+        {"prior value": one["value"]} | {f"SE, {n:,} people": with_people(one, n)["se"] for n in _SAMPLES}
     )
-    table["people needed"] = [f"{n:,.0f}" if np.isfinite(n) else "" for n in people_needed(one)]
-    note = (
-        "People needed: for an 80% chance of telling the value from zero at the 5% level, if the prior is right. "
-        "Where people differ these figures are on the low side; choosery power checks them by simulation."
-    )
-    return [Table("Standard errors of the population's means", table, note=note)]
+    table["people needed"] = people_needed(one).map(count_of_people)
+    note = "People needed: for an 80% chance of telling the value from zero at the 5% level, if the prior is right."
+    return [Table("Standard errors for the median person's coefficients", table, note=note)]
 
 
 def _levels(evaluation: Evaluation) -> list[Block]:
