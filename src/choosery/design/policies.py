@@ -7,8 +7,10 @@ from choosery.core.policy import History, Policy, Question, as_shown
 from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
+from choosery.design.shape import opening_length, tasks_per_person
 from choosery.design.versions import Versions
 from choosery.errors import InputError
+from choosery.io.designs import parse_design
 
 
 def make_policy(
@@ -19,10 +21,34 @@ def make_policy(
     priors: Mapping[int, Population] | None = None,
     threads: int | None = None,
 ) -> Policy:
-    """How each person's tasks are chosen. The result is stateless and safe to share between threads."""
-    if design is None:
-        raise InputError(f"{study.source}: give a design.")
-    return FixedPolicy(study, Versions.of(design))
+    """How each person's tasks are chosen. The result is stateless and safe to share between threads.
+
+    A ``design`` is asked in full, and a sequential study adapts after it if tasks remain. Without one, the
+    study's ``kind`` decides. ``priors`` holds, by version from 1, the priors learnt during fieldwork.
+    """
+    rules = study.experiment.rules
+    given = None if design is None else Versions.of(design)
+    if given and given.length:
+        opening: Policy = FixedPolicy(study, given)
+    elif rules.kind == "homogeneous":
+        return FixedPolicy(study, _found(study, given, seed, threads))
+    else:
+        from choosery.design.adaptive.individual import IndividualPolicy
+
+        opening = IndividualPolicy(study, opening_length(study), given.holdouts if given else None, seed)
+    if rules.kind != "sequential" or opening.length >= (rules.tasks or 0):
+        return opening
+    from choosery.design.adaptive.sequential import SequentialPolicy
+
+    return SequentialPolicy(study, opening, tasks_per_person(study), seed, {} if priors is None else priors)
+
+
+def _found(study: Study, given: Versions | None, seed: int, threads: int | None) -> Versions:
+    from choosery.design.search import find_design
+
+    if given:
+        raise InputError("The design has only hold-out tasks (version 0). Number its versions from 1.")
+    return Versions.of(parse_design(study, find_design(study, seed=seed, threads=threads)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +64,7 @@ class FixedPolicy:
 
     @property
     def versions(self) -> int:
-        return len(self.design)
+        return self.design.count
 
     @property
     def holdouts(self) -> Tasks:

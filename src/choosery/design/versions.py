@@ -22,19 +22,18 @@ class Versions:
     def of(cls, design: Tasks) -> Self:
         extra = np.broadcast_to(design.context.get(CHOSEN_BY, "") == "holdout", len(design))
         asked = np.flatnonzero(~extra)
-        if not len(asked):
-            raise InputError("The design has only hold-out tasks (version 0). Number its versions from 1.")
         version, names = pd.factorize(design.context.get("version", np.ones(len(design), int))[asked])
-        sizes = np.bincount(version)
+        sizes = np.bincount(version, minlength=1)
         if sizes.min() < sizes.max():
             raise InputError(
                 f"Version {names[sizes.argmin()]} of the design has {sizes.min()} tasks, and version "
                 f"{names[sizes.argmax()]} has {sizes.max()}. Give every version the same number."
             )
-        rows = asked[np.argsort(version, kind="stable")].reshape(len(sizes), -1)
+        rows = asked[np.argsort(version, kind="stable")].reshape(len(sizes), sizes[0])
         return cls(design, rows, np.flatnonzero(extra))
 
-    def __len__(self) -> int:
+    @property
+    def count(self) -> int:
         return len(self.rows)
 
     @property
@@ -47,4 +46,4 @@ class Versions:
 
     def values(self, version: int) -> np.ndarray:
         """[step, alternative, attribute], for the typical person."""
-        return self.tasks.values[self.rows[version % len(self)]]
+        return self.tasks.values[self.rows[version % self.count]]

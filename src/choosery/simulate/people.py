@@ -29,13 +29,17 @@ class People:
 
 def draw_people(study: Study, count: int, seed: int, truth: Population | None = None) -> People:
     """People from ``truth``, or from the study's prior with its mean taken as true."""
-    names = study.model.names
-    truth = truth or study.prior
-    if missing := [name for name in names if name not in truth.names]:
-        raise InputError(f"The true population lacks {listed(missing)}. Give every coefficient of the study.")
     # A stream for each name pairs the people of studies that share some coefficients.
-    normals = np.column_stack([stream(seed, "people", name).standard_normal(count) for name in names])
-    return People(truth.only(names).people(normals), _facts(study, count, seed))
+    normals = [stream(seed, "people", name).standard_normal(count) for name in study.model.names]
+    population = true_population(study, truth or study.prior)
+    return People(population.people(np.column_stack(normals)), _facts(study, count, seed))
+
+
+def true_population(study: Study, truth: Population) -> Population:
+    """``truth`` with the study's coefficients, in its order."""
+    if missing := [name for name in study.model.names if name not in truth.names]:
+        raise InputError(f"The true population lacks {listed(missing)}. Give every coefficient of the study.")
+    return truth.only(study.model.names)
 
 
 def _facts(study: Study, count: int, seed: int) -> dict[str, np.ndarray]:

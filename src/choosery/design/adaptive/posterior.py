@@ -1,22 +1,23 @@
 """Weighted draws from one person's posterior: importance sampling, repaired when the weights collapse."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from choosery.core.model import Coded, Model
 from choosery.core.population import Population, square_root
+from choosery.kernels.adaptive.posterior import Evidence, find_mode, move, place_points
 from choosery.kernels.lanes import WIDTH, from_lanes, in_lanes
-from choosery.kernels.person_posterior import Evidence, find_mode, move, place_points
 from choosery.runtime.seeds import sobol_normals, stream
 
 _DEGREES_OF_FREEDOM = 10
 _SMALLEST_EFFECTIVE_SHARE = 0.35
 # The repair goes on until the average draw has moved this many times.
-_ACCEPTED_MOVES = 3.0
+_ACCEPTED_MOVES = 2.0
 _MOST_MOVES = 12
 _FIRST_STRIDE = 0.45
+# Keeps the weights finite even if every draw overflowed.
+_LOWEST_LOG_DENSITY = -1e30
 
 
 class Draws(NamedTuple):
@@ -47,17 +48,20 @@ class PosteriorSampler:
         log_proposal = -(_DEGREES_OF_FREEDOM + size) / 2 * np.log1p((points**2).sum(1) / _DEGREES_OF_FREEDOM)
         self._points, self._log_proposal = in_lanes(points, np.float32), in_lanes(log_proposal, np.float32)
 
-    def draws(self, coded: Coded, chosen: np.ndarray, rng: Callable[[], np.random.Generator]) -> Draws:
-        """Multivariate t draws around the mode, weighted. ``rng`` is called only for a repair."""
-        evidence = Evidence(*map(_single, coded), np.array(chosen, np.int64), *self._prior)  # type: ignore[call-arg]
+    def evidence(self, coded: Coded, chosen: np.ndarray) -> Evidence:
+        x, c, offered = map(_single, coded)
+        return Evidence(x, c, offered, np.array(chosen, np.int64), *self._prior)
+
+    def draws(self, evidence: Evidence, rng: np.random.Generator) -> Draws:
+        """Multivariate t draws around the mode, weighted. Only a repair uses ``rng``."""
         mode, factor = find_mode(evidence)
         u, latent, log_density = place_points(evidence, mode, factor, self._points)
-        log_weight = log_density - self._log_proposal
+        log_weight = np.maximum(log_density, _LOWEST_LOG_DENSITY) - self._log_proposal
         weight = np.exp(log_weight - log_weight.max())
         weight /= weight.sum()
         if 1 / np.vdot(weight, weight) >= _SMALLEST_EFFECTIVE_SHARE * weight.size:
             return Draws(latent, weight, repaired=False)
-        _repair(evidence, factor, _resampled(u, weight), latent, rng())
+        _repair(evidence, factor, _resampled(u, weight), latent, rng)
         return Draws(latent, np.full_like(weight, 1 / weight.size), repaired=True)
 
 

@@ -1,0 +1,105 @@
+"""``choosery compare``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from choosery.cli.common import Json, Seed, Threads, emit
+
+if TYPE_CHECKING:
+    from choosery.comparison.comparing import Comparison
+
+Scheduler = Annotated[
+    str | None, Parameter(help="The address of a Dask scheduler to run on. Default: this machine.")
+]
+
+
+def compare(
+    study: Path,
+    /,
+    *,
+    out: Path,
+    strategies: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    people: int = 200,
+    replications: int = 10,
+    lengths: Annotated[list[int] | None, Parameter(consume_multiple=True)] = None,
+    shift: float = 0.0,
+    inflation: float = 1.0,
+    no_complexity: bool = False,
+    converge: bool = False,
+    scheduler: Scheduler = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    json: Json = False,
+) -> None:
+    """Compare design strategies by simulating and fitting the whole study many times.
+
+    Parameters
+    ----------
+    study
+        The study file. Simulated people come from its prior.
+    out
+        A folder for the report, tables and checkpoints. Running again resumes, or adds replications.
+    strategies
+        Any of homogeneous, heterogeneous, sequential and published; the same with -plain, to design without
+        complexity; design files; other study files. The first is the baseline. Default: the first three.
+    people
+        Simulated respondents in each data set.
+    replications
+        Data sets for each strategy.
+    lengths
+        Numbers of tasks to try beside the study's own. Default: half of it, and one and a half times it.
+    shift
+        Add this to every true mean, while designs keep the prior.
+    inflation
+        Multiply the true covariance between people by this.
+    no_complexity
+        Let complexity have no effect in the truth.
+    converge
+        Run every fit as long as `choosery fit` would. By default chains are short, and the fits that
+        fall short of convergence are counted.
+    """
+    from choosery.comparison.comparing import SHORT_CHAINS, USUAL_STRATEGIES, Truth, run_study
+    from choosery.comparison.comparison_page import REPORT, accuracy_table, convergence_verdict, needed_table
+    from choosery.errors import listed
+    from choosery.estimate.bayes.method import HierarchicalBayes
+    from choosery.io.study_file import load_study
+
+    loaded = load_study(study)
+    comparison = run_study(
+        loaded,
+        strategies or USUAL_STRATEGIES,
+        truth=Truth(shift, inflation, not no_complexity),
+        people=people,
+        replications=replications,
+        lengths=lengths,
+        method=HierarchicalBayes() if converge else SHORT_CHAINS,
+        out=out,
+        seed=seed,
+        threads=threads,
+        scheduler=scheduler,
+    )
+    verdict = convergence_verdict(comparison.fits)
+    assumed = f"The study has no prior for {listed(loaded.assumed)}, so weak ones were assumed.\n"
+    emit(
+        json,
+        {"designs": _designs(comparison), "baseline": comparison.baseline, "report": out / REPORT},
+        f"{replications} data sets of {people} simulated people each, with 95% intervals:",
+        accuracy_table(comparison),
+        f"Tasks that give the individual RMSE of {comparison.baseline}:",
+        needed_table(comparison),
+        f"{assumed * bool(loaded.assumed)}{verdict.headline} Wrote {out / REPORT}.",
+    )
+
+
+def _designs(comparison: "Comparison") -> list[dict[str, Any]]:
+    from choosery.comparison.summaries import interval, outcomes_in
+
+    return [
+        {"design": strategy, "tasks": fits["tasks"].iloc[0]}
+        | {outcome: interval(fits[outcome]) for outcome in outcomes_in(fits)}
+        | {"tasks_needed": comparison.tasks_needed.loc[strategy].to_dict()}
+        | {count: comparison.convergence.loc[strategy, count] for count in ("fits", "unconverged")}
+        for strategy, fits in comparison.main_fits.groupby("strategy", sort=False)
+    ]

@@ -1,0 +1,57 @@
+"""``choosery reproduce``."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from cyclopts import App
+
+from choosery.cli.common import Json, Seed, Threads, emit
+from choosery.cli.compare import Scheduler
+
+reproduce = App(name="reproduce", help="Rerun the two published studies.", help_format="plaintext")
+reproduce.command(
+    "choosery.cli.learn_reproduce:traits",
+    name="traits",
+    help="Rerun the study of correlated traits (Lindsay, 2011).",
+)
+
+
+@reproduce.command
+def complexity(
+    *,
+    out: Path,
+    quick: bool = False,
+    replications: int | None = None,
+    scheduler: Scheduler = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    json: Json = False,
+) -> None:
+    """Rerun the six-design study of complexity (Danthurebandara, Yu and Vandebroek, 2015).
+
+    Parameters
+    ----------
+    out
+        A folder for the report, tables and checkpoints. Running again resumes.
+    quick
+        A small run, which shows the tables and plots but cannot judge the findings.
+    replications
+        Data sets for each case and design. Give as many as a stopped run has finished to get its report.
+        Default: 100, as published.
+    """
+    from choosery.comparison.comparison_page import convergence_verdict
+    from choosery.comparison.complexity.reproduction import reproduce_complexity
+
+    result = reproduce_complexity(
+        out, quick=quick, replications=replications, seed=seed, threads=threads, scheduler=scheduler
+    )
+    fits = result.fits
+    facts = {
+        "findings": [asdict(finding) for finding in result.findings],
+        "replications": fits["replication"].max(),
+        "fits": len(fits),
+        "unconverged": (~fits["converged"]).sum(),
+        "report": result.report,
+    }
+    verdicts = (f"{n}. {f.verdict}: {f.claim}\n{f.evidence}" for n, f in enumerate(result.findings, 1))
+    emit(json, facts, *verdicts, f"{convergence_verdict(fits).headline} Wrote {result.report}.")

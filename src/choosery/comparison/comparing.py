@@ -1,0 +1,155 @@
+"""Compare ways of choosing tasks, by simulating and fitting the whole study many times."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from choosery.comparison import summaries
+from choosery.comparison.plan import Case, Plan, misspecified
+from choosery.comparison.running import run_plan
+from choosery.comparison.strategies import Strategy, arms_of, usual_lengths
+from choosery.core.population import Population
+from choosery.core.study import Study
+from choosery.design.shape import tasks_per_person
+from choosery.errors import InputError
+from choosery.estimate.bayes.method import HierarchicalBayes
+from choosery.simulate.people import true_population
+from choosery.simulate.respondents import check_size
+
+USUAL_STRATEGIES = ("homogeneous", "heterogeneous", "sequential")
+SHORT_CHAINS = HierarchicalBayes(chains=2, draws=600)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """How simulated people differ from the prior that the designs rest on."""
+
+    shift: float = 0.0
+    """Added to every mean."""
+    inflation: float = 1.0
+    """Multiplies the covariance between people."""
+    complexity: bool = True
+    """If false, complexity has no effect, and the fitted model leaves it out."""
+
+    def __str__(self) -> str:
+        changes = {
+            f"means shifted by {self.shift:g}": self.shift != 0,
+            f"covariance × {self.inflation:g}": self.inflation != 1,
+            "no complexity": not self.complexity,
+        }
+        return ", ".join(text for text, applies in changes.items() if applies) or "the prior"
+
+    def of(self, study: Study) -> tuple[Study, Population]:
+        """The model by which people answer, and their population."""
+        if not (0 <= self.inflation <= 1e6 and abs(self.shift) <= 1e6):
+            raise InputError(f"The truth has {self}. Give an inflation from 0, and both at most a million.")
+        answering = study if self.complexity else study.without_complexity()
+        return answering, misspecified(answering.prior, self.shift, self.inflation)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """What `run_study` found. Intervals cover 95% of the Monte Carlo error, for these particular designs."""
+
+    title: str
+    truth: str
+    people: int
+    tasks: int
+    """The length at which strategies are set side by side."""
+    fits: pd.DataFrame
+    """A row for each replication, strategy and length."""
+
+    @property
+    def baseline(self) -> str:
+        """The first strategy."""
+        return str(self.fits["strategy"].iloc[0])
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """strategy, tasks, outcome, estimate, sd, low, high."""
+        return summaries.summary(self.fits, ["strategy", "tasks"])
+
+    @cached_property
+    def main_fits(self) -> pd.DataFrame:
+        """The fits at `tasks`; for a design given in full, at its own length."""
+        lengths = self.fits.groupby("strategy")["tasks"].transform("nunique")
+        return self.fits[(self.fits["tasks"] == self.tasks) | (lengths == 1)]
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        """Each strategy's outcomes minus the baseline's, paired: strategy, outcome, estimate, sd, low, high."""
+        return summaries.paired_changes(self.main_fits, self.baseline)
+
+    @cached_property
+    def tasks_needed(self) -> pd.DataFrame:
+        """By strategy, the tasks that give the baseline's individual RMSE: estimate, low, high.
+
+        Minus or plus infinity means fewer, or more, than any length that was tried.
+        """
+        target = self.main_fits[self.main_fits["strategy"] == self.baseline]["rmse_individual"]
+        needed = {
+            strategy: summaries.tasks_needed(
+                fits.pivot(index="replication", columns="tasks", values="rmse_individual"), target
+            )
+            for strategy, fits in self.fits.groupby("strategy", sort=False)
+        }
+        return pd.DataFrame(needed).T.rename_axis("strategy")
+
+    @property
+    def convergence(self) -> pd.DataFrame:
+        """By strategy: fits, unconverged, median_ess, median_rhat."""
+        return summaries.convergence(self.fits, ["strategy"])
+
+
+def run_study(
+    study: Study,
+    strategies: Sequence[str] | Mapping[str, Strategy] = USUAL_STRATEGIES,
+    *,
+    truth: Truth | Population | None = None,
+    people: int = 200,
+    replications: int = 10,
+    lengths: Sequence[int] | None = None,
+    method: HierarchicalBayes = SHORT_CHAINS,
+    out: str | Path | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    scheduler: str | None = None,
+) -> Comparison:
+    """Compare design strategies on the same simulated people, with hierarchical Bayes fits.
+
+    A strategy is "homogeneous", "heterogeneous", "sequential" or "published", any of them with "-plain" to
+    design without complexity, or a study or design file. In a mapping from names it may also be a `Study`
+    or a design table. The first is the baseline. Each is tried at the study's number of tasks and at
+    ``lengths``, by default half and one and a half times that.
+
+    With ``out``, tables and a report are written to that folder, and a stopped run resumes from it.
+    ``scheduler`` is the address of a Dask cluster to run on.
+    """
+    tasks = tasks_per_person(study)
+    if lengths and min(lengths) < 1:
+        raise InputError(f"One of the lengths is {min(lengths)}. Give numbers of tasks from 1.")
+    lengths = usual_lengths(study, tasks) if lengths is None else sorted({tasks, *lengths})
+    check_size(study, people, max(lengths))
+    if people < 10:
+        raise InputError(
+            f"people is {people}. A population cannot be estimated from so few; give 10 or more."
+        )
+    name, answering, population = _truth(study, truth or Truth())
+    case = Case(name, answering, population, arms_of(study, strategies, lengths))
+    folder = None if out is None else Path(out)
+    fits = run_plan(Plan((case,), people, seed, method), replications, folder, threads, scheduler)
+    comparison = Comparison(study.title, name, people, tasks, fits.drop(columns=["case", "complexity"]))
+    if folder:
+        from choosery.comparison.comparison_page import write_comparison
+
+        write_comparison(comparison, folder)
+    return comparison
+
+
+def _truth(study: Study, truth: Truth | Population) -> tuple[str, Study, Population]:
+    if isinstance(truth, Truth):
+        return (str(truth), *truth.of(study))
+    return "a given population", study, true_population(study, truth)

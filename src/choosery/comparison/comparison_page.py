@@ -1,0 +1,104 @@
+"""A comparison of strategies as tables and one page."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from choosery.comparison import summaries
+from choosery.comparison.replication import HOLDOUT_TASKS
+from choosery.io.tables import write_table
+from choosery.pages.charts import chart
+from choosery.pages.document import Chart, Document, Facts, Section, Table, Verdict, number
+
+if TYPE_CHECKING:
+    from choosery.comparison.comparing import Comparison
+
+REPORT = "report.html"
+
+
+def write_comparison(comparison: "Comparison", folder: Path) -> None:
+    write_table(comparison.fits, folder / "fits.csv")
+    write_table(comparison.summary, folder / "summary.csv")
+    subtitle = f"Design strategies compared on simulated respondents, drawn from: {comparison.truth}"
+    Document(comparison.title, subtitle, _sections(comparison)).write(folder / REPORT)
+
+
+def with_intervals(rows: pd.DataFrame, index: str, columns: str) -> pd.DataFrame:
+    """Cells that read "estimate (low to high)", in the order of ``rows``."""
+    cells = [f"{number(row.estimate)} ({number(row.low)} to {number(row.high)})" for row in rows.itertuples()]
+    named = rows.assign(cell=cells, outcome=rows["outcome"].map(summaries.OUTCOMES))
+    table = named.pivot(index=index, columns=columns, values="cell")
+    return table.loc[named[index].unique(), named[columns].unique()].rename_axis(columns=None).fillna("")
+
+
+def accuracy_table(comparison: "Comparison") -> pd.DataFrame:
+    return with_intervals(summaries.summary(comparison.main_fits, ["strategy"]), "outcome", "strategy")
+
+
+def needed_table(comparison: "Comparison") -> pd.DataFrame:
+    """`Comparison.tasks_needed`, in words where it lies outside the lengths tried."""
+
+    def in_words(row: pd.Series) -> pd.Series:
+        tried = comparison.fits["tasks"][comparison.fits["strategy"] == row.name]
+        beyond = {-math.inf: f"under {tried.min()}", math.inf: f"over {tried.max()}"}
+        return row.map(lambda tasks: beyond.get(tasks, f"{tasks:.1f}"))
+
+    return comparison.tasks_needed.apply(in_words, axis=1).rename(columns={"estimate": "tasks"})
+
+
+def convergence_verdict(fits: pd.DataFrame) -> Verdict:
+    unconverged = int((~fits["converged"]).sum())
+    if not unconverged:
+        return Verdict(True, f"All {len(fits):,} fits converged.")
+    return Verdict(
+        None,
+        f"{unconverged:,} of {len(fits):,} fits stopped short of convergence.",
+        "They count in every figure. The noise that short chains leave in a posterior mean adds to each error.",
+    )
+
+
+def _sections(comparison: "Comparison") -> list[Section]:
+    baseline, fits = comparison.baseline, comparison.fits
+    facts = {
+        "People": comparison.people,
+        "Tasks": comparison.tasks,
+        "Replications": int(fits["replication"].max()),
+    }
+    accuracy = [
+        Facts(facts),
+        Table("Means over replications, with 95% intervals.", accuracy_table(comparison)),
+    ]
+    if len(comparison.changes):
+        changes = with_intervals(comparison.changes, "outcome", "strategy")
+        accuracy.append(Table(f"Change from {baseline}, paired on the same people.", changes))
+    needed = Table(
+        f"Tasks that give the individual RMSE of {baseline}, with 95% intervals.", needed_table(comparison)
+    )
+    method = (
+        "Every strategy meets the same simulated people with the same noise in their answers, and is fitted by "
+        "hierarchical Bayes. The taste for a numeric attribute counts per half of its range, so errors do not "
+        f"depend on units. The hit rate is the true chance of the predicted choice in {HOLDOUT_TASKS} random "
+        "tasks that the study allows. Intervals show Monte Carlo error, for these particular designs."
+    )
+    convergence = Table("ESS is each fit's smallest and R-hat its largest.", comparison.convergence)
+    return [
+        Section("Accuracy", accuracy),
+        Section("Tasks for equal accuracy", [needed, _curves(comparison)]),
+        Section("Method", [method, convergence_verdict(fits), convergence]),
+    ]
+
+
+def _curves(comparison: "Comparison") -> Chart:
+    with chart(1, 3) as (figure, axes):
+        for axis, outcome in zip(axes, ("rmse_individual", "hit_rate", "rmse_mean"), strict=True):
+            rows = comparison.summary[comparison.summary["outcome"] == outcome]
+            for strategy, own in rows.groupby("strategy", sort=False):
+                reach = own["high"] - own["estimate"]
+                axis.errorbar(own["tasks"], own["estimate"], reach, marker="o", markersize=4, label=strategy)
+            axis.set(
+                title=summaries.OUTCOMES[outcome], xlabel="Tasks per person", xticks=rows["tasks"].unique()
+            )
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return Chart("Accuracy by number of tasks, with 95% intervals.", figure)

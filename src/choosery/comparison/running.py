@@ -1,0 +1,104 @@
+"""Run a plan's replications on this machine or a Dask cluster, with a checkpoint after each."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from joblib import Parallel, delayed, parallel_config
+
+from choosery.comparison.plan import Plan
+from choosery.comparison.replication import ReadyPlan, replicate
+from choosery.errors import InputError, LimitError
+from choosery.runtime.progress import progress
+from choosery.runtime.threads import thread_count
+from choosery.runtime.writing import replacing
+
+MOST_REPLICATIONS = 10_000
+_FORMAT = 1
+_SECONDS_TO_CONNECT = 10
+
+logger = logging.getLogger(__name__)
+Records = list[dict[str, Any]]
+
+
+def run_plan(
+    plan: Plan, replications: int, out: Path | None, threads: int | None, scheduler: str | None
+) -> pd.DataFrame:
+    """A row for each fit. Work goes replication by replication, and what ``out`` holds is not redone."""
+    if replications < 2:
+        raise InputError(f"replications is {replications}. Intervals need 2 or more.")
+    if replications > MOST_REPLICATIONS:
+        raise LimitError(f"replications is {replications:,}; the limit is {MOST_REPLICATIONS:,}. Give fewer.")
+    jobs = [(n, position) for n in range(1, replications + 1) for position in range(len(plan.cases))]
+    saved = _Checkpoints(out / "checkpoints", plan) if out else None
+    done = {job: records for job in jobs if saved and (records := saved.read(*job))}
+    if pending := [job for job in jobs if job not in done]:
+        if done:
+            logger.info("Resuming: %d of %d parts are already in %s.", len(done), len(jobs), out)
+        with _workers(scheduler, min(thread_count(threads), len(pending))) as run:
+            ready = ReadyPlan.of(plan, threads)
+            with progress("Simulating and fitting", len(pending)) as advance:
+                for n, position, records in run(delayed(replicate)(ready, *job) for job in pending):
+                    if saved:
+                        saved.write(n, position, records)
+                    done[n, position] = records
+                    advance()
+    return pd.DataFrame([record for job in jobs for record in done[job]])
+
+
+@contextmanager
+def _workers(scheduler: str | None, processes: int) -> Iterator[Parallel]:
+    options = {"return_as": "generator_unordered", "batch_size": 1}
+    if scheduler is None:
+        yield Parallel(processes, **options)
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('A scheduler needs Dask. Install it with: pip install "choosery[dask]"') from None
+    try:
+        client = Client(scheduler, timeout=_SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{scheduler}: no Dask scheduler answers ({error}). Give the address that `dask scheduler` prints."
+        ) from None
+    with client, parallel_config(backend="dask"):
+        yield Parallel(-1, **options)
+
+
+class _Checkpoints:
+    def __init__(self, folder: Path, plan: Plan) -> None:
+        self._folder = folder
+        identity = {"format": _FORMAT} | plan.identity
+        stored = self._load(folder / "plan.json") or identity
+        if differing := [key for key in identity if stored.get(key) != identity[key]]:
+            raise InputError(
+                f"{folder.parent}: holds a run with another {differing[0]}. "
+                "Give the same settings to resume it, or choose another folder."
+            )
+        self._save(folder / "plan.json", identity)
+
+    def read(self, replication: int, position: int) -> Records | None:
+        return self._load(self._path(replication, position))
+
+    def write(self, replication: int, position: int, records: Records) -> None:
+        self._save(self._path(replication, position), records)
+
+    def _path(self, replication: int, position: int) -> Path:
+        return self._folder / f"{replication:05}-{position:02}.json"
+
+    @staticmethod
+    def _load(path: Path) -> Any:
+        try:
+            return json.loads(path.read_bytes()) if path.is_file() else None
+        except (OSError, ValueError):
+            raise InputError(f"{path}: this checkpoint cannot be read. Delete it and run again.") from None
+
+    @staticmethod
+    def _save(path: Path, content: Any) -> None:
+        with replacing(path) as draft:
+            draft.write_text(json.dumps(content), encoding="utf-8")

@@ -1,0 +1,102 @@
+"""The search for one person's next task: price a sample of tasks, then improve the best of them."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from choosery.core.admissible import TaskSpace
+from choosery.core.policy import as_shown
+from choosery.core.study import Study
+from choosery.design.space import design_space, task_coding
+from choosery.kernels.adaptive.climbing import Search, climb
+from choosery.kernels.adaptive.gains import Aim, pricing_for
+from choosery.kernels.design.moves import coordinate_moves, random_state
+from choosery.kernels.design.rules import HIDDEN, scratch_for
+from choosery.runtime.seeds import stream
+
+_POOL = 4096
+_PRICED = 128
+"""A study that allows no more tasks than this has them all priced, so its next task is the very best."""
+_CLIMBS = 3
+_NO_MOVES, _NO_BALANCE = np.empty((0, 4), np.int64), np.empty((0, 0))
+
+
+class TaskChooser:
+    def __init__(self, study: Study, length: int, holdouts: np.ndarray, seed: int) -> None:
+        """``holdouts`` [task, alternative, attribute] are never chosen."""
+        model, self._study = study.model, study
+        self._space = space = design_space(study)
+        self._coding = task_coding(model, space)
+        self._holdouts = space.keys(space.levels(holdouts))
+        needed = length + len(holdouts)
+        self._pool = space.distinct(needed, stream(seed, "pool"), _POOL)
+        # A kernel cannot call a measure written in Python, so then only the pool is searched, but more of it.
+        self._moves = _NO_MOVES if model.functions else coordinate_moves(space.rules)
+        self._priced = min(len(self._pool), max(_PRICED * (8 if model.functions else 1), needed))
+        self._extra_c = np.zeros((len(self._pool), len(model.measures)))
+        if model.functions:
+            self._extra_c = model.code(space.tasks(self._pool)).c * (self._coding.measure < 0)
+        self._shares = _fair_shares(study, space)
+        self._per_thread = threading.local()
+
+    def best(
+        self, aim: Aim, asked: np.ndarray, own: Mapping[str, float | str], rng: np.random.Generator
+    ) -> np.ndarray:
+        """The next task's values. It and those ``asked`` so far are as this person sees them."""
+        space = self._space_of(own)
+        search = self._search(space.levels(asked), own, rng)
+        start = int(rng.integers(len(self._pool) - self._priced + 1))
+        tasks, extra_c = (array[start : start + self._priced].copy() for array in (self._pool, self._extra_c))
+        gains = climb(search, aim, _NO_MOVES, tasks, extra_c)
+        leaders = np.argsort(-gains, kind="stable")[:_CLIMBS]
+        tasks = tasks[leaders]
+        gains = climb(search, aim, self._moves, tasks, extra_c[leaders])
+        return space.values(tasks[gains.argmax()])
+
+    def _search(self, asked: np.ndarray, own: Mapping[str, float | str], rng: np.random.Generator) -> Search:
+        model, rules, mine = self._study.model, self._space.rules, self._per_thread
+        if not hasattr(mine, "scratch"):
+            mine.scratch = scratch_for(rules)
+            mine.pricing = pricing_for(len(rules.counts), len(model.terms), len(model.measures))
+        return Search(
+            rules,
+            task_coding(model, self._space, own) if own else self._coding,
+            mine.scratch,
+            mine.pricing,
+            np.concatenate([self._space.keys(asked), self._holdouts]),
+            self._room(asked),
+            random_state(rng),
+        )
+
+    def _space_of(self, own: Mapping[str, float | str]) -> TaskSpace:
+        """The space with this person's values for its levels."""
+        if not own:
+            return self._space
+        values = as_shown(self._study.experiment, self._space.rules.values.T, own).T
+        return replace(self._space, rules=self._space.rules._replace(values=values))
+
+    def _room(self, asked: np.ndarray) -> np.ndarray:
+        """Each level may run one showing ahead of its share."""
+        if self._shares is None:
+            return _NO_BALANCE
+        room = self._shares * (len(asked) + 1) + 1
+        np.subtract.at(room, (np.arange(len(room)), asked), 1)
+        return room
+
+
+def _fair_shares(study: Study, space: TaskSpace) -> np.ndarray | None:
+    """[attribute, level]: showings per task; infinite where balance is left to the criterion.
+
+    A level with a taste of its own is shown as often as this person's doubt about it deserves. The middle
+    levels of a linear attribute have none, and would otherwise seldom appear.
+    """
+    rules, attributes = space.rules, study.experiment.attributes
+    linear = np.array([a.coding == "linear" and len(a.levels) > 2 for a in attributes])
+    if not (study.experiment.rules.balance and linear.any()):
+        return None
+    shown = np.where(rules.hideable, 1 - rules.hidden / max(rules.hideable.sum(), 1), 1.0)
+    shares = (rules.allowed / rules.counts[..., None]).sum(axis=0) * shown[:, None]
+    shares[~linear] = shares[:, HIDDEN] = np.inf
+    return shares

@@ -1,0 +1,1 @@
+"""Kernels that update one person's posterior and choose their next task."""

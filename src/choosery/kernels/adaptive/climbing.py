@@ -1,0 +1,91 @@
+"""Improve single tasks for one person, within the study's rules."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from choosery.kernels.adaptive.gains import Aim, Pricing, fall_in_d_error, fall_in_variance, information_gain
+from choosery.kernels.compile import inlined, kernel
+from choosery.kernels.design.coding import Coding, code_measures, code_tastes
+from choosery.kernels.design.moves import copy_task, make_move
+from choosery.kernels.design.rules import Rules, Scratch, count_faults, task_key
+
+_MOST_PASSES = 6
+_SMALLEST_RISE = 1e-5
+# Each level shown more often than its share costs a task this part of its gain.
+_COST_OF_IMBALANCE = 0.25
+
+
+class Search(NamedTuple):
+    """One step's search. Each thread needs its own."""
+
+    rules: Rules
+    coding: Coding
+    scratch: Scratch
+    pricing: Pricing
+    taken: np.ndarray
+    """The keys of the tasks that must not come again."""
+    room: np.ndarray
+    """[attribute, level]: how often the task may show it and keep the balance; no rows without balance."""
+    state: np.ndarray
+
+
+@kernel
+def climb(search: Search, aim: Aim, moves: np.ndarray, tasks: np.ndarray, extra_c: np.ndarray) -> np.ndarray:
+    """Take each of ``tasks`` to a local best, in place, and return the gains; −1 for a task that is taken.
+
+    Without ``moves``, tasks are only priced. ``extra_c`` [task, measure] is added to their coded measures.
+    """
+    gains, trial = np.empty(len(tasks)), np.empty_like(tasks[0])
+    for t in range(len(tasks)):
+        gains[t] = _climb_one(search, aim, moves, tasks[t], extra_c[t], trial)
+    return gains
+
+
+@inlined
+def _climb_one(
+    search: Search, aim: Aim, moves: np.ndarray, task: np.ndarray, extra_c: np.ndarray, trial: np.ndarray
+) -> float:
+    best, last_rise = -1.0, -1
+    for tried in range(-1, _MOST_PASSES * len(moves)):
+        if tried > last_rise + len(moves):
+            break
+        copy_task(task, trial)
+        if tried >= 0 and not make_move(search.rules, moves[tried % len(moves)], trial, search.state):
+            continue
+        if _allowed(search, trial):
+            gain = _gain(search, aim, trial, extra_c)
+            if gain > best * (1 + _SMALLEST_RISE):
+                copy_task(trial, task)
+                best, last_rise = gain, tried
+    return best
+
+
+@inlined
+def _allowed(search: Search, task: np.ndarray) -> bool:
+    key = task_key(search.rules, task)
+    for n in range(len(search.taken)):
+        if search.taken[n] == key:
+            return False
+    return count_faults(search.rules, task, search.scratch) == 0
+
+
+@inlined
+def _gain(search: Search, aim: Aim, task: np.ndarray, extra_c: np.ndarray) -> float:
+    pricing = search.pricing
+    code_tastes(search.coding, task, pricing.x, 0)
+    code_measures(search.rules, search.coding, task, search.scratch, pricing.c, 0)
+    for m in range(len(extra_c)):
+        pricing.c[0, m] += extra_c[m]
+    if not len(aim.target) and not len(aim.roots):  # TRIAL
+        return information_gain(aim, pricing)  # TRIAL
+    gain = fall_in_variance(aim, pricing) if len(aim.target) else fall_in_d_error(aim, pricing)
+    for a in range(len(search.room)):
+        for j in range(len(task)):
+            shown = 0
+            for i in range(j + 1):
+                shown += task[i, a] == task[j, a]
+            if shown > search.room[a, task[j, a]]:
+                gain *= 1 - _COST_OF_IMBALANCE
+    # A gain that overflowed is NaN. The task is still better than one that is taken.
+    return gain if gain > 0 else 0.0

@@ -1,0 +1,246 @@
+"""One person's posterior given their answers so far, in single precision, with draws on the lanes.
+
+It is written in whitened values u: latent = mean + root · u, so the prior is standard normal whatever
+the units, and a coefficient that is held known has no column.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from choosery.kernels.compile import helper, inlined, kernel
+from choosery.kernels.information import (
+    add_information,
+    centred_slopes,
+    cholesky,
+    log_determinant,
+    solve_lower,
+    solve_upper,
+)
+from choosery.kernels.lane_math import log
+from choosery.kernels.lanes import WIDTH, Lanes, filled, load, store, total, where
+from choosery.kernels.logit import add_score, softmax, to_coefficients, to_latent_score, utilities
+
+_MOST_SCORING_STEPS = 50
+_SMALLEST_RISE = 1e-3
+_LEAPS = 4
+
+
+class Evidence(NamedTuple):
+    x: np.ndarray
+    c: np.ndarray
+    offered: np.ndarray
+    chosen: np.ndarray
+    mean: np.ndarray
+    root: np.ndarray
+    """[coefficient, whitened value]."""
+    signs: np.ndarray
+    numeraire: int
+
+
+class _Work(NamedTuple):
+    latent: np.ndarray
+    gamma: np.ndarray
+    score: np.ndarray
+    v: np.ndarray
+    p: np.ndarray
+
+
+@helper
+def _rows(count: int) -> np.ndarray:
+    return np.empty((count, WIDTH), np.float32)
+
+
+@helper
+def _work(evidence: Evidence) -> _Work:
+    size, slots = len(evidence.mean), evidence.x.shape[1]
+    return _Work(_rows(size), _rows(size), _rows(size), _rows(slots), _rows(slots))
+
+
+@inlined
+def _unwhiten(evidence: Evidence, u: np.ndarray, latent: np.ndarray) -> None:
+    for k in range(len(latent)):
+        value = load(evidence.mean, k)
+        for a in range(len(u)):
+            value += load(evidence.root, k, a) * load(u, a)
+        store(latent, value, k)
+
+
+@inlined
+def _whiten_slope(root: np.ndarray, slope: np.ndarray, out: np.ndarray) -> None:
+    for a in range(len(out)):
+        value = filled(out, 0.0)
+        for k in range(len(slope)):
+            value += load(root, k, a) * load(slope, k)
+        store(out, value, a)
+
+
+@helper
+def _log_density(evidence: Evidence, u: np.ndarray, work: _Work, gradient: np.ndarray) -> Lanes:
+    """Up to a constant, and −infinity where it overflows. A ``gradient`` without rows is not worked out."""
+    x, c, offered, chosen = evidence.x, evidence.c, evidence.offered, evidence.chosen
+    latent, gamma, score, v, p = work
+    _unwhiten(evidence, u, latent)
+    to_coefficients(latent, evidence.signs, evidence.numeraire, gamma)
+    density = filled(u, 0.0)
+    for a in range(len(u)):
+        density -= 0.5 * load(u, a) * load(u, a)
+    for k in range(len(score)):
+        store(score, 0.0, k)
+    for t in range(len(x)):
+        scale = utilities(x, c, t, gamma, v)
+        normaliser = softmax(v, offered, t, p)
+        density += load(v, chosen[t]) - normaliser
+        if len(gradient):
+            for j in range(len(p)):
+                store(p, (1.0 if j == chosen[t] else 0.0) - load(p, j), j)
+            add_score(x, c, t, scale, v, p, score)
+    if len(gradient):
+        to_latent_score(gamma, evidence.signs, evidence.numeraire, score)
+        _whiten_slope(evidence.root, score, gradient)
+        for a in range(len(u)):
+            store(gradient, load(gradient, a) - load(u, a), a)
+    return where(density < np.inf, density, -np.inf)
+
+
+@helper
+def _factor_curvature(evidence: Evidence, work: _Work, factor: np.ndarray) -> None:
+    """Factor the identity plus the answers' information, at ``work.gamma``."""
+    slots, size = len(work.v), len(factor)
+    z = np.empty((slots, len(work.gamma), WIDTH), np.float32)
+    whitened = np.empty((slots, size, WIDTH), np.float32)
+    for a in range(size):
+        for b in range(a + 1):
+            store(factor, 1.0 if a == b else 0.0, a, b)
+    for t in range(len(evidence.x)):
+        scale = utilities(evidence.x, evidence.c, t, work.gamma, work.v)
+        softmax(work.v, evidence.offered, t, work.p)
+        centred_slopes(evidence.x, evidence.c, t, scale, work.v, work.p, z)
+        for j in range(slots):
+            to_latent_score(work.gamma, evidence.signs, evidence.numeraire, z[j])
+            _whiten_slope(evidence.root, z[j], whitened[j])
+        add_information(whitened, work.p, filled(z, 1.0), factor)
+    cholesky(factor, size, factor)
+
+
+@kernel
+def find_mode(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """The mode [value, lanes] and the factor of the curvature there, the same on every lane.
+
+    Fisher scoring, in which the lanes try sixteen step lengths at once.
+    """
+    size = evidence.root.shape[1]
+    work, factor = _work(evidence), np.zeros((size, size, WIDTH), np.float32)
+    mode, trial, step, no_gradient = _rows(size), _rows(size), _rows(size), _rows(0)
+    lengths, heights = _rows(1), _rows(2)
+    for lane in range(WIDTH):
+        lengths[0, lane] = 2.0 ** (1.0 - lane / 2 if lane < 8 else 5.0 - lane)
+    for a in range(size):
+        store(mode, 0.0, a)
+    for steps in range(_MOST_SCORING_STEPS + 1):
+        store(heights, _log_density(evidence, mode, work, step), 0)
+        _factor_curvature(evidence, work, factor)
+        solve_lower(factor, step)
+        solve_upper(factor, step)
+        for a in range(size):
+            store(trial, load(mode, a) + load(lengths, 0) * load(step, a), a)
+        store(heights, _log_density(evidence, trial, work, no_gradient), 1)
+        best = 0
+        for lane in range(WIDTH):
+            best = lane if heights[1, lane] > heights[1, best] else best
+        if steps == _MOST_SCORING_STEPS or not heights[1, best] > heights[0, 0] + _SMALLEST_RISE:
+            break
+        for a in range(size):
+            store(mode, trial[a, best], a)
+    return mode, factor
+
+
+@kernel
+def place_points(
+    evidence: Evidence, mode: np.ndarray, factor: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Centre and shape standard ``points`` [block, value, lanes]: u, the latent values, the log density."""
+    blocks, work, no_gradient = len(points), _work(evidence), _rows(0)
+    u, density = points.copy(), _rows(blocks)
+    latent = np.empty((blocks, len(evidence.mean), WIDTH), np.float32)
+    for block in range(blocks):
+        solve_upper(factor, u[block])
+        for a in range(len(mode)):
+            store(u, load(u, block, a) + load(mode, a), block, a)
+        store(density, _log_density(evidence, u[block], work, no_gradient), block)
+        for k in range(latent.shape[1]):
+            store(latent, load(work.latent, k), block, k)
+    return u, latent, density
+
+
+@kernel
+def move(
+    evidence: Evidence,
+    factor: np.ndarray,
+    stride: float,
+    noise: np.ndarray,
+    u: np.ndarray,
+    latent: np.ndarray,
+) -> float:
+    """One Hamiltonian move of every draw in ``u`` and ``latent``, in place; returns the share accepted.
+
+    ``noise`` [block, value + 1, lanes] holds standard normals, then one uniform. It is used up.
+    """
+    size, work = u.shape[1], _work(evidence)
+    trial, gradient, step = _rows(size), _rows(size), _rows(size)
+    accepted = 0.0
+    for block in range(len(u)):
+        momentum = noise[block]
+        for a in range(size):
+            store(trial, load(u, block, a), a)
+        gain = _kinetic_energy(momentum, size)
+        for leap in range(_LEAPS + 1):
+            density = _log_density(evidence, trial, work, gradient)
+            solve_lower(factor, gradient)
+            for a in range(size):
+                push = stride if 0 < leap < _LEAPS else stride / 2
+                store(momentum, load(momentum, a) + push * load(gradient, a), a)
+                store(step, load(momentum, a), a)
+            if leap == 0:
+                gain -= density
+            if leap == _LEAPS:
+                gain += density - _kinetic_energy(momentum, size)
+            else:
+                solve_upper(factor, step)
+                for a in range(size):
+                    store(trial, load(trial, a) + stride * load(step, a), a)
+        keep = log(load(momentum, size)) < gain
+        accepted += total(where(keep, filled(u, 1.0), 0.0))
+        for a in range(size):
+            store(u, where(keep, load(trial, a), load(u, block, a)), block, a)
+        _unwhiten(evidence, u[block], latent[block])
+    return accepted / (len(u) * WIDTH)
+
+
+@inlined
+def _kinetic_energy(momentum: np.ndarray, size: int) -> Lanes:
+    energy = filled(momentum, 0.0)
+    for a in range(size):
+        energy += 0.5 * load(momentum, a) * load(momentum, a)
+    return energy
+
+
+@kernel
+def curvature_roots(evidence: Evidence, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each draw, A [block, value, coefficient, lanes] with A'A = (information + Σ⁻¹)⁻¹, and the log
+    determinant of that sum, up to a constant.
+    """
+    (size, values), work = evidence.root.shape, _work(evidence)
+    roots = np.empty((len(latent), values, size, WIDTH), np.float32)
+    factor, column, logs = np.empty((values, values, WIDTH), np.float32), _rows(values), _rows(len(latent))
+    for block in range(len(latent)):
+        to_coefficients(latent[block], evidence.signs, evidence.numeraire, work.gamma)
+        _factor_curvature(evidence, work, factor)
+        store(logs, log_determinant(factor, values), block)
+        for k in range(size):
+            for a in range(values):
+                store(column, load(evidence.root, k, a), a)
+            solve_lower(factor, column)
+            for a in range(values):
+                store(roots, load(column, a), block, a, k)
+    return roots, logs

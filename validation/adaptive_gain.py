@@ -1,0 +1,128 @@
+"""How many tasks adapting saves: ``python -m validation.adaptive_gain [--people N]``.
+
+Every strategy meets the same simulated people. Each person is estimated by their posterior mean with the
+population known, so no hierarchical fit is needed. The error is the RMSE of individual tastes, each numeric
+attribute counted per half of its range. The fixed rival is the better of one design for all and one for each
+person, both made for the study's number of tasks.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from choosery import Study, load_study
+from choosery.comparison.scoring import error_units
+from choosery.comparison.strategies import chooser_of_kind
+from choosery.comparison.summaries import interval, tasks_needed
+from choosery.core.model import Coded
+from choosery.design.adaptive.posterior import PosteriorSampler
+from choosery.simulate.respondents import simulate_respondents
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+SHAPES = {"medium": ([3, 3, 3, 3, 2], 12), "large": ([4, 4, 3, 3, 3, 3, 2, 2], 20)}
+
+
+def effects_study(shape, sd=1.5):
+    """Effects-coded attributes with mean part-worths evenly spaced from −1 to 1, and three alternatives."""
+    counts, tasks = SHAPES[shape]
+    levels = {
+        name: [f"l{n + 1}" for n in range(count)] for name, count in zip("abcdefgh", counts, strict=False)
+    }
+    prior = {
+        f"{name}.{level}": {"mean": mean, "sd": sd}
+        for name, own in levels.items()
+        for level, mean in zip(own[:-1], np.linspace(-1, 1, len(own)), strict=False)
+    }
+    attributes = {name: {"levels": own, "coding": "effects"} for name, own in levels.items()}
+    design = {
+        "kind": "sequential",
+        "alternatives": 3,
+        "tasks": tasks,
+        "allow_dominated": True,
+        "balance": False,
+    }
+    return Study.from_dict({"attributes": attributes, "design": design, "prior": prior}, shape)
+
+
+def example(name, widening):
+    """An example study with its SDs between people multiplied, and no doubt about its means."""
+    study = load_study(EXAMPLES / f"{name}.toml").changed(design={"holdout_tasks": None})
+    prior = study.prior
+    return study.with_prior(replace(prior, covariance=prior.covariance * widening**2, doubt=0 * prior.doubt))
+
+
+def squared_errors(study, kind, people, lengths, truth=None):
+    """[person, length]: the mean squared error of the posterior mean after that many tasks."""
+    truth, tastes = truth or study.prior, len(study.model.terms)
+    chooser = chooser_of_kind(study, kind).changed(design={"criterion": "individual"})
+    simulation = simulate_respondents(chooser, people=people, truth=truth, seed=1, threads=1)
+    choices, sampler = simulation.choices, PosteriorSampler(study.model, truth, 512, seed=2)
+    coded, step, rng = (
+        study.model.code(choices.tasks),
+        choices.tasks.context["step"],
+        np.random.default_rng(3),
+    )
+
+    def estimate(person, length):
+        rows = (choices.person == person) & (step <= length)
+        evidence = sampler.evidence(Coded(*(part[rows] for part in coded)), choices.chosen[rows])
+        latent, weight = sampler.draws(evidence, rng).rows()
+        return weight @ latent
+
+    estimates = np.array([[estimate(person, length) for length in lengths] for person in range(people)])
+    errors = (estimates - simulation.people.latent[:, None]) * error_units(study.model, truth)
+    return pd.DataFrame((errors[..., :tastes] ** 2).mean(axis=-1), columns=lengths)
+
+
+def gain(study, people):
+    tasks = study.experiment.rules.tasks
+    lengths = sorted({round(tasks * share) for share in (1 / 3, 1 / 2, 2 / 3, 5 / 6, 1)})
+    rivals = (
+        squared_errors(study, kind, people, [tasks])[tasks] for kind in ("homogeneous", "heterogeneous")
+    )
+    fixed = min(rivals, key=np.mean)
+    published, default = (
+        squared_errors(study, kind, people, lengths) for kind in ("published", "sequential")
+    )
+    # Half the relative change in the squared error is that in the RMSE, to first order.
+    change = interval(50 * (default[tasks] - published[tasks]) / published[tasks].mean())
+    return {
+        "tasks": tasks,
+        "fixed": fixed.mean() ** 0.5,
+        "published": published[tasks].mean() ** 0.5,
+        "default": default[tasks].mean() ** 0.5,
+        "default against published, %": _spanned(change),
+        "published needs": _spanned(_needed(published, fixed)),
+        "default needs": _spanned(_needed(default, fixed)),
+    }
+
+
+def _needed(squares, target):
+    """From the RMSE in groups of people, which stand in for replications."""
+    groups = np.arange(len(squares)) % 20
+    return tasks_needed(squares.groupby(groups).mean() ** 0.5, target.groupby(groups).mean() ** 0.5)
+
+
+def _spanned(found):
+    return "{estimate:.1f} ({low:.1f} to {high:.1f})".format(**found)
+
+
+def studies():
+    for sd in 0.5, 1, 2:
+        yield f"medium, SD {sd}", effects_study("medium", sd).changed(design={"tasks": 16})
+    yield "medium, SD 2, long", effects_study("medium", 2).changed(design={"tasks": 36})
+    yield "large, SD 2", effects_study("large", 2).changed(design={"tasks": 24})
+    for name in "health", "pricing", "transport":
+        for widening in 1, 3:
+            yield f"{name}, SDs × {widening}", example(name, widening)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, default=300)
+    people = parser.parse_args().people
+    table = pd.DataFrame({name: gain(study, people) for name, study in studies()}).T
+    print(table.infer_objects().to_string(float_format="{:.3f}".format))
