@@ -6,9 +6,8 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from choosery.core.fit import PopulationDraws
+from choosery.core.model import Model
 from choosery.errors import listed
-from choosery.estimate.scaling import Scaled
-from choosery.estimate.summaries import moments
 from choosery.runtime.threads import Mapper
 
 _FEWEST_DRAWS = 50
@@ -66,10 +65,10 @@ class Targets:
         )
 
 
-def diagnose(scaled: Scaled, draws: PopulationDraws, chains: int, run: Mapper) -> Diagnosis:
-    model = scaled.model
-    names = np.array(model.names, object)
-    mean, sd = moments(model, scaled.choices, draws)
+def diagnose(model: Model, draws: PopulationDraws, chains: int, run: Mapper) -> Diagnosis:
+    logged = np.pad(model.signs, (0, len(model.measures))) != 0
+    names = np.where(logged, "log ", "").astype(object) + np.array(model.names, object)
+    mean, sd = draws.mean[:, 0], np.sqrt(np.einsum("dkk->dk", draws.covariance))
     shifts = draws.shift[..., model.random].reshape(len(draws), -1)
     effects = [f"{name} by {column}" for column in model.explanatory_names for name in names[model.random]]
     values = np.hstack([mean, sd[:, model.random], shifts]).T.reshape(-1, chains, len(draws) // chains)

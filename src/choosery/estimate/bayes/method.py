@@ -1,5 +1,6 @@
 """The method ``hb``: its options, and the way from answers to a fit."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from typing import ClassVar, Literal
 
@@ -19,6 +20,7 @@ from choosery.estimate.inference import panel_weights
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import posterior_tables
 
+_LOOSE_LEVEL = 0.3
 CONVERGENCE = "Convergence"
 MOST_COEFFICIENTS = 150
 MOST_CHAINS = 64
@@ -45,6 +47,9 @@ class HierarchicalBayes:
     """The R-hat that each of them must fall below."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.prior, dict):
+            # As a fit's options hold it.
+            object.__setattr__(self, "prior", WeakPrior(**self.prior))
         if not (isinstance(self.prior, WeakPrior) or self.prior in _PRIORS):
             raise unknown_name("prior", "prior", self.prior, _PRIORS)
         for option, least in ("chains", 2), ("warm_up", 20), ("draws", 10):
@@ -81,7 +86,9 @@ class HierarchicalBayes:
             seed=seed,
             seconds=0.0,
             problems=targets.problems(diagnosis),
-            point=PopulationDraws(*(getattr(draws, f.name).mean(axis=0, keepdims=True) for f in fields(draws))),
+            point=PopulationDraws(
+                *(getattr(draws, f.name).mean(axis=0, keepdims=True) for f in fields(draws))
+            ),
             draws=draws,
             chains=self.chains,
             parameters=parameters,
@@ -94,7 +101,7 @@ class HierarchicalBayes:
                 "sweeps": posterior.traces[0].sweeps,
             },
             tables=tables | {CONVERGENCE: convergence},
-            notes=_notes(problem),
+            notes=tuple(_notes(problem, draws)),
         )
 
     def _check_size(self, study: Study, people: int) -> None:
@@ -111,11 +118,18 @@ class HierarchicalBayes:
             )
 
 
-def _notes(problem: Problem) -> tuple[str, ...]:
-    people = len(problem.place)
-    if np.isclose(problem.panel.people, people):
-        return ()
-    return (
-        f"The weights make {people:,} people count as {problem.panel.people:,.0f}, and the intervals are "
-        "that much wider. They apply to the population; each person's own answers count in full.",
-    )
+def _notes(problem: Problem, draws: PopulationDraws) -> Iterator[str]:
+    scaled, people = problem.scaled, len(problem.place)
+    if not np.isclose(problem.panel.people, people):
+        yield (
+            f"The weights make {people:,} people count as {problem.panel.people:,.0f}, and the intervals "
+            "allow for that. They apply to the population; each person's own answers count in full."
+        )
+    tastes = len(scaled.model.terms)
+    doubt = (draws.mean[:, 0, tastes:] / scaled.unit[tastes:] @ scaled.coded.c.mean(axis=0)).std()
+    if doubt > _LOOSE_LEVEL:
+        yield (
+            "The tastes are stated at the centre of the complexity measures, which is far from the tasks "
+            f"that were shown, so their overall size is uncertain by a factor of {np.exp(doubt):.1f}. Their "
+            "ratios and predictions are not. Centre the measures nearer to the data to avoid this."
+        )

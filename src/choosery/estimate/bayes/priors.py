@@ -18,15 +18,15 @@ class WeakPrior:
     """Normal priors on the means, and Huang and Wand's half-t prior on the SDs between people.
 
     Each pair is the SD of the mean's prior, then the scale of the half-t, which is also the prior SD of a
-    covariate's effect. All are per SD of the attribute or measure, so they do not depend on its unit.
+    covariate's effect. None depends on the data's units.
     """
 
     taste: tuple[float, float] = (10.0, 2.5)
-    """In utility, at the data's average complexity."""
+    """In utility per SD of the attribute within tasks, at the data's average complexity."""
     log_taste: tuple[float, float] = (2.0, 1.0)
     """For the logarithm of a lognormal taste."""
     complexity: tuple[float, float] = (1.0, 0.5)
-    """In the logarithm of the scale."""
+    """In the logarithm of the scale, per root mean square of the measure about the model's centre."""
 
     def __post_init__(self) -> None:
         if not all(0 < size < np.inf for size in (*self.taste, *self.log_taste, *self.complexity)):
@@ -36,6 +36,9 @@ class WeakPrior:
         model = scaled.model
         tastes = [self.log_taste if sign else self.taste for sign in model.signs]
         doubt, spread = np.array(tastes + [self.complexity] * len(model.measures), float).T
+        # A measure far from its centre would otherwise let the scale there be almost anything.
+        reach = np.append(np.ones(len(tastes)), np.sqrt((scaled.coded.c**2).mean(axis=0)).clip(1))
+        doubt, spread = doubt / reach, spread / reach
         sd = np.array([doubt] + [spread] * len(model.explanatory_names))
         correlated = model.settings.correlated
         degrees = _HALF_T_DEGREES + (model.random.sum() - 1) * correlated

@@ -21,7 +21,7 @@ from choosery.runtime.threads import Mapper, thread_pool
 _MOST_KEPT, _MOST_KEPT_NUMBERS = 2000, 4_000_000
 _MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS = 640, 80_000_000
 # Warm-up starts again, longer, if the chains look like needing this many times its length.
-_SLOW = 12
+_SLOW = 25
 
 
 class Thinned:
@@ -92,7 +92,7 @@ def sample(problem: Problem, targets: Targets, *, seed: int, threads: int | None
             while True:
                 _extend(traces, tuning, needed, run, advance)
                 draws = _population(traces)
-                diagnosis = diagnose(problem.scaled, draws, len(chains), run)
+                diagnosis = diagnose(problem.scaled.model, draws, len(chains), run)
                 shortfall = targets.shortfall(diagnosis)
                 if shortfall <= 1 or needed >= targets.draws:
                     return Posterior(draws, diagnosis, traces, discarded)
@@ -104,7 +104,9 @@ def sample(problem: Problem, targets: Targets, *, seed: int, threads: int | None
             length *= 3
 
 
-def _extend(traces: list[Trace], tuning: Tuning, sweeps: int, run: Mapper, advance: Callable[..., None]) -> None:
+def _extend(
+    traces: list[Trace], tuning: Tuning, sweeps: int, run: Mapper, advance: Callable[..., None]
+) -> None:
     for trace in traces:
         trace.make_room(sweeps)
     for batch in batches(traces[0].chain.problem, tuning, sweeps - traces[0].sweeps):

@@ -1,0 +1,293 @@
+"""Is the hierarchical Bayes sampler right? Run ``python -m validation.bayes_calibration``.
+
+Both checks draw a population from the prior, people from the population, and answers from the people.
+
+`invariance` starts a chain at that truth, which is an exact draw from the posterior. If every move keeps
+the posterior, then no function of the state and the answers changes on average. Replicates are
+independent, so the test needs no assumption about mixing.
+
+`calibration` runs the whole method, from dispersed starts through warm-up to the data's units. The truth's
+rank among the draws must be uniform (Talts and others, 2018). To put a policy in the loop, give it a
+`World` whose ``interview`` asks the tasks adaptively.
+"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from choosery.core.fit import PopulationDraws
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.estimate.bayes.chain import Chain, empty_record
+from choosery.estimate.bayes.method import HierarchicalBayes
+from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
+from choosery.estimate.bayes.problem import Problem
+from choosery.estimate.bayes.tuning import first_tuning
+from choosery.estimate.bayes.warmup import warm_up
+from choosery.estimate.scaling import Scaled, explanatory_of
+from choosery.estimate.summaries import natural
+from choosery.kernels.bayes.arrays import Prior
+from choosery.kernels.lanes import in_lanes
+from choosery.kernels.probabilities import paired_probabilities
+from choosery.runtime.seeds import stream
+from choosery.runtime.threads import thread_pool
+
+Interview = Callable[[np.ndarray, np.random.Generator], Choices]
+"""Answers, from each person's latent values [person, coefficient] in the data's units."""
+
+MODEST = WeakPrior(taste=(1.0, 0.6), log_taste=(0.5, 0.3), complexity=(0.4, 0.25))
+"""Narrow enough that most answers are neither certain nor noise, which is where errors would show."""
+_MEASURES = {"complexity": ["tradeoffs", "dispersion"], "centre": False}
+MODELS = {
+    "plain": {"model": {}},
+    "complexity": {"model": _MEASURES},
+    "uncorrelated, common, lognormal, covariate": {
+        "model": _MEASURES
+        | {"correlated": False, "common": ["b", "complexity.dispersion"], "lognormal": {"a": "positive"}},
+        "covariates": {"age": {}},
+    },
+    "willingness to pay": {"model": _MEASURES | {"space": "wtp"}, "covariates": {"age": {}}},
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PinnedPrior(WeakPrior):
+    """The same prior in the data's units whatever tasks were shown, as adaptive designs need here."""
+
+    pinned: Prior
+    pinned_anchor: np.ndarray
+    unit: np.ndarray
+
+    def arrays(self, scaled):
+        ratio = self.unit / scaled.unit
+        precision, scale = self.pinned.precision / ratio**2, self.pinned.scale * ratio[scaled.model.random]
+        return self.pinned._replace(precision=precision, scale=scale)
+
+    def anchor(self, scaled):
+        return self.pinned_anchor * (scaled.unit / self.unit)[len(scaled.model.terms) :]
+
+
+@dataclass(frozen=True)
+class Truth:
+    mean: np.ndarray
+    """As the sampler holds it; so are ``root`` and ``deviation`` [person, random]."""
+    root: np.ndarray
+    deviation: np.ndarray
+    population: PopulationDraws
+    """In the data's units; so are the ``people``."""
+    people: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    """A study with a prior, whose units come from the ``typical`` answers' tasks and people."""
+
+    study: Study
+    typical: Choices
+    prior: WeakPrior | BayesmPrior = MODEST
+    interview: Interview | None = None
+    """Default: everybody answers their typical tasks. Other tasks need normal tastes."""
+
+    @cached_property
+    def scaled(self) -> Scaled:
+        return Scaled.of(self.study.model, self.typical)
+
+    @cached_property
+    def problem(self) -> Problem:
+        prior, anchor = self.prior.arrays(self.scaled), self.prior.anchor(self.scaled)
+        return Problem.of(self.scaled, prior, anchor, np.ones(len(self.typical.people)))
+
+    @cached_property
+    def coded(self):
+        return self.study.model.code(self.typical.tasks)
+
+    @cached_property
+    def explanatory(self) -> np.ndarray:
+        return explanatory_of(self.study.model, self.typical)
+
+    def draw(self, rng: np.random.Generator) -> Truth:
+        problem, random = self.problem, self.problem.panel.random
+        prior, factor = problem.prior, np.linalg.cholesky(_draw_covariance(problem.prior, rng))
+        precision = np.where(prior.precision > 0, prior.precision, np.inf)
+        mean = rng.standard_normal(precision.shape) / np.sqrt(precision)
+        mean[1:, np.setdiff1d(np.arange(mean.shape[1]), random)] = 0.0
+        if prior.tie:
+            mean[0, random] = factor @ rng.standard_normal(len(random)) / np.sqrt(prior.tie)
+        if len(problem.anchor):
+            mean[0, -1] = problem.anchor @ mean[0, len(self.study.model.terms) : -1]
+        root = np.tril(np.linalg.inv(factor))
+        population = problem.population(mean[None], root[None])
+        normals = rng.standard_normal((len(problem.place), len(random)))
+        people = population.mean[0] + self.explanatory @ population.shift[0]
+        people[:, random] += normals @ np.linalg.cholesky(population.covariance[0][np.ix_(random, random)]).T
+        return Truth(mean, root, normals @ factor.T, population, people)
+
+    def answers(self, people: np.ndarray, rng: np.random.Generator) -> Choices:
+        if self.interview:
+            return self.interview(people, rng)
+        below = self.probabilities(people).cumsum(axis=1)[:, :-1]
+        return replace(self.typical, chosen=(below < rng.random((len(below), 1))).sum(axis=1))
+
+    def probabilities(self, people: np.ndarray) -> np.ndarray:
+        return paired_probabilities(*self.coded, self.study.model.coefficients(people)[self.typical.person])
+
+
+def _draw_covariance(prior: Prior, rng: np.random.Generator) -> np.ndarray:
+    scale = prior.scale
+    if prior.half_t:
+        scale = 2 * prior.half_t * rng.gamma(0.5, prior.scale**2)
+    if not prior.correlated:
+        return np.diag(scale / rng.chisquare(prior.degrees, len(scale)))
+    normals = rng.standard_normal((int(prior.degrees), len(scale)))
+    return np.linalg.inv(normals.T @ normals) * np.sqrt(np.outer(scale, scale))
+
+
+def small_world(changes: dict, people: int = 20, prior: WeakPrior | BayesmPrior = MODEST) -> World:
+    """People with 2 to 8 tasks each, of 2 or 3 alternatives."""
+    attributes = {name: {"levels": [1, 2, 3], "better": "higher"} for name in "ab"}
+    attributes["price"] = {"levels": [2, 4, 8], "better": "lower"}
+    study = Study.from_dict({"attributes": attributes, "design": {"alternatives": 3, "tasks": 8}} | changes)
+    rng = stream(0, "small world")
+    person = np.arange(people).repeat(rng.integers(2, 9, people))
+    tasks = study.model.typical_tasks.select(np.arange(len(person)))
+    tasks.available[::5, 0] = False
+    tasks = tasks.with_context(task=np.arange(len(person)), age=rng.normal(45, 12, people)[person])
+    ones = np.ones(len(person))
+    typical = Choices(tasks, ones.astype(int), person, tuple(map(str, range(people))), ones)
+    return World(study.frozen_on(typical), typical, prior)
+
+
+def features(world: World, population: PopulationDraws, people: np.ndarray) -> dict[str, np.ndarray]:
+    """What is compared, each [draw]: the population in full, and two of the ``people`` [draw, person, k]."""
+    model, covariance = world.study.model, population.covariance
+    sd = np.sqrt(np.einsum("dkk->dk", covariance))
+    found = {f"mean {name}": population.mean[:, 0, k] for k, name in enumerate(model.names)}
+    for k in np.flatnonzero(model.random):
+        found[f"sd {model.names[k]}"] = sd[:, k]
+        for n in 0, people.shape[1] - 1:
+            found[f"person {n} {model.names[k]}"] = people[:, n, k]
+        for e, column in enumerate(model.explanatory_names):
+            found[f"{model.names[k]} by {column}"] = population.shift[:, e, k]
+        for j in np.flatnonzero(covariance[0, k, :k]):
+            found[f"{model.names[j]} with {model.names[k]}"] = covariance[:, j, k] / sd[:, j] / sd[:, k]
+    return found
+
+
+def invariance(
+    world: World, replicates: int, sweeps: int = 8, spoil: Callable[[Problem], Problem] | None = None
+) -> pd.Series:
+    """By feature, z-scores of the change in its rank and in its rank's distance from the middle.
+
+    ``spoil`` changes the problem that the sampler is given, to show that the check can fail.
+    """
+    rng, problem = stream(0, "invariance"), world.problem
+
+    def posed(truth: Truth) -> Problem:
+        scaled = replace(world.scaled, choices=world.answers(truth.people, rng))
+        return Problem.of(scaled, world.prior.arrays(scaled), problem.anchor, np.ones(len(problem.place)))
+
+    # Tuning may be anything that ignores the state. This one is learnt on other answers altogether.
+    chain = Chain(posed(world.draw(rng)), rng)
+    with thread_pool(1) as run:
+        tuning = warm_up([chain], first_tuning(problem), 60, run, lambda *_, **__: None)
+    tuning.information[:] *= 0.5
+    chain.state.step[:], chain.state.person_steps[:] = 0.3, 0.25
+    record = empty_record(problem, np.zeros(sweeps), np.append(np.full(sweeps - 1, -1), 0))
+
+    means, roots, people, fits, chance = [], [], [], [], 0.0
+    for _ in range(replicates):
+        truth = world.draw(rng)
+        chain.problem = (spoil or (lambda same: same))(posed(truth))
+        chain.state.mean[:], chain.state.root[:] = truth.mean, truth.root
+        chain.state.deviation[:] = in_lanes(truth.deviation[np.argsort(problem.place)])
+        chain.advance(tuning._replace(most_leaps=4), record, None)
+        chance += record.chances.mean() / replicates
+        means += [truth.mean, chain.state.mean.copy()]
+        roots += [truth.root, chain.state.root.copy()]
+        people += [truth.people, world.scaled.latent(problem.by_person(record.snapshots[0]))]
+        chosen = chain.problem.scaled.choices.chosen
+        fits += [np.sqrt(world.probabilities(p)[np.arange(len(chosen)), chosen]).sum() for p in people[-2:]]
+
+    found = features(world, problem.population(np.array(means), np.array(roots)), np.array(people))
+    found |= {"fit": np.array(fits), "determinant": np.linalg.slogdet(np.array(roots))[1]}
+    ranks = pd.DataFrame(found).rank(pct=True)
+    ranks = pd.concat([ranks, (ranks - 0.5).abs().add_suffix(", distance")], axis=1)
+    change = ranks.diff().iloc[1::2]
+    scores = change.mean() / change.sem()
+    scores.attrs["acceptance"] = chance
+    return scores
+
+
+def calibration(world: World, replicates: int, method: HierarchicalBayes | None = None) -> pd.DataFrame:
+    """The share of draws below the truth [replicate, feature], and the share of people's intervals that
+    hold it, as the column "covered". Every replicate counts, converged or not."""
+    scaled, rows = world.scaled, []
+    prior = PinnedPrior(
+        pinned=world.prior.arrays(scaled), pinned_anchor=world.problem.anchor, unit=scaled.unit
+    )
+    method = method or HierarchicalBayes(prior=prior, chains=2, warm_up=60, draws=150, ess=1e4)
+    for replicate in range(replicates):
+        rng = stream(replicate, "calibration")
+        truth = world.draw(rng)
+        answers = world.answers(truth.people, rng)
+        fit = method.estimate(world.study, answers, np.ones(len(answers), bool), seed=replicate, threads=1)
+        true = features(world, truth.population, truth.people[None])
+        drawn = features(world, fit.draws, fit.individuals.draws)
+        values = natural(world.study.model, truth.people)
+        covered = (fit.individuals.low <= values) & (values <= fit.individuals.high)
+        shares = {
+            name: ((drawn[name] < true[name]).sum() + rng.random()) / (len(drawn[name]) + 1) for name in true
+        }
+        rows.append(shares | {"covered": covered.mean()})
+    return pd.DataFrame(rows)
+
+
+def uniformity(ranks: pd.DataFrame) -> float:
+    """The least of the features' χ² p-values over ten bins, times their number."""
+    shares = ranks.drop(columns="covered")
+    least = min(stats.chisquare(np.histogram(shares[name], 10, (0, 1))[0]).pvalue for name in shares)
+    return min(1.0, least * shares.shape[1])
+
+
+def one_more_person(problem: Problem) -> Problem:
+    """Spoils the power of det Σ by one half, as a slip in a Jacobian would."""
+    return replace(problem, panel=problem.panel._replace(people=problem.panel.people + 1))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--replicates", type=int, default=10_000, help="for invariance; a 25th for calibration"
+    )
+    replicates = parser.parse_args().replicates
+    worlds = {name: small_world(changes) for name, changes in MODELS.items()}
+    others = {
+        "plain, bayesm's prior": small_world(MODELS["plain"], prior=BayesmPrior()),
+        "complexity, default prior": small_world(MODELS["complexity"], prior=WeakPrior()),
+    }
+    for name, world in (worlds | others).items():
+        scores = invariance(world, replicates)
+        print(
+            f"invariance, {name}: largest |z| of {len(scores)} is {scores.abs().max():.2f} "
+            f"({scores.abs().idxmax()}); {scores.attrs['acceptance']:.0%} accepted",
+            flush=True,
+        )
+    spoilt = invariance(worlds["complexity"], replicates // 10, spoil=one_more_person)
+    print(f"invariance, spoilt on purpose: largest |z| is {spoilt.abs().max():.1f}")
+    for name, world in worlds.items():
+        ranks = calibration(world, replicates // 25)
+        inside = (abs(ranks.filter(regex="^(mean|sd) ") - 0.5) < 0.475).to_numpy().mean()
+        print(
+            f"calibration, {name}: uniformity p = {uniformity(ranks):.2f}; 95% intervals hold "
+            f"{inside:.1%} of means and SDs and {ranks.covered.mean():.1%} of people's values",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
