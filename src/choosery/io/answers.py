@@ -142,7 +142,9 @@ def _with_answers(study: Study, table: Table, names: list[str]) -> Table:
         for name, each in plain.items()
         if (column := each.cells[each.find(name)]) is not table.cells[table.find(name)]
     }
-    return leave_out(table.with_columns(changed), ~answered, "they hold no answer")
+    return leave_out(
+        table.with_columns(changed), ~answered, "they hold no answer", "Type the answers in first."
+    )
 
 
 def _own_task(table: Table, design: Tasks, tasks: list[int], name: str) -> np.ndarray:

@@ -47,8 +47,8 @@ def long_answers(study: Study, source: Source, design: Source | None = None) -> 
         return _decoded(study, long, skipped=(*study.experiment.names, "chosen", "available", "declined"))
     if naming:
         raise InputError(
-            f"{table.source}: holds answers without what was shown. "
-            'Name the design in the study, as design = "design.csv" under [data].'
+            f"{table.source}: holds answers without what was shown. Name the design in the study, "
+            'as design = "design.csv" under [data], or join the two with choosery convert --design.'
         )
     return _decoded(study, long_from_wide(study, table) if _is_wide(study, table) else _long(study, table))
 

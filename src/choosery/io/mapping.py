@@ -40,14 +40,16 @@ def filtered_and_derived(study: Study, table: Table) -> Table:
                 wanted |= set(map(folded, sources(table, rule, _place(study, name))))
         judged = _with_rules(study, table, dict(reversed(needed.items())))
         kept = expression.holds(lambda name: _variable(judged, expression, name), if_missing=False)
-        table = leave_out(table, ~np.broadcast_to(kept, len(table)), "data.keep does not hold for them")
+        table = leave_out(
+            table, ~np.broadcast_to(kept, len(table)), "data.keep does not hold for them", "Loosen it."
+        )
     return _with_rules(study, table, rules)
 
 
-def leave_out(table: Table, unwanted: np.ndarray, reason: str) -> Table:
+def leave_out(table: Table, unwanted: np.ndarray, reason: str, remedy: str) -> Table:
     """The table without these rows, which are counted for the user."""
     if unwanted.all():
-        raise InputError(f"{table.source}: no row is left, as {reason}. Change [data] in the study.")
+        raise InputError(f"{table.source}: no row is left, as {reason}. {remedy}")
     if count := int(unwanted.sum()):
         log.info("%s: left out %s of %s rows: %s.", table.source, f"{count:,}", f"{len(table):,}", reason)
     return table.select(~unwanted)

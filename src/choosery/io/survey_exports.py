@@ -105,9 +105,13 @@ def _sawtooth(study: Study, table: Table) -> tuple[Table, Naming]:
 
 def _real_and_finished(study: Study, table: Table, tests: np.ndarray, unfinished: np.ndarray) -> Table:
     include = study.settings.data.include
+    remedy = 'To use them, write include = ["{}"] under [data].'
     if "tests" not in include:
-        table, unfinished = leave_out(table, tests, "they are previews, tests or spam"), unfinished[~tests]
-    return table if "unfinished" in include else leave_out(table, unfinished, "they are unfinished")
+        table = leave_out(table, tests, "they are previews, tests or spam", remedy.format("tests"))
+        unfinished = unfinished[~tests]
+    if "unfinished" not in include:
+        table = leave_out(table, unfinished, "they are unfinished", remedy.format("unfinished"))
+    return table
 
 
 def _as_declined(table: Table, names: list[str], codes: dict[str, tuple[str, ...]]) -> Table:

@@ -12,6 +12,8 @@ def _as_list(codes: Any) -> Any:
 
 
 class DataSettings(Section):
+    """How your own table of answers maps onto choosery's columns. Leave it out if they agree."""
+
     columns: dict[str, Name | dict[str, Name]] = Field(default_factory=dict, max_length=1000)
     """Each of our columns as one of yours, or as an expression, in order: ``person = "ID"``.
     In a table with one row per task, give each alternative's, or put {} for its name: ``time = "{}_TT"``."""
