@@ -20,8 +20,8 @@ _SAME_W = 1e-10
 _BRANCHES = 4
 _TRIALS_PER_CALL = 2_000_000
 # Small surprises feel a far smaller π than large ones do, so each scale of π can have its own peak.
-_LOG_PI_CUTS = -700.0, -100.0, -25.0, -7.0
-_WIDEST_RHO = 0.25
+_LOG_PI_CUTS = -700.0, -100.0, -25.0, -7.0, -2.0, -0.5
+_WIDEST_BOX = 0.25
 _GRID, _REFINEMENTS, _REFINED_PEAKS = 33, 2, 4
 
 
@@ -83,9 +83,13 @@ def boxes_within(bounds: np.ndarray, history: History) -> np.ndarray:
     cuts = [low if low > LOG_ZERO else min(floor, high)]
     cuts += [cut for cut in _LOG_PI_CUTS if cuts[0] < cut < high]
     pis = [(low, low)] * (low == LOG_ZERO < high) + list(pairwise([*cuts, high]))[::-1]
-    pieces = max(1, math.ceil((bounds[RHO, 1] - bounds[RHO, 0]) / _WIDEST_RHO))
-    rhos = pairwise(np.linspace(*bounds[RHO], pieces + 1))
-    return np.array(list(product([bounds[EPSILON]], pis, rhos))).transpose(0, 2, 1).copy()
+    boxes = product(_pieces(*bounds[EPSILON]), pis, _pieces(*bounds[RHO]))
+    return np.array(list(boxes)).transpose(0, 2, 1).copy()
+
+
+def _pieces(low: float, high: float) -> list[tuple[float, float]]:
+    count = max(1, math.ceil((high - low) / _WIDEST_BOX))
+    return list(pairwise([*(low + (high - low) * piece / count for piece in range(count)), high]))
 
 
 class _StepSearch:
