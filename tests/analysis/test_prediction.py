@@ -213,3 +213,9 @@ def test_a_fitted_logit_reproduces_swissmetros_market_shares(shared):
     shares = predict(fit, answers, average=True).set_index("alternative")["share"]
     observed = answers.groupby("alternative")["chosen"].sum() / answers["chosen"].sum()
     assert_allclose(shares[observed.index], observed, atol=1e-5)
+
+
+def test_intervals_cover_in_simulation():
+    from validation.analysis_coverage import coverage
+
+    assert coverage("logit", 50, people=100)[["shares", "median WTP"]].between(0.87, 0.995).all()

@@ -89,7 +89,7 @@ def test_the_simulator_agrees_with_predict(browser, rich_fit, rich_report, scena
         assert_allclose(shown_shares(page), truth, atol=1e-6)
     assert page.locator(".result output").first.inner_text() == f"{truth[0]:.1%}"
 
-    page.get_by_label("A new alternative").last.check()
+    page.get_by_label("New option").last.check()
     page.get_by_label("price").first.fill("99")
     assert len(shown_shares(page)) == 4
     assert "price is outside" in page.locator("[role=status]").inner_text()

@@ -9,7 +9,7 @@ def test_a_logits_wtp_is_the_ratio_with_fiellers_interval(make_fit):
     table = willingness_to_pay(make_fit(doubt={"price": 0.03, "seat.wide": 0.1}))
     assert_allclose(table["median"], [-5, 6, 12])
     assert_allclose(table["mean"], table["median"])
-    assert table["versus"].tolist() == ["one unit less", "basic", "basic"]
+    assert table["change"].tolist()[:2] == ["hours +1", "seat: wide instead of basic"]
     # The w at which (0.6 − 0.1 w)² = z² (0.1² + 0.03² w²).
     fieller = np.sort(np.roots([0.1**2 - 1.96**2 * 0.03**2, -2 * 0.6 * 0.1, 0.6**2 - 1.96**2 * 0.1**2]))
     assert_allclose(table.loc["seat.wide", ["low", "high"]].tolist(), fieller, rtol=0.1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from choosery.analysis.crowd import Crowd, interval
+from choosery.analysis.crowd import Crowd, interval, spaced
 from choosery.analysis.tastes import SUMMARY_EFFORT, typical
 from choosery.analysis.verdict import marked
 from choosery.core.fit import Fit
@@ -26,8 +26,7 @@ def complexity_effects(fit: Fit) -> pd.DataFrame:
             f"{fit.study.source}, model.complexity: the fit has no measure. Add one, and fit again."
         )
     used = np.flatnonzero(fit.used)
-    spaced = np.unique(np.linspace(0, len(used) - 1, _MOST_TASKS).astype(int))
-    measured = model.complexity(fit.choices.tasks.select(used[spaced]))
+    measured = model.complexity(fit.choices.tasks.select(used[spaced(len(used), _MOST_TASKS)]))
     start, end = np.quantile(measured, [0.05, 0.95], axis=0, method="nearest")
     start, end = np.where(start < end, [start, end], [measured.min(axis=0), measured.max(axis=0)])
     crowd, tastes = Crowd.everybody(fit), len(model.terms)

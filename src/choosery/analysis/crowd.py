@@ -17,7 +17,6 @@ from choosery.core.fit import INTERVAL, Fit, PopulationDraws
 from choosery.core.model import Model
 from choosery.core.population import square_root
 from choosery.core.tasks import Tasks
-from choosery.estimate.summaries import person_weights
 from choosery.runtime.seeds import sobol_normals, stream
 
 MEMBERS = 8192
@@ -29,7 +28,7 @@ class Effort(NamedTuple):
     """The most draws of the fit behind an interval, and the simulated people under each."""
 
     draws: int = 1000
-    members: int = 512
+    members: int = 2048
 
 
 class Sample(NamedTuple):
@@ -68,7 +67,7 @@ class Crowd:
     @classmethod
     def everybody(cls, fit: Fit) -> Self:
         """The population that the fit's weighted sample stands for."""
-        return cls(fit, fit.choices.tasks.select(fit.choices.starts[:-1]), person_weights(fit.choices))
+        return cls(fit, fit.choices.tasks.select(fit.choices.starts[:-1]), fit.choices.person_weights)
 
     def select(self, positions: np.ndarray, *, known: bool) -> Self:
         """Some of `everybody`. A pooled logit knows nothing of people but their covariates."""
@@ -92,12 +91,12 @@ class Crowd:
         best = np.concatenate([summary(sample) for sample in self.best()])
         estimate, count = best.mean(axis=0, keepdims=True), self.draw_count(effort)
         if self.known is None:
-            draws = self.fit.draws.select(_evenly(len(self.fit.draws), count))
+            draws = self.fit.draws.select(spaced(len(self.fit.draws), count))
             samples = chain(*(self._simulated(each, effort.members) for each in (self.fit.point, draws)))
             return np.concatenate([estimate, *map(summary, samples)])
         if self.stands_for_others:
             best = np.concatenate([summary(sample) for sample in self._own(stream(0, "bootstrap"))])
-        return np.concatenate([estimate, estimate, best[_evenly(len(best), count)]])
+        return np.concatenate([estimate, estimate, best[spaced(len(best), count)]])
 
     def best(self) -> Iterator[Sample]:
         """The samples whose average is the estimate."""
@@ -187,5 +186,7 @@ def _points(coefficients: int) -> tuple[np.ndarray, np.ndarray]:
     return ndtr(normals[:, :2]), np.ascontiguousarray(normals[:, 2:])
 
 
-def _evenly(total: int, count: int) -> np.ndarray:
+def spaced(total: int, most: int) -> np.ndarray:
+    """Up to ``most`` evenly spaced positions."""
+    count = min(total, most)
     return np.arange(count) * total // count

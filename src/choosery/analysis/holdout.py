@@ -13,7 +13,6 @@ from choosery.core.fit import Fit
 from choosery.core.policy import tasks_chosen_by
 from choosery.core.tasks import Choices
 from choosery.errors import InputError
-from choosery.estimate.summaries import person_weights
 from choosery.io.choices import parse_choices
 from choosery.io.tables import Source
 from choosery.runtime.progress import progress
@@ -87,7 +86,7 @@ def score_answers(fit: Fit, choices: Choices) -> Scores:
         for rows, crowd in crowds_by_task(Crowd.everybody(fit), tasks):
             (sample,) = crowd.best()
             for some in _whole_people(rows, choices.person):
-                each = offers.select(some).chances(sample).reshape(-1, len(some), chances.shape[1])
+                each = offers.select(some).chances(sample).reshape(-1, len(some), chances.shape[-1])
                 chances[some] = each.mean(axis=0)
                 people, starts = np.unique(choices.person[some], return_index=True)
                 picked = each[:, np.arange(len(some)), choices.chosen[some]]
@@ -128,7 +127,7 @@ def holdout_shares(scores: Scores, least_people: int = 20) -> pd.DataFrame:
     profile = pd.DataFrame(np.column_stack([tasks.label[t, slot], tasks.values[t, slot]]))
     keys = np.zeros(tasks.available.shape, np.uint64)
     keys[t, slot] = pd.util.hash_pandas_object(profile, index=False)
-    weight = person_weights(choices)[choices.person[t]]
+    weight = choices.person_weights[choices.person[t]]
     rows = pd.DataFrame(
         {
             "task": pd.factorize(keys.sum(axis=1))[0][t],
@@ -148,7 +147,7 @@ def holdout_shares(scores: Scores, least_people: int = 20) -> pd.DataFrame:
 def _whole_people(rows: np.ndarray, person: np.ndarray) -> list[np.ndarray]:
     """The rows in short runs that split nobody's tasks."""
     owners = person[rows]
-    return np.split(rows, np.setdiff1d(np.searchsorted(owners, owners[::_TASKS_AT_ONCE]), [0]))
+    return [run for run in np.split(rows, np.searchsorted(owners, owners[::_TASKS_AT_ONCE])) if len(run)]
 
 
 def _refuse_used(fit: Fit, choices: Choices) -> None:

@@ -55,6 +55,11 @@ def learnt(fit: Fit) -> np.ndarray:
     return 1 - variance / np.where(varies, stranger, np.nan)
 
 
+def mean_learnt(fit: Fit) -> pd.Series:
+    """`learnt` on average over people, by coefficient."""
+    return pd.Series(learnt(fit).mean(axis=0), fit.study.model.names)
+
+
 def evidence(shares: np.ndarray) -> np.ndarray:
     """`learnt` in words."""
     return np.select([shares >= 0.5, shares >= 0.2, shares < 0.2], ["much", "some", "little"], "")
@@ -93,9 +98,14 @@ def _sheets(fit: Fit) -> dict[str, pd.DataFrame]:
 def _worths(fit: Fit) -> dict[str, pd.DataFrame]:
     experiment, contrasts = fit.study.experiment, level_contrasts(fit)
     crowd = Crowd.everybody(fit).select(np.arange(len(fit.choices.people)), known=True)
-    sums = [(s.gamma.sum(axis=0), importances(s.gamma, contrasts).sum(axis=0)) for s in crowd.best()]
-    gamma, importance = (sum(parts) / len(_individuals(fit).draws) for parts in zip(*sums, strict=True))
-    levels = [f"{a.name}.{a.level_of(value)}" for a in experiment.attributes for value in shown_values(a)]
+    gamma, importance = np.zeros(_individuals(fit).mean.shape), np.zeros((len(crowd.weights), len(contrasts)))
+    share = 1 / len(_individuals(fit).draws)
+    for sample in crowd.best():
+        gamma += share * sample.gamma.sum(axis=0)
+        importance += share * importances(sample.gamma, contrasts).sum(axis=0)
+    levels = [
+        f"{a.name}.{a.level_of(value)}" for a in experiment.attributes for value in shown_values(fit, a)
+    ]
     return {
         "Part-worths": _by_person(fit, gamma @ np.concatenate(contrasts).T, levels),
         "Importance": _by_person(fit, importance, experiment.names),

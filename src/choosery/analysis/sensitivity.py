@@ -73,7 +73,7 @@ def price_curves(
     """
     a, varied = _attribute(fit, attribute)
     tasks = read_scenarios(fit, scenarios, audience_named=bool(segment) or people is not None)
-    changed, values = _labels_with(tasks, a, varied), shown_values(varied, _CURVE_POINTS)
+    changed, values = _labels_with(tasks, a, varied), shown_values(fit, varied, _CURVE_POINTS)
     moves = (tasks.label == changed[:, None, None]) & ~np.isnan(tasks.values[..., a])
     check_size(len(values) * len(changed) * len(tasks), tasks.available.shape[1])
     columns = np.where(moves, values[:, None, None, None], tasks.values[..., a])

@@ -22,6 +22,7 @@ MOST_ROWS = 500_000
 _TASKS_AT_ONCE = 256
 # Setting up a simulated crowd costs about as much as this many tasks.
 _CROWD_WORK = 20
+_EFFORTS = (60, Effort()), (300, Effort(400, 1024)), (3000, Effort(200, 512)), (np.inf, Effort(100, 256))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +67,17 @@ def check_size(tasks: int, slots: int) -> None:
         )
 
 
+def effort_for(tasks: int) -> Effort:
+    """Intervals get rougher as the tasks get many, to keep the wait short. Estimates do not."""
+    return next(effort for most, effort in _EFFORTS if tasks <= most)
+
+
 def share_outcomes(crowd: Crowd, tasks: Tasks, complexity: np.ndarray | None = None) -> np.ndarray:
     """The outcomes [2 + draw, task, slot] of the shares."""
     check_size(*tasks.available.shape)
     offers, groups = Offers.of(crowd.fit.study.model, tasks, complexity), crowds_by_task(crowd, tasks)
     work = len(tasks) + _CROWD_WORK * sum(each.known is None for _, each in groups)
-    effort = Effort() if work <= 300 else Effort(200, 256) if work <= 20_000 else Effort(100, 128)
+    effort = effort_for(work)
     effort = effort._replace(draws=min(each.draw_count(effort) for _, each in groups))
     outcomes = np.empty((2 + effort.draws, *tasks.available.shape))
     with progress("Predicting", len(tasks)) as advance:

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from choosery.analysis.audience import Segment, audience
-from choosery.analysis.crowd import Crowd, Effort, Sample, interval
+from choosery.analysis.crowd import Crowd, Effort, Sample, interval, spaced
 from choosery.analysis.verdict import marked
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
 from choosery.core.model import Model
 
-SUMMARY_EFFORT = Effort(400, 512)
+SUMMARY_EFFORT = Effort(400, 1024)
 _TASKS_AVERAGED = 256
+_TASKS_RANGED = 10_000
 
 
 def attribute_importance(
@@ -56,11 +57,10 @@ def level_spread(fit: Fit) -> pd.DataFrame:
 
 def _levels(fit: Fit) -> tuple[pd.DataFrame, np.ndarray]:
     """Every level but each attribute's first, and its contrast [level, coefficient]."""
-    rows = [
-        (each.name, each.level_of(value), each.level_of(shown_values(each)[0]))
-        for each in fit.study.experiment.attributes
-        for value in shown_values(each)[1:]
-    ]
+    rows = []
+    for each in fit.study.experiment.attributes:
+        first, *others = map(each.level_of, shown_values(fit, each))
+        rows += [(each.name, level, first) for level in others]
     contrasts = np.concatenate([each[1:] for each in level_contrasts(fit)])
     return pd.DataFrame(rows, columns=["attribute", "level", "versus"]), contrasts
 
@@ -78,12 +78,12 @@ def level_contrasts(fit: Fit) -> list[np.ndarray]:
     Averaging over the profiles that people saw takes in interactions and alternative-specific tastes.
     """
     model, tasks = fit.study.model, fit.choices.tasks
-    some = tasks.select(np.unique(np.linspace(0, len(tasks) - 1, _TASKS_AVERAGED).astype(int)))
+    some = tasks.select(spaced(len(tasks), _TASKS_AVERAGED))
     contrasts = []
     for a, attribute in enumerate(model.experiment.attributes):
         has = some.available & some.among([n for n in some.labels if model.experiment.has(n, attribute)])
         means = []
-        for value in shown_values(attribute):
+        for value in shown_values(fit, attribute):
             values = some.values.copy()
             values[..., a] = value
             x = model.code_tastes(replace(some, values=values, context={}))
@@ -92,12 +92,27 @@ def level_contrasts(fit: Fit) -> list[np.ndarray]:
     return contrasts
 
 
-def shown_values(attribute: Attribute, points: int = 2) -> np.ndarray:
-    """The value of every level, or even steps through a linear number's range."""
+def shown_values(fit: Fit, attribute: Attribute, points: int = 2) -> np.ndarray:
+    """The value of every level, or even steps through a linear number's range.
+
+    Without listed levels, that is the middle 90% of what people saw, so that one outlier does not set it.
+    """
     if attribute.named or attribute.coding != "linear":
         return attribute.values
     assert attribute.range
-    return np.linspace(*attribute.range, points).round(12)
+    ends = (attribute.values.min(), attribute.values.max()) if attribute.levels else attribute.range
+    if not attribute.levels:
+        tasks = fit.choices.tasks
+        seen = tasks.values[
+            spaced(len(tasks), _TASKS_RANGED), :, fit.study.experiment.names.index(attribute.name)
+        ]
+        low, high = np.nanquantile(seen, [0.05, 0.95], method="nearest")
+        ends = (low, high) if low < high else ends
+    return np.linspace(ends[0], ends[1], points).round(12)
+
+
+def unit_of(attribute: Attribute) -> str:
+    return (attribute.settings.unit or "").replace("{}", "").strip()
 
 
 def price_attribute(model: Model) -> str | None:

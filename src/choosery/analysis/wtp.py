@@ -8,11 +8,11 @@ import pandas as pd
 
 from choosery.analysis.audience import Segment, audience
 from choosery.analysis.crowd import Effort, Sample, interval
-from choosery.analysis.tastes import SUMMARY_EFFORT, price_attribute, typical
+from choosery.analysis.tastes import SUMMARY_EFFORT, price_attribute, typical, unit_of
 from choosery.analysis.verdict import marked
+from choosery.core.attribute import Attribute
 from choosery.core.fit import INTERVAL, Fit
 from choosery.core.model import Model
-from choosery.core.settings.section import as_text
 from choosery.core.terms import Term
 from choosery.errors import InputError
 
@@ -24,7 +24,8 @@ class Good(NamedTuple):
     """Something to pay for."""
 
     name: str
-    versus: str
+    change: str
+    """In words."""
     contrast: np.ndarray
     """[coefficient]: what it does to x."""
     price: int
@@ -36,17 +37,17 @@ def willingness_to_pay(
 ) -> pd.DataFrame:
     """What people would pay for each level, or for one unit more of a number, in the units of price.
 
-    ``median``, ``low`` and ``high`` are the median person's value and its 95% interval. If the data cannot
-    show that this person dislikes paying, ``bounded`` is false and the interval is infinite. ``p25`` and
-    ``p75`` are the quartiles between people. ``mean`` and its interval are given only where they exist:
-    when nobody's price coefficient can be near zero. ``wrong_sign`` is the share of people whose price
-    coefficient is not negative. ``segment`` and ``people`` are as for `predict`.
+    ``change`` says what is bought. ``median``, ``low`` and ``high`` are the median person's value and its 95%
+    interval. If the data cannot show that this person dislikes paying, ``bounded`` is false and the interval
+    is infinite. ``p25`` and ``p75`` are the quartiles between people. ``mean`` and its interval are given
+    only where they exist: when nobody's price coefficient can be near zero. ``wrong_sign`` is the share of
+    people whose price coefficient is not negative. ``segment`` and ``people`` are as for `predict`.
     """
     model, found = fit.study.model, goods(fit.study.model)
     if not found:
         raise InputError(
             f"{fit.study.source}, model.price: willingness to pay needs a price with linear coding that "
-            'interacts with no other attribute. Name it with price = "..." and fit again, or use price curves.'
+            'interacts with no other attribute. Name it with price = "..." and refit, or use price curves.'
         )
     contrasts, prices = np.array([good.contrast for good in found]), [good.price for good in found]
     distinct, which = np.unique(prices, return_inverse=True)
@@ -61,7 +62,7 @@ def willingness_to_pay(
     outcomes = audience(fit, segment, people).summarise(summary, effort)
     median, p25, p75, mean, wrong_sign, price = outcomes.swapaxes(0, 1)
     table = pd.DataFrame(
-        {"versus": [good.versus for good in found]},
+        {"change": [good.change for good in found]},
         pd.Index([good.name for good in found], name="coefficient"),
     )
     *ends, bounded = _ratio_interval(median, price >= 0)
@@ -89,7 +90,7 @@ def goods(model: Model) -> list[Good]:
         price = prices.get(term.alternative, model.price)
         if price is not None and term.group != money:
             aside = ", without interactions" if term.group in interacted else ""
-            found += [Good(name, base + aside, row, price) for name, base, row in _contrasts(model, k, term)]
+            found += [Good(name, text + aside, row, price) for name, text, row in _contrasts(model, k, term)]
     return found
 
 
@@ -100,15 +101,28 @@ def _variables(term: Term) -> set[str]:
 def _contrasts(model: Model, k: int, term: Term) -> Iterator[tuple[str, str, np.ndarray]]:
     """Levels are priced against the first, under effects coding too."""
     unit = np.eye(1, len(model.names), k)[0]
+    where = f", in {term.alternative}" if term.alternative else ""
     if len(term.factors) != 1:
-        yield term.name, "its parts alone" if term.factors else "no constant", unit
+        yield (
+            term.name,
+            f"the interaction {term.name}" if term.factors else f"choosing {term.alternative} as such",
+            unit,
+        )
     elif (attribute := term.factors[0].variable).coding == "linear":
-        yield term.name, "one level lower" if attribute.named else "one unit less", unit
+        yield term.name, _one_more(attribute) + where, unit
     elif term.factors[0].column == 0:
-        coded = attribute.code(attribute.values)
-        for level, row in zip(attribute.levels[1:], coded[1:] - coded[0], strict=True):
-            name = ".".join(filter(None, [attribute.name, as_text(level), term.alternative]))
-            yield name, as_text(attribute.levels[0]), np.pad(row, (k, len(unit) - k - len(row)))
+        coded, (first, *others) = attribute.code(attribute.values), attribute.values
+        for value, row in zip(others, coded[1:] - coded[0], strict=True):
+            name = ".".join(filter(None, [attribute.name, attribute.level_of(value), term.alternative]))
+            change = f"{attribute.label}: {attribute.shown(value)} instead of {attribute.shown(first)}{where}"
+            yield name, change, np.pad(row, (k, len(unit) - k - len(row)))
+
+
+def _one_more(attribute: Attribute) -> str:
+    if attribute.named:
+        return f"{attribute.label}: the next level"
+    unit = f" ({unit_of(attribute)})" if unit_of(attribute) else ""
+    return attribute.label if attribute.range == (0, 1) and not unit else f"{attribute.label} +1{unit}"
 
 
 def _ratio_interval(ratios: np.ndarray, crossed: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -31,10 +31,13 @@ def report(
     """
     from choosery.analysis.individuals import write_individuals
     from choosery.io.fit_file import load
+    from choosery.pages.export import WORKBOOK
     from choosery.report.fit_report import write_report
     from choosery.runtime.writing import check_writable
 
     check_writable(out, fit, individuals)
+    if tables:
+        check_writable(tables / WORKBOOK, fit, out, individuals)
     loaded = load(fit)
     if individuals:
         check_writable(individuals, fit)

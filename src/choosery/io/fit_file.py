@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
@@ -36,6 +37,7 @@ def save(fit: Fit, path: str | Path) -> Path:
         "spread": _table_to_json(fit.spread),
         "tables": {title: _table_to_json(table) for title, table in fit.tables.items()},
     }
+    texts = {"study": _json(fit.study.to_dict()), "details": _json(details)}
     with replacing(path) as draft, h5netcdf.File(draft, "w") as file:
         file.attrs.update(
             format=FORMAT,
@@ -45,8 +47,8 @@ def save(fit: Fit, path: str | Path) -> Path:
             method=fit.method,
             seed=fit.seed,
             verdict=fit.verdict,
-            study=_json(fit.study.to_dict()),
-            details=_json(details),
+            **texts,
+            checksum=_checksum(texts),
         )
         _write_population(file.create_group("posterior"), fit, fit.draws, fit.chains)
         _write_population(file.create_group("point_estimate"), fit, fit.point, 1)
@@ -83,7 +85,14 @@ def _check_format(file: Any, path: str | Path) -> None:
         )
 
 
+def _checksum(texts: Mapping[str, str]) -> int:
+    """HDF5 checks arrays, but not text."""
+    return zlib.crc32((texts["study"] + texts["details"]).encode())
+
+
 def _read_fit(file: Any, path: Path) -> Fit:
+    if file.attrs["checksum"] != _checksum(file.attrs):
+        raise ValueError("the checksum of the study and estimates differs")
     study = Study.from_dict(json.loads(file.attrs["study"]), str(path), path.resolve().parent)
     details = json.loads(file.attrs["details"])
     individuals = None

@@ -11,8 +11,8 @@ def crowd_shares(
     x: np.ndarray, c: np.ndarray, offered: np.ndarray, gamma: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """[draw, task, slot], from ``gamma`` [draw, member, coefficient] and ``weights`` [draw, member]."""
-    shared = (np.array(data, np.float64, order="C") for data in (x, c, offered))
-    return _crowd_shares(*shared, in_lanes(gamma.swapaxes(0, 1)), in_lanes(weights.T))
+    x, c, offered = (np.array(data, np.float64, order="C") for data in (x, c, offered))
+    return _crowd_shares(x, c, offered, in_lanes(gamma.swapaxes(0, 1)), in_lanes(weights.T))
 
 
 @kernel

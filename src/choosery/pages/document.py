@@ -74,6 +74,8 @@ class Chart:
 @dataclass(frozen=True)
 class Code:
     text: str
+    folded_as: str = ""
+    """If given, the code stays closed under this title until the reader opens it."""
 
 
 Block = str | list[str] | Verdict | Facts | Table | Chart | Code | Markup

@@ -5,16 +5,16 @@ from pathlib import Path
 from choosery.core.fit import Fit
 from choosery.pages.document import Chart, Document, Section, Verdict
 from choosery.pages.export import export
-from choosery.report.fit import estimates, evidence, methods, simulator
+from choosery.report.fit import complexity, estimates, evidence, methods, money, simulator
 from choosery.report.fit.part import Part
 from choosery.runtime.writing import check_writable
 
 _PARTS = (
     evidence.sample,
     estimates.tastes,
-    estimates.money,
+    money.willingness,
     estimates.differences,
-    estimates.complexity,
+    complexity.consistency,
     evidence.accuracy,
     simulator.what_if,
     methods.appendix,

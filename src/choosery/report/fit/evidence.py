@@ -8,7 +8,6 @@ from choosery.analysis.quality import quality_flags
 from choosery.core.fit import Fit
 from choosery.core.policy import tasks_chosen_by
 from choosery.core.tasks import Choices
-from choosery.estimate.summaries import person_weights
 from choosery.pages.document import Block, Chart, Facts, Table
 from choosery.report.fit import figures
 from choosery.report.fit.part import Part, headed
@@ -21,7 +20,7 @@ _MOST_ALTERNATIVES = 30
 
 def sample(fit: Fit) -> Part:
     answers = final_answers(fit, fit.choices.select(fit.used))
-    people, weights = len(answers.people), person_weights(answers)
+    people, weights = len(answers.people), answers.person_weights
     facts: dict[str, int | str] = {
         "People": people,
         "Choices used": len(answers),
@@ -36,7 +35,11 @@ def sample(fit: Fit) -> Part:
     table = pd.DataFrame({"People": flags, "Share %": 100 * flags / people}).rename_axis("Sign")
     blocks: list[Block] = [
         Facts(facts),
-        Table("Quality flags", table, note="Flagged people are kept in the fit."),
+        Table(
+            "Quality flags",
+            table,
+            note="Flagged people stay in the fit. Always making one choice may be a firm preference.",
+        ),
     ]
     if len(answers.tasks.labels) <= _MOST_ALTERNATIVES:
         blocks.append(Table("Choices by alternative", _by_alternative(answers), folded=True))
@@ -50,7 +53,7 @@ def accuracy(fit: Fit) -> Part:
             title,
             [
                 "The fit used every answer, so this report cannot say how well it predicts new ones. "
-                "The command “choosery test” refits with some answers held out."
+                "The command “choosery test models --hold-out tasks” refits with some held out."
             ],
         )
     people = np.unique(fit.choices.person[tested])

@@ -13,12 +13,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from choosery.pages.charts import COLOURS, MUTED, chart
 
 MOST_ROWS = 40
+MOST_CORRELATED = 12
 _BLUE, _PALE = COLOURS[0], "#cfe4f2"
 
 
-def intervals(labels: Sequence[str], table: pd.DataFrame, axis_label: str) -> Figure:
+def intervals(labels: Sequence[str], table: pd.DataFrame) -> Figure:
     """``estimate`` between ``low`` and ``high``."""
-    with _rows(labels, axis_label) as (figure, axis, y):
+    with _rows(labels, "Utility") as (figure, axis, y):
         axis.axvline(0, color=MUTED, linewidth=0.8)
         axis.hlines(y, table["low"], table["high"], color=_BLUE, linewidth=1.6)
         axis.plot(table["estimate"], y, "o", color=_BLUE, markersize=4.5)
@@ -41,6 +42,22 @@ def between_people(labels: Sequence[str], table: pd.DataFrame) -> Figure:
         axis.hlines(y, table["p25"], table["p75"], color=COLOURS[5], linewidth=10)
         axis.plot(table["p50"], y, "|", color="#1c2530", markersize=10, markeredgewidth=1.6)
         axis.axvline(0, color=MUTED, linewidth=0.8)
+    return figure
+
+
+def correlations(names: Sequence[str], matrix: np.ndarray) -> Figure:
+    size = len(names)
+    with chart(height=0.8 + 0.26 * max(size, 5), half=True) as (figure, (axis,)):
+        below = np.where(np.tri(size, k=-1, dtype=bool), matrix, np.nan)
+        axis.pcolormesh(below, cmap="RdBu", vmin=-1.6, vmax=1.6, edgecolors="white", linewidth=1)
+        for row, column in zip(*np.tril_indices(size, -1), strict=True):
+            text = f"{matrix[row, column]:z.1f}".replace("0.", ".").replace("-", "−")
+            axis.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=7.5, in_layout=False)
+        labels = [f"{_short(name)}  {n + 1}" for n, name in enumerate(names)]
+        axis.set_yticks(np.arange(size) + 0.5, labels)
+        axis.set_xticks(np.arange(size - 1) + 0.5, map(str, range(1, size)))
+        axis.set(xlim=(0, size - 1), ylim=(size, 0), frame_on=False)
+        axis.tick_params(length=0)
     return figure
 
 

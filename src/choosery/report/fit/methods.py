@@ -38,16 +38,19 @@ def convergence(fit: Fit) -> str:
     if "max_rhat" in figures:
         return (
             f"All {fit.chains} chains agree (largest R-hat {figures['max_rhat']:.3f}), with at least "
-            f"{figures['min_ess']:,.0f} effective draws of every mean and spread."
+            f"{np.floor(figures['min_ess']):,.0f} effective draws of every mean and spread."
         )
     peak = f"The log-likelihood peaks at {figures['log_likelihood']:,.3f}".replace(" -", " −")
     if "starts_at_best" in figures:
-        return f"{peak}, which {figures['starts_at_best']:.0f} of the starts reached."
+        return f"{peak}, reached from {figures['starts_at_best']:.0f} of {fit.options['starts']} starts."
     return f"{peak}, and fresh draws confirm it." if "fresh_shift" in figures else f"{peak}."
 
 
 def appendix(fit: Fit) -> Part:
-    figures = {heading(name): _figure(value) for name, value in fit.statistics.items()}
+    figures = {
+        heading(name): _figure(np.floor(value) if name == "min_ess" else value)
+        for name, value in fit.statistics.items()
+    }
     facts = figures | {
         "Seed": str(fit.seed),
         "Seconds to fit": f"{fit.seconds:.1f}",
@@ -64,7 +67,10 @@ def appendix(fit: Fit) -> Part:
         "and centre written out. Its [survey] and [data] tables are left out, as they can name respondents, "
         "so give the answers as “choosery convert” writes them.",
         Code(_call(fit)),
-        Code(tomli_w.dumps({k: v for k, v in fit.study.to_dict().items() if k not in ("survey", "data")})),
+        Code(
+            tomli_w.dumps({k: v for k, v in fit.study.to_dict().items() if k not in ("survey", "data")}),
+            "study.toml",
+        ),
     ]
     return Part("Methods", blocks)
 
@@ -129,10 +135,10 @@ def _call(fit: Fit) -> str:
     def typed(value: Any) -> str:
         return f"choosery.WeakPrior(**{value!r})" if isinstance(value, dict) else repr(value)
 
-    options = ", ".join(f"{name}={typed(value)}" for name, value in fit.options.items())
+    options = "".join(f"    {name}={typed(value)},\n" for name, value in fit.options.items())
     return (
         'import choosery\n\nstudy = choosery.load_study("study.toml")\n'
-        f"method = choosery.{_METHODS[fit.method][0]}({options})\n"
+        f"method = choosery.{_METHODS[fit.method][0]}(\n{options})\n"
         f'fit = choosery.fit(study, "choices.csv", method, seed={fit.seed})\n'
         'choosery.write_report(fit, "report.html")'
     )

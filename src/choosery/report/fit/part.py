@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from choosery.core.attribute import Attribute
 from choosery.pages.document import Block
 
 _HEADINGS = {
@@ -45,21 +44,3 @@ def headed(table: pd.DataFrame, **headings: str) -> pd.DataFrame:
     table = table.rename(columns=lambda name: headings.get(name, heading(name)))
     table = table.assign(**{name: 100 * table[name] for name in table if name.endswith("%")})
     return table.rename_axis(table.index.name and heading(table.index.name))
-
-
-def rounded(value: float) -> str:
-    """Three significant digits, for a sentence."""
-    return (f"{float(f'{value:.3g}'):,.0f}" if abs(value) >= 100 else f"{value:.3g}").replace("-", "−")
-
-
-def level_label(attribute: Attribute, level: str, versus: str) -> str:
-    """A change of level as respondents would read it."""
-    place = attribute.name
-    start, end = (
-        attribute.value_of(each if attribute.named else float(each), place) for each in (versus, level)
-    )
-    if attribute.named or attribute.coding != "linear":
-        return f"{attribute.label}: {attribute.shown(end)}"
-    if (start, end) == (0, 1) and not attribute.settings.unit:
-        return attribute.label
-    return f"{attribute.label}: {start:.4g} → {attribute.shown(float(f'{end:.4g}'))}"

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from choosery.analysis.crowd import Crowd
 from choosery.analysis.holdout import held_out
+from choosery.analysis.tastes import unit_of
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
 from choosery.core.measures import MEASURES
@@ -56,7 +57,7 @@ def _attribute(fit: Fit, a: int) -> dict[str, Any]:
     return {
         "name": attribute.name,
         "label": attribute.label,
-        "unit": (attribute.settings.unit or "").replace("{}", "").strip(),
+        "unit": unit_of(attribute),
         "options": [{"value": float(value), "text": attribute.shown(value)} for value in listed],
         "low": low,
         "high": high,
@@ -85,7 +86,7 @@ def _alternatives(fit: Fit) -> list[dict[str, Any]]:
         alternatives.append(
             {
                 "name": name,
-                "label": label or (f"Alternative {name}" if name.isdigit() else name),
+                "label": label or (f"Option {name}" if name.isdigit() else name),
                 "offered": t == start,
                 "optOut": name in experiment.opt_outs,
                 "nest": next((g for g, members in enumerate(nests) if name in members), len(nests)),
@@ -100,7 +101,7 @@ def _spare(fit: Fit, alternatives: list[dict[str, Any]]) -> list[dict[str, Any]]
     if fit.study.experiment.labelled or named_alternatives(fit.study):
         return []
     like = next(each for each in alternatives if not each["optOut"])
-    return [like | {"name": "", "label": "A new alternative", "offered": False}]
+    return [like | {"name": "", "label": "New option", "offered": False}]
 
 
 def _shown_or_first(attribute: Attribute, value: float) -> float:
