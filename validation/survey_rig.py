@@ -21,6 +21,7 @@ from urllib.parse import urlencode
 import psutil
 
 _START_SECONDS = 300
+"""Long enough to compile the kernels on a busy machine."""
 
 
 def free_port() -> int:
@@ -66,9 +67,7 @@ class Server:
 
     def start(self) -> None:
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(
-            ["choosery.cli", "choosery.survey.server", "alembic.command", "psycopg"]
-        )
+        context.set_forkserver_preload(["validation.survey_preload"])
         self.process = context.Process(target=_serve, args=(self._arguments, self._folder.name))
         self.process.start()
         try:
@@ -98,6 +97,7 @@ def _serve(arguments: list[str], folder: str) -> None:
     for stream, name, mode in (sys.stdout, "out", "w"), (sys.stderr, "log", "a"):
         with Path(folder, name).open(mode) as file:
             os.dup2(file.fileno(), stream.fileno())
+    sys.stdin = None  # Workers cannot inherit the stand-in that multiprocessing puts there.
     main(arguments)
 
 
@@ -210,8 +210,8 @@ class Visitor:
     def __init__(self, port: int) -> None:
         self._port, self._cookies, self._streams = port, {}, None
 
-    async def get(self, path: str) -> Screen:
-        return Screen(await self._request("GET", path, "", 200))
+    async def get(self, path: str, expected: int = 200) -> Screen:
+        return Screen(await self._request("GET", path, "", expected))
 
     async def post(self, screen: Screen, **fields: object) -> None:
         """Returns once the server has acknowledged the answer."""

@@ -13,6 +13,7 @@ from choosery.core.tasks import Tasks
 from choosery.design.policies import make_policy
 from choosery.errors import InputError, listed
 from choosery.io.designs import parse_design
+from choosery.runtime.progress import progress
 from choosery.survey.changes import design_changes
 from choosery.survey.flow import Page, page_sequence
 from choosery.survey.questions import study_items
@@ -50,9 +51,10 @@ def open_fieldwork(
         launch = _agreed_launch(study, store, given, seed)
         # The write also shows, before anybody answers, that the database takes writes.
         launches.update(store, study=study.to_dict(), fit_started=None)
-        policy = make_policy(study, launch.tasks(study.experiment.labels), seed=launch.seed)
-        tasks = TaskSource(study, policy, launch.seed)
-        tasks.warm_up()
+        with progress("Preparing the tasks"):
+            policy = make_policy(study, launch.tasks(study.experiment.labels), seed=launch.seed)
+            tasks = TaskSource(study, policy, launch.seed)
+            tasks.warm_up()
         return Fieldwork(study, store, launch, tasks, page_sequence(study, items, policy))
     except BaseException:
         store.close()

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from choosery.core.admissible import sample_tasks
 from choosery.core.policy import History, Policy, as_shown
 from choosery.core.study import Study
+from choosery.design.space import design_space
 from choosery.runtime.seeds import stream
 from choosery.survey.flow import Page
 from choosery.survey.questions import own_names
@@ -95,10 +95,9 @@ class TaskSource:
     @cached_property
     def _extras(self) -> dict[str, np.ndarray]:
         """By kind of page: [task, alternative, attribute], for the typical person."""
-        experiment, survey = self.study.experiment, self.study.settings.survey
-        counts = {"practice": int(survey.practice), "attention": survey.attention_tasks}
-        return {"holdout": self.policy.holdouts.values} | {
-            kind: sample_tasks(experiment, count, stream(self.seed, kind)).values
-            for kind, count in counts.items()
-            if count
-        }
+        survey, extras = self.study.settings.survey, {"holdout": self.policy.holdouts.values}
+        if survey.practice or survey.attention_tasks:
+            space = design_space(self.study)
+            drawn = space.values(space.sample(1 + survey.attention_tasks, stream(self.seed, "extras")))
+            extras |= {"practice": drawn[:1], "attention": drawn[1:]}
+        return extras

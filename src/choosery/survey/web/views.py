@@ -5,14 +5,13 @@ from functools import lru_cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 from starlette.responses import HTMLResponse, Response
 
 from choosery.core.attribute import Attribute
 from choosery.core.settings.phrases import filled
 from choosery.core.settings.section import as_text
-from choosery.core.wording import headings
+from choosery.core.wording import headings, markdown
 from choosery.survey.fieldwork import Fieldwork
 from choosery.survey.interview import Form
 from choosery.survey.panel import exit_link
@@ -22,8 +21,6 @@ from choosery.survey.web.assets import Assets
 from choosery.survey.web.requests import HEADERS
 
 _RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
-# No HTML, and no images, which would be requests to third parties.
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("image")
 
 
 @dataclass(frozen=True)
@@ -127,4 +124,4 @@ class Views:
 
 @lru_cache(maxsize=64)
 def _prose(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(text))
+    return Markup(markdown(text))

@@ -1,0 +1,25 @@
+import re
+import time
+
+import pytest
+
+from validation.survey_recovery import MOST_ERRORS, answer_survey, recovery, train_study
+
+
+def test_known_tastes_come_back_in_the_export_and_on_the_dashboard(live, tmp_path):
+    survey = live(train_study("sequential"), design=None)
+    tastes = answer_survey(survey.server.port, 80)
+    table = recovery(survey.study, survey.database, tastes, tmp_path)
+    assert table[["mean_errors", "sd_errors"]].abs().max(axis=None) < MOST_ERRORS, table
+    assert table["correlation"].mean() > 0.5, table
+
+    researcher = survey.researcher()
+    assert "A new fit is running" in researcher.words
+    for _ in range(900):
+        time.sleep(1)
+        if "A new fit is running" not in researcher.open("/dashboard").words:
+            break
+    assert "Hierarchical Bayes on 80 people" in researcher.words
+    for name, found in table["mean_found"].items():
+        shown = re.search(rf"{name} (\S+)", researcher.words)[1].replace("−", "-")
+        assert float(shown) == pytest.approx(found, rel=0.15)

@@ -1,0 +1,111 @@
+"""Known tastes come back through the web survey, its export and the fit.
+
+    python -m validation.survey_recovery [--people 500]
+
+Simulated respondents answer a fixed and an adaptive survey over HTTP. They know only what the page says,
+and their utilities are worked out here, apart from the product's model. The study's prior is not the truth.
+"""
+
+import argparse
+import asyncio
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from choosery import Study, export_answers, write_study
+from choosery.estimate.fitting import fit
+from choosery.io.tables import write_table
+from validation.survey_rig import Screen, Server, Visitor
+
+TRUTH = pd.DataFrame(
+    {"mean": [-0.04, -0.3, 0.5, 1.5, -5.0], "sd": [0.015, 0.2, 0.5, 1.0, 1.0]},
+    index=["price", "hours", "seat.wide", "seat.sleeper", "constant.none"],
+)
+MOST_ERRORS = 3.0
+"""How many standard errors an estimate may lie from the truth."""
+
+
+def train_study(kind: str) -> Study:
+    return Study.from_dict(
+        {
+            "title": "Night trains",
+            "attributes": {
+                "price": {"levels": [40, 60, 80, 100], "unit": "€{}"},
+                "hours": {"levels": [8, 10, 12], "unit": "hours"},
+                "seat": {"levels": ["basic", "wide", "sleeper"]},
+            },
+            "alternatives": {"none": {"opt_out": True}},
+            "design": {"kind": kind, "alternatives": 3, "tasks": 10, "holdout_tasks": 1},
+            "prior": {
+                name: {"mean": mean / 2, "sd": sd, "doubt": abs(mean) / 2}
+                for name, (mean, sd) in TRUTH.iterrows()
+            },
+            "survey": {"repeated_tasks": 1},
+        }
+    )
+
+
+def answer_survey(port: int, people: int, seed: int = 0) -> pd.DataFrame:
+    """Each person's true tastes. People come one at a time, so the seed decides everything."""
+    rng = np.random.default_rng(seed)
+    tastes = rng.normal(TRUTH["mean"], TRUTH["sd"], (people, len(TRUTH)))
+
+    async def everybody() -> None:
+        for own in tastes:
+            visitor = Visitor(port)
+            screen = await visitor.get("/")
+            while screen.action:
+                await visitor.post(screen, **({"choice": _pick(screen, own, rng)} if screen.task else {}))
+                screen = await visitor.get(screen.action)
+            visitor.close()
+
+    asyncio.run(everybody())
+    return pd.DataFrame(tastes, columns=TRUTH.index)
+
+
+def _pick(screen: Screen, tastes: np.ndarray, rng: np.random.Generator) -> int:
+    rows = [
+        [float(price.strip("€")), float(hours.split()[0]), seat == "wide", seat == "sleeper", 0]
+        for price, hours, seat in screen.cards
+    ]
+    utility = np.array([*rows, [0, 0, 0, 0, 1]]) @ tastes
+    return int(np.argmax(utility + rng.gumbel(size=len(utility)))) + 1
+
+
+def recovery(study: Study, database: str, tastes: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """By coefficient: truth and estimate, their gap in standard errors, and how well people are ranked."""
+    write_table(export_answers(study, database).choices, folder / "choices.csv")
+    result = fit(study, folder / "choices.csv", threads=1)
+    order = [int(person) - 1 for person in result.choices.people]
+    own = pd.DataFrame(result.individuals.mean, index=order, columns=result.study.model.names)
+    mean, spread = result.parameters, result.spread
+    return TRUTH.assign(
+        mean_found=mean["estimate"],
+        mean_errors=(mean["estimate"] - TRUTH["mean"]) / mean["se"],
+        sd_found=spread["estimate"],
+        sd_errors=(spread["estimate"] - TRUTH["sd"]) / spread["se"],
+        correlation=own.corrwith(tastes),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, default=500)
+    people, worst = parser.parse_args().people, 0.0
+    for kind in "homogeneous", "sequential":
+        with tempfile.TemporaryDirectory() as name:
+            study, folder, database = train_study(kind), Path(name), f"{name}/answers.sqlite"
+            write_study(study, folder / "study.toml")
+            with Server(folder / "study.toml", database) as server:
+                tastes = answer_survey(server.port, people)
+            table = recovery(study, database, tastes, folder)
+        print(f"{kind}, {people} simulated respondents\n{table.round(3).to_string()}\n")
+        worst = max(worst, table[["mean_errors", "sd_errors"]].abs().max(axis=None))
+    sys.exit(int(worst > MOST_ERRORS))
+
+
+if __name__ == "__main__":
+    main()
