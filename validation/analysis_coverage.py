@@ -1,6 +1,6 @@
 """Do 95% intervals for shares and willingness to pay cover the truth?
 
-``python -m validation.analysis_coverage [STUDIES]``. People and answers are simulated with NumPy alone,
+``python -m validation.analysis_coverage [METHOD ...]``. People and answers are simulated with NumPy alone,
 and the true values come from a million further people.
 """
 
@@ -50,5 +50,5 @@ def coverage(method: str, studies: int, people: int = 250, tasks: int = 10) -> p
 
 
 if __name__ == "__main__":
-    for name in METHODS:
-        print(name, coverage(name, int(sys.argv[1]) if sys.argv[1:] else 200).round(3).to_dict(), flush=True)
+    for name in sys.argv[1:] or METHODS:
+        print(name, coverage(name, 200).round(3).to_dict(), flush=True)

@@ -153,6 +153,13 @@ def test_the_appendix_repeats_the_analysis(make_fit, make_answers, tmp_path, mon
     assert document._repr_html_().count("<iframe") == 1
 
 
+def test_the_smallest_study_has_a_report():
+    answers = pd.DataFrame({"person": 1, "task": np.arange(24) // 2, "alternative": ["a", "b"] * 12})
+    answers = answers.assign(price=[1, 2] * 12, chosen=[1, 0] * 9 + [0, 1] * 3)
+    fit = choosery.fit(choosery.Study.from_dict({"attributes": {"price": {}}}), answers, "logit")
+    assert number(-np.log(3).item()) in choosery.build_report(fit).html()
+
+
 def test_latex_keeps_text_as_text():
     table = Table("50% of $", pd.DataFrame({"a_b": [r"[x] \input{y} & z"], "Share %": [-12.345]}))
     text = latex(table, "Converged.")

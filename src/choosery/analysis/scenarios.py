@@ -48,10 +48,15 @@ def labels_at(tasks: Tasks, t: np.ndarray, slot: np.ndarray) -> np.ndarray:
     return np.array(tasks.labels, object)[tasks.label[t, slot]]
 
 
+def seen_range(fit: Fit, a: int) -> tuple[float, float]:
+    """The lowest and highest value of attribute a that people saw."""
+    seen = fit.choices.tasks.values[..., a]
+    return float(np.nanmin(seen)), float(np.nanmax(seen))
+
+
 def _note_extrapolation(fit: Fit, tasks: Tasks) -> None:
     for a, attribute in enumerate(fit.study.experiment.attributes):
-        asked, seen = tasks.values[..., a], fit.choices.tasks.values[..., a]
-        low, high = np.nanmin(seen), np.nanmax(seen)
+        asked, (low, high) = tasks.values[..., a], seen_range(fit, a)
         if attribute.coding == "linear" and len(beyond := asked[(asked < low) | (asked > high)]):
             message = "%s %g is outside the range that people saw, %g to %g, so its shares are extrapolated."
             log.warning(message, attribute.name, beyond[0], low, high)

@@ -26,7 +26,7 @@
   function builtInMeasures(offered) {
     const counted = offered.filter((each) => !each.optOut).map((each) => each.values);
     const goodness = counted.map((values) =>
-      model.attributes.map(({ low, high, direction }, a) =>
+      model.attributes.map(({ range: [low, high], direction }, a) =>
         direction && values[a] !== null ? (direction > 0 ? values[a] - low : high - values[a]) / (high - low || 1) : NaN,
       ),
     );
@@ -83,10 +83,10 @@
   function caution(offered, typed) {
     if (!offered.length) return "Tick at least one alternative.";
     if ([...offered.flatMap((each) => each.values), ...typed].some(Number.isNaN)) return "Give a number in every box.";
-    const beyond = model.attributes.filter(({ low, high }, a) =>
-      offered.some(({ values }) => values[a] !== null && (values[a] < low || values[a] > high)),
+    const beyond = model.attributes.filter(({ seen: [low, high], options }, a) =>
+      !options.length && offered.some(({ values }) => values[a] !== null && (values[a] < low || values[a] > high)),
     );
-    return beyond.map(({ label, low, high }) => `${label} is outside the range studied, ${low} to ${high}.`).join(" ");
+    return beyond.map(({ label, seen: [low, high] }) => `${label} is outside the range studied, ${low} to ${high}.`).join(" ");
   }
 
   let base = null;

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from choosery.analysis.crowd import Crowd
 from choosery.analysis.holdout import held_out
+from choosery.analysis.scenarios import seen_range
 from choosery.analysis.tastes import unit_of
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
@@ -48,19 +49,19 @@ def what_if(fit: Fit) -> Part:
 
 def _attribute(fit: Fit, a: int) -> dict[str, Any]:
     attribute = fit.study.experiment.attributes[a]
-    low, high = attribute.range or (0.0, 1.0)
-    seen = fit.choices.tasks.values[:_TASKS_SEARCHED, :, a]
-    two_valued = np.isin(seen[~np.isnan(seen)], [low, high]).all() and len(attribute.levels) <= 2
-    listed = (
-        attribute.values if attribute.named or attribute.coding != "linear" else [low, high] * int(two_valued)
-    )
+    ends, seen = seen_range(fit, a), fit.choices.tasks.values[:_TASKS_SEARCHED, :, a]
+    listed: Any = []
+    if attribute.named or attribute.coding != "linear":
+        listed = attribute.values
+    elif ends == (0, 1) and np.isin(seen[~np.isnan(seen)], ends).all():
+        listed = ends
     return {
         "name": attribute.name,
         "label": attribute.label,
         "unit": unit_of(attribute),
         "options": [{"value": float(value), "text": attribute.shown(value)} for value in listed],
-        "low": low,
-        "high": high,
+        "range": attribute.range,
+        "seen": ends,
         "direction": attribute.direction,
     }
 
