@@ -9,8 +9,8 @@ from choosery.kernels.bayes import arrays
 from choosery.kernels.bayes.sweeps import run_sweeps
 from choosery.kernels.lanes import WIDTH, aligned_zeros
 
-# Lane operations in one kernel call: a few tenths of a second, so that Ctrl-C is prompt.
-_WORK_PER_CALL = 1e8
+# Lane operations in the longest trajectory: a few tenths of a second, so that Ctrl-C is prompt.
+_MOST_WORK = 1e8
 _FIRST_STEP = 0.25
 
 
@@ -30,16 +30,16 @@ class Chain:
 
 
 def affordable_leaps(problem: Problem) -> float:
-    """About how many leaps fit in one call of the kernel."""
+    """About how many leaps one call of the kernel may make."""
     panel, size = problem.panel, len(problem.panel.random)
     lanes = panel.x.size / WIDTH + 20 * len(panel.x) + len(panel.weight) * size**3 / 3
-    return _WORK_PER_CALL / (lanes + min(size, 50) ** 4 / 16 + 3 * size**3 + 1000)
+    return _MOST_WORK / (lanes + min(size, 50) ** 4 / 16 + 3 * size**3 + 1000)
 
 
-def batches(problem: Problem, tuning: arrays.Tuning, sweeps: int) -> Iterator[slice]:
-    """Cut sweeps into calls of the kernel."""
-    size = max(1, int(affordable_leaps(problem) / (tuning.most_leaps + 2)))
-    return (slice(start, min(start + size, sweeps)) for start in range(0, sweeps, size))
+def batches(problem: Problem, tuning: arrays.Tuning, sweeps: int) -> Iterator[int]:
+    """Cut sweeps into calls of the kernel, of about a tenth of a second."""
+    size = max(1, int(affordable_leaps(problem) / 4 / (tuning.most_leaps + 2)))
+    return (min(size, sweeps - start) for start in range(0, sweeps, size))
 
 
 def empty_record(problem: Problem, rates: np.ndarray, slots: np.ndarray) -> arrays.Record:
@@ -102,7 +102,7 @@ def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
             np.arange(len(panel.weight)) % 2,
             _lanes(2, columns, size),
             _lanes(2, *square),
-            *_lanes(2, *square),
+            _lanes(*square),
             *_lanes(2, random),
         ),
         arrays.Algebra(*map(aligned_zeros, algebra)),

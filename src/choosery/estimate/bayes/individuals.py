@@ -1,11 +1,15 @@
 """Each person's estimates, from the chains' running sums and thinned snapshots."""
 
+import math
+
 import numpy as np
 
 from choosery.core.fit import INTERVAL, Individuals
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.sampling import Trace
 from choosery.estimate.summaries import natural
+
+_MOST_DRAWS = 200
 
 
 def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
@@ -22,7 +26,8 @@ def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
 
     ends = np.stack([_interval(draws[..., k]) for k in range(len(unit))], axis=-1)
     low, high = np.sort(natural(scaled.model, ends), axis=0)
-    return Individuals(unit * first, unit * np.sqrt((second - first**2).clip(0)), low, high, draws)
+    kept = np.ascontiguousarray(draws[:: math.ceil(len(draws) / _MOST_DRAWS)])
+    return Individuals(unit * first, unit * np.sqrt((second - first**2).clip(0)), low, high, kept)
 
 
 def _interval(draws: np.ndarray) -> np.ndarray:

@@ -49,7 +49,9 @@ class HierarchicalBayes:
     def __post_init__(self) -> None:
         if isinstance(self.prior, dict):
             # As a fit's options hold it.
-            object.__setattr__(self, "prior", WeakPrior(**self.prior))
+            object.__setattr__(
+                self, "prior", WeakPrior(**{key: tuple(pair) for key, pair in self.prior.items()})
+            )
         if not (isinstance(self.prior, WeakPrior) or self.prior in _PRIORS):
             raise unknown_name("prior", "prior", self.prior, _PRIORS)
         for option, least in ("chains", 2), ("warm_up", 20), ("draws", 10):

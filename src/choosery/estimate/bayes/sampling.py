@@ -1,7 +1,7 @@
 """Run the chains until they agree, keeping a bounded, evenly thinned record."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -43,12 +43,12 @@ class Thinned:
 class Trace:
     """What is kept of one chain after warm-up."""
 
-    def __init__(self, chain: Chain, chains: int, targets: Targets) -> None:
-        panel = chain.problem.panel
+    def __init__(self, chain: Chain, targets: Targets) -> None:
+        panel, chains = chain.problem.panel, targets.chains
         kept = min(_MOST_KEPT, _MOST_KEPT_NUMBERS // len(panel.slides) ** 2)
         kept = max(kept, math.ceil(6 * targets.ess / chains), 500)
         snapshots = min(_MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS // (panel.weight.size * len(panel.slides)))
-        self.chain, self.sweeps, self.accepted = chain, 0, 0.0
+        self.chain, self.sweeps = chain, 0
         self.means, self.roots = Thinned(kept), Thinned(kept)
         self.snapshots = Thinned(max(2, max(snapshots, 100) // chains))
         self.moments: np.ndarray | float = 0.0
@@ -67,7 +67,6 @@ class Trace:
         self.snapshots.rows += [snapshot.copy() for snapshot in record.snapshots]
         self.moments += record.moments
         self.sweeps += count
-        self.accepted += record.chances.sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,41 +80,45 @@ class Posterior:
 
 
 def sample(problem: Problem, targets: Targets, *, seed: int, threads: int | None) -> Posterior:
+    """Warm up and draw. If the draws show that warm-up was too short, they join it, and it is repeated."""
     chains = [Chain(problem, stream(seed, "chain", n)) for n in range(targets.chains)]
+    tuning, length, discarded = first_tuning(problem), targets.warm_up, 0
     with thread_pool(threads) as run, progress("Hierarchical Bayes") as advance:
-        tuning, length, discarded = first_tuning(problem), targets.warm_up, 0
         while True:
             tuning = warm_up(chains, tuning, length, run, advance)
             discarded += length
-            traces = [Trace(chain, len(chains), targets) for chain in chains]
-            needed = targets.first_check(length)
-            while True:
-                _extend(traces, tuning, needed, run, advance)
-                draws = _population(traces)
-                diagnosis = diagnose(problem.scaled.model, draws, len(chains), run)
-                shortfall = targets.shortfall(diagnosis)
-                if shortfall <= 1 or needed >= targets.draws:
+            traces = [Trace(chain, targets) for chain in chains]
+            for draws, diagnosis in _checks(traces, tuning, targets, length, run, advance):
+                sweeps, shortfall = traces[0].sweeps, targets.shortfall(diagnosis)
+                hopeless = not diagnosis.min_ess and length > targets.warm_up
+                if shortfall <= 1 or sweeps >= targets.draws or hopeless:
                     return Posterior(draws, diagnosis, traces, discarded)
-                advance(0, note=f"ESS {diagnosis.min_ess:.0f}, R-hat {diagnosis.max_rhat:.3f}")
-                if min(needed * shortfall, targets.draws) > _SLOW * length >= 3 * needed:
+                if min(sweeps * shortfall, targets.draws) > _SLOW * length >= 3 * sweeps:
                     break
-                needed = min(math.ceil(needed * np.clip(shortfall, 1.25, 2.0)), targets.draws)
-            discarded += needed
+            discarded += sweeps
             length *= 3
 
 
-def _extend(
-    traces: list[Trace], tuning: Tuning, sweeps: int, run: Mapper, advance: Callable[..., None]
-) -> None:
-    for trace in traces:
-        trace.make_room(sweeps)
-    for batch in batches(traces[0].chain.problem, tuning, sweeps - traces[0].sweeps):
-        count = batch.stop - batch.start
-        run(partial(Trace.extend, tuning=tuning, count=count), traces)
-        advance(count, note=f"{traces[0].sweeps:,} draws a chain")
-
-
-def _population(traces: list[Trace]) -> PopulationDraws:
-    means = np.array([row for trace in traces for row in trace.means.rows])
-    roots = np.array([row for trace in traces for row in trace.roots.rows])
-    return traces[0].chain.problem.population(means, roots)
+def _checks(
+    traces: list[Trace],
+    tuning: Tuning,
+    targets: Targets,
+    warm_up: int,
+    run: Mapper,
+    advance: Callable[..., None],
+) -> Iterator[tuple[PopulationDraws, Diagnosis]]:
+    """Run on, and stop to look when the targets should be met, or after twice as long."""
+    problem, sweeps, note = traces[0].chain.problem, targets.first_check(warm_up), ""
+    while True:
+        for trace in traces:
+            trace.make_room(sweeps)
+        for batch in batches(problem, tuning, sweeps - traces[0].sweeps):
+            run(partial(Trace.extend, tuning=tuning, count=batch), traces)
+            advance(note=f"{traces[0].sweeps:,} draws a chain{note}")
+        means = np.array([row for trace in traces for row in trace.means.rows])
+        roots = np.array([row for trace in traces for row in trace.roots.rows])
+        draws = problem.population(means, roots)
+        diagnosis = diagnose(problem.scaled.model, draws, len(traces), run)
+        yield draws, diagnosis
+        note = f"; last ESS {diagnosis.min_ess:.0f}, R-hat {diagnosis.max_rhat:.3f}"
+        sweeps = min(math.ceil(sweeps * np.clip(targets.shortfall(diagnosis), 1.2, 2.0)), targets.draws)

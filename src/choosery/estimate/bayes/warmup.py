@@ -27,8 +27,9 @@ def warm_up(
         length, capped = max(2, round(share * sweeps)), tuning._replace(most_leaps=min(leaps, affordable))
         rates = first_rate / np.sqrt(1 + np.arange(length) / 2)
         for batch in batches(problem, capped, length):
-            run(partial(_adapt, capped, rates[batch]), zip(chains, lessons, strict=True))
-            advance(len(rates[batch]), note="warming up")
+            run(partial(_adapt, capped, rates[:batch]), zip(chains, lessons, strict=True))
+            rates = rates[batch:]
+            advance(note="warming up")
         _pool_steps(chains)
 
     for share, leaps in _STAGES:
@@ -48,6 +49,6 @@ def _adapt(tuning: Tuning, rates: np.ndarray, pupil: tuple[Chain, Lessons]) -> N
 def _pool_steps(chains: Sequence[Chain]) -> None:
     for part in "step", "person_steps":
         steps = [getattr(chain.state, part) for chain in chains]
-        pooled = np.exp(np.log(steps).mean(axis=0))
+        pooled = np.median(steps, axis=0)
         for each in steps:
             each[:] = pooled

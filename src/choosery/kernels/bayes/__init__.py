@@ -1,1 +1,1 @@
-"""The hierarchical Bayes sampler: one sweep moves the covariance, each person, then everybody together."""
+"""The hierarchical Bayes sampler: a sweep draws the covariance, then moves everything together."""

@@ -132,10 +132,11 @@ class Forces(NamedTuple):
     """[side, column, coefficient, lanes]."""
     precision: np.ndarray
     """[side, random, random, lanes], lower triangle: the symmetric slope in Σ⁻¹."""
-    inverse: np.ndarray
-    product: np.ndarray
+    through_factor: np.ndarray
     peak: np.ndarray
+    """The deviation at which a person's approximate posterior peaks."""
     response: np.ndarray
+    """(C C')⁻¹ times the slope of their log posterior in the deviation."""
 
 
 class Algebra(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from choosery.kernels.bayes.arrays import Algebra, Panel, Prior, State
 from choosery.kernels.bayes.matrices import invert_lower, multiply
-from choosery.kernels.compile import helper, inlined
+from choosery.kernels.compile import inlined, subroutine
 from choosery.kernels.information import cholesky
 from choosery.kernels.lanes import filled, load, total
 
@@ -32,7 +32,7 @@ def half_t_rate(prior: Prior, root: np.ndarray, a: int) -> float:
     return prior.half_t * own_precision(root, a) + 1.0 / (prior.scale[a] * prior.scale[a])
 
 
-@helper
+@subroutine
 def draw_covariance(
     panel: Panel, prior: Prior, state: State, algebra: Algebra, rng: np.random.Generator
 ) -> None:

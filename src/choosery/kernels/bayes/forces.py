@@ -10,7 +10,7 @@ from choosery.kernels.bayes.arrays import Leap, Panel, Tuning, Work
 from choosery.kernels.bayes.standardise import symmetric_entry
 from choosery.kernels.compile import inlined
 from choosery.kernels.information import solve_upper
-from choosery.kernels.lanes import Lanes, filled, load, store
+from choosery.kernels.lanes import Lanes, load, store
 
 
 @inlined
@@ -36,8 +36,6 @@ def add_forces(panel: Panel, tuning: Tuning, b: int, leap: Leap, work: Work) -> 
             force -= symmetric_entry(information, k, panel.random[a]) * load(forces.response, a)
         for e in range(len(sums)):
             store(sums, load(sums, e, k) + weight * force * load(panel.explanatory, b, e), e, k)
-    _invert(block.factor, forces.inverse)
-    _set_product(leap, work)
     _add_precision_force(leap, weight, work, forces.precision[forces.side[b]])
 
 
@@ -47,41 +45,27 @@ def _shared_out(leap: Leap, both: np.ndarray, a: int) -> Lanes:
 
 
 @inlined
-def _invert(factor: np.ndarray, inverse: np.ndarray) -> None:
-    for a in range(len(factor)):
-        for b in range(a + 1):
-            entry = filled(factor, 1.0 if a == b else 0.0)
-            for k in range(b, a):
-                entry -= load(factor, a, k) * load(inverse, k, b)
-            store(inverse, entry * load(factor, a, a), a, b)
-
-
-@inlined
-def _set_product(leap: Leap, work: Work) -> None:
-    """Φ(u slope' + I) C⁻¹, where Φ keeps the lower triangle and halves the diagonal, as in the derivative
-    of a Cholesky factor."""
-    position, slope, inverse = work.pair.position, work.pair.slope, work.forces.inverse
-    for b in range(len(inverse)):
-        before, after = filled(inverse, 0.0), filled(inverse, 0.0)
-        for a in range(b, len(inverse)):
-            half = 0.5 * load(inverse, a, b)
-            old, new = load(slope, 0, a) * half, load(slope, 1, a) * half
-            entry = leap.before * (load(position, 0, a) * (before + old) + half)
-            entry += leap.after * (load(position, 1, a) * (after + new) + half)
-            store(work.forces.product, entry, a, b)
-            before, after = before + 2.0 * old, after + 2.0 * new
-
-
-@inlined
 def _add_precision_force(leap: Leap, weight: Lanes, work: Work, sums: np.ndarray) -> None:
-    """The symmetric part of −½ d d' − response · peak' − inverse' · product."""
-    deviation, (_, _, _, inverse, product, peak, response) = work.pair.deviation, work.forces
-    for a in range(len(inverse)):
-        old, new = leap.before * load(deviation, 0, a), leap.after * load(deviation, 1, a)
-        for b in range(a + 1):
-            one = old * load(deviation, 0, b) + load(response, a) * load(peak, b)
-            other = new * load(deviation, 1, b) + load(response, b) * load(peak, a)
-            for k in range(a, len(inverse)):
-                one += load(inverse, k, a) * load(product, k, b)
-                other += load(inverse, k, b) * load(product, k, a)
-            store(sums, load(sums, a, b) - 0.5 * weight * (one + other), a, b)
+    """The symmetric part of S − ½ d d' − response · peak', where S is the slope that passes through C.
+
+    The slope in C is the lower triangle of −(d − peak) slope' − diag(1 / C_aa), and equals that of 2 S C.
+    So S follows column by column, from the last.
+    """
+    factor, deviation, slope = work.block.factor, work.pair.deviation, work.pair.slope
+    through, peak, response = work.forces.through_factor, work.forces.peak, work.forces.response
+    for b in range(len(factor) - 1, -1, -1):
+        old, new, pivot = leap.before * load(slope, 0, b), leap.after * load(slope, 1, b), load(factor, b, b)
+        old_own, new_own = leap.before * load(deviation, 0, b), leap.after * load(deviation, 1, b)
+        for a in range(len(factor) - 1, b - 1, -1):
+            was, now = load(deviation, 0, a), load(deviation, 1, a)
+            entry = -0.5 * ((was - load(peak, a)) * old + (now - load(peak, a)) * new)
+            if a == b:
+                entry -= 0.5 * (leap.before + leap.after) * pivot
+            for k in range(len(factor) - 1, b, -1):
+                entry -= load(through, a, k) * load(factor, k, b)
+            entry *= pivot
+            store(through, entry, a, b)
+            store(through, entry, b, a)
+            direct = was * old_own + now * new_own
+            direct += load(response, a) * load(peak, b) + load(response, b) * load(peak, a)
+            store(sums, load(sums, a, b) + weight * (entry - 0.5 * direct), a, b)

@@ -9,7 +9,7 @@ likelihood, can spoil the move for the others.
 
 import numpy as np
 
-from choosery.kernels.bayes.arrays import Leap, Panel, Pair, State, Tuning, Work
+from choosery.kernels.bayes.arrays import Leap, Pair, Panel, State, Tuning, Work
 from choosery.kernels.bayes.forces import add_forces, clear
 from choosery.kernels.bayes.likelihood import log_likelihood, set_latent
 from choosery.kernels.bayes.standardise import approximate, from_standard, population_term, to_standard

@@ -37,7 +37,7 @@ def run_sweeps(
         if gain > -rng.standard_exponential():
             accept(work, state)
         record.chances[sweep] = math.exp(min(gain, 0.0)) if math.isfinite(gain) else 0.0
-        if rate:
+        if rate > 0:
             step = state.step[0] * math.exp(rate * (record.chances[sweep] - _TARGET_ACCEPTANCE))
             state.step[0] = min(step, _LONGEST_STEP)
         else:

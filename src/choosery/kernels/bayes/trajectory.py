@@ -15,7 +15,7 @@ from choosery.kernels.bayes.matrices import apply, copy, product
 from choosery.kernels.bayes.people import visit_people
 from choosery.kernels.bayes.population import drift, set_force
 from choosery.kernels.bayes.standardise import set_population
-from choosery.kernels.compile import helper, inlined
+from choosery.kernels.compile import inlined, subroutine
 from choosery.kernels.lanes import WIDTH, load, store
 
 
@@ -30,8 +30,9 @@ def follow_trajectory(
     rng: np.random.Generator,
     rate: float,
 ) -> float:
-    """Leave the end in ``work``, and return the log odds of accepting it. People's steps adapt at ``rate``."""
+    """Leave the end in ``work``, and return the log odds of taking it. People's steps adapt at ``rate``."""
     algebra = work.algebra
+    # Now and then steps are much shorter, so that no stiff corner of the posterior can trap the chain.
     step, jitter = state.step[0] * (1.0 - 0.6 * rng.random() ** 3), 1.0 - 0.8 * rng.random() ** 4
     leaps = math.ceil(min(tuning.duration / state.step[0], tuning.most_leaps) * (0.5 + rng.random()))
     copy(state.mean, algebra.mean)
@@ -63,7 +64,7 @@ def accept(work: Work, state: State) -> None:
             store(state.deviation, load(work.deviation, b, a), b, a)
 
 
-@helper
+@subroutine
 def _draw_momenta(
     population: np.ndarray, people: np.ndarray, slack: np.ndarray, rng: np.random.Generator
 ) -> None:

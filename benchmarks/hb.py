@@ -1,0 +1,142 @@
+"""Speed is the smallest bulk effective sample size (ESS) over the means and SDs, divided by all the time
+that the fit takes, warm-up included, on one thread. Against bayesm, both sides use bayesm's default priors
+and the same estimator of ESS. bayesm runs one chain of 8,000 iterations, of which the first fifth is
+dropped; its figure is noisy at that length. choosery's is the median over three seeds, and its time also
+covers diagnostics and each person's estimates. Rows marked "to convergence" are whole commands under
+defaults, on every core. Their simulated people answer 12 tasks of 4 alternatives.
+"""
+
+import shutil
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+import choosery
+from benchmarks.harness import REFERENCE, Result, command, program, timed
+from choosery.estimate.fitting import fit_choices
+from choosery.io.choices import parse_choices
+from choosery.io.tables import write_table
+from choosery.runtime.seeds import stream
+
+PEER_SCRIPT = Path(__file__).with_name("hb_bayesm.R")
+STARTER = Path(choosery.__file__).parent / "cli" / "starter.toml"
+ITERATIONS = 8000
+
+
+def run():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        yield from simulated_complexity()
+        if (REFERENCE / "data").is_dir():
+            for data in "camera", "electricity":
+                yield against_bayesm(data, folder)
+            yield from camera(folder)
+            yield from swissmetro(folder)
+        else:
+            yield Result("Public data sets", "library", float("nan"), "", peer="absent, so not measured")
+        yield from growth(folder)
+
+
+def files(data):
+    return REFERENCE / f"studies/{data}.toml", REFERENCE / f"data/{data}.csv"
+
+
+def parsed(data):
+    study, answers = files(data)
+    return parse_choices(choosery.load_study(study), answers)
+
+
+def speed(study, choices, seeds=3, **options):
+    """The smallest ESS a second."""
+    fit_choices(study, choices, choosery.HierarchicalBayes(warm_up=20, draws=10), threads=1)
+    method = choosery.HierarchicalBayes(**options)
+    fits = (fit_choices(study, choices, method, seed=seed, threads=1) for seed in range(seeds))
+    return float(np.median([fit.statistics["min_ess"] / fit.seconds for fit in fits]))
+
+
+def against_bayesm(data, folder):
+    ours = speed(*parsed(data), prior="bayesm")
+    rscript = shutil.which("Rscript")
+    if not rscript or subprocess.run([rscript, "-e", "library(bayesm)"], capture_output=True).returncode:
+        return Result(f"Speed, {data}", "library", ours, "ESS/s", peer="bayesm is absent, so not measured")
+    seconds = float(program(rscript, PEER_SCRIPT, files(data)[1], ITERATIONS, folder / "draws.csv").out)
+    draws = pd.read_csv(folder / "draws.csv").to_numpy().T
+    theirs = array_stats.ess(draws[:, None, draws.shape[1] // 5 :]).min() / seconds
+    peer = f"{ours:.0f} ESS/s; bayesm {theirs:.2f}"
+    return Result(f"Speed against bayesm, {data}", "library", ours / theirs, "×", at_least=60, peer=peer)
+
+
+def simulated_complexity():
+    study = choosery.load_study(STARTER)
+    answers = choosery.simulate_choices(study, people=300, seed=1)
+    plain, full = (speed(*parse_choices(each, answers)) for each in (study.without_complexity(), study))
+    yield cost_of_complexity("the starter study with 300 simulated people", plain, full)
+
+
+def cost_of_complexity(data, plain, full):
+    peer = f"{full:.0f} ESS/s; the plain model {plain:.0f}"
+    return Result(f"Cost of complexity, {data}", "library", plain / full, "×", at_most=5, peer=peer)
+
+
+def camera(folder):
+    fit = partial(fit_choices, *parsed("camera"), "hb")
+    (one, first), (two, second) = (timed(partial(fit, threads=threads), 3) for threads in (1, 2))
+    if not np.array_equal(first.draws.covariance, second.draws.covariance):
+        raise AssertionError("The draws depend on the number of threads.")
+    peer = f"{two:.2f} s; one thread {one:.2f} s, with identical draws"
+    yield Result("Two threads, camera", "library", one / two, "×", at_least=1.7, peer=peer)
+    yield to_convergence("Camera", files("camera"), folder)[0]
+    yield to_convergence("Camera with no compiled kernels", files("camera"), folder, cold=True)[0]
+
+
+def swissmetro(folder):
+    yield to_convergence("Swissmetro, 8 correlated coefficients", files("swissmetro"), folder, at_most=60)[0]
+    study, choices = parsed("swissmetro")
+    # Capped, to keep the benchmark short.
+    plain, full = (speed(each, choices, seeds=1, draws=1200) for each in (study.without_complexity(), study))
+    yield cost_of_complexity("Swissmetro", plain, full)
+
+
+def to_convergence(what, inputs, folder, at_most=None, cold=False):
+    done = command("fit", *inputs, "--out", folder / "fit.nc", "--json", cold=cold)
+    facts = done.json
+    reached = f"ESS {facts['min_ess']:.0f}, R-hat {facts['max_rhat']:.3f}"
+    seconds = done.seconds if facts["converged"] else float("inf")
+    row = Result(f"{what}, to convergence", "command", seconds, "s", at_most, None, reached, done.megabytes)
+    return row, facts["min_ess"]
+
+
+def many_coefficients(people, folder):
+    """The files of a study with ten attributes of three levels, and a random design."""
+    rng = stream(0, "benchmark")
+    tables = {
+        "attributes": {f"a{a}": {"levels": ["x", "y", "z"]} for a in range(10)},
+        "design": {"alternatives": 4, "tasks": 12},
+    }
+    study = choosery.Study.from_dict(tables)
+    prior = {name: {"mean": rng.normal(0, 0.8), "sd": rng.uniform(0.5, 1.5)} for name in study.model.names}
+    version, task = np.divmod(np.arange(300 * 12), 12)
+    design = study.model.typical_tasks.select(slice(len(task))).with_context(
+        version=version + 1, task=task + 1
+    )
+    answers = choosery.simulate_choices(study.changed(prior=prior), design, people=people, seed=1)
+    choosery.write_study(study, folder / "many.toml")
+    write_table(answers, folder / "many.csv")
+    return folder / "many.toml", folder / "many.csv"
+
+
+def growth(folder, sizes=(200, 2000, 20_000)):
+    seconds_per_draw = []
+    for people in sizes:
+        inputs = many_coefficients(people, folder)
+        row, ess = to_convergence(f"{people:,} people, 20 coefficients", inputs, folder, at_most=600)
+        seconds_per_draw.append(row.value / ess)
+        yield row
+    yield Result("… its peak memory", "command", row.megabytes, "MB", at_most=2048)
+    ratio = seconds_per_draw[-1] / seconds_per_draw[-2]
+    yield Result("… its time per effective draw, over a tenth of the people's", "command", ratio, "×")

@@ -1,0 +1,82 @@
+"""The quick version of ``validation/bayes_calibration.py``, and checks of the trajectory's forces."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from choosery.estimate.bayes.chain import Chain, empty_record
+from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
+from choosery.estimate.bayes.tuning import first_tuning
+from choosery.estimate.bayes.warmup import warm_up
+from choosery.runtime.seeds import stream
+from choosery.runtime.threads import thread_pool
+from validation.bayes_calibration import (
+    MODELS,
+    MODEST,
+    calibration,
+    invariance,
+    one_more_person,
+    small_world,
+    uniformity,
+)
+
+CASES = [(name, MODEST) for name in MODELS] + [("plain", BayesmPrior())]
+every_case = pytest.mark.parametrize(("name", "prior"), CASES)
+
+
+@every_case
+def test_sweeps_keep_the_joint_distribution(name, prior):
+    scores = invariance(small_world(MODELS[name], prior=prior), 600)
+    assert scores.attrs["acceptance"] > 0.3
+    assert scores.abs().max() < 4.2
+
+
+def test_the_joint_distribution_check_sees_a_wrong_jacobian():
+    assert invariance(small_world(MODELS["complexity"]), 200, spoil=one_more_person).abs().max() > 6
+
+
+def test_the_joint_distribution_check_sees_a_wrong_likelihood():
+    def stronger_measures(problem):
+        return replace(problem, panel=problem.panel._replace(c=problem.panel.c * np.float32(2.5)))
+
+    assert invariance(small_world(MODELS["complexity"]), 400, spoil=stronger_measures).abs().max() > 6
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_whole_fits_are_calibrated(name):
+    ranks = calibration(small_world(MODELS[name]), 40)
+    assert uniformity(ranks) > 0.001
+    assert 0.92 < ranks.covered.mean() < 0.975
+
+
+def test_calibration_sees_answers_from_another_model():
+    world = small_world(MODELS["plain"])
+    tripled = replace(world, interview=lambda people, rng: world.answers(3 * people, rng))
+    assert uniformity(calibration(tripled, 40)) < 0.001
+
+
+@every_case
+def test_the_error_in_energy_falls_with_the_square_of_the_step(name, prior):
+    """Only if the force is the gradient of the target, with people placed by the same quadratics."""
+    chain = Chain(small_world(MODELS[name], prior=prior).problem, stream(1))
+    with thread_pool(1) as run:
+        tuning = warm_up([chain], first_tuning(chain.problem), 100, run, lambda *_, **__: None)
+
+    def rejection(step):
+        chain.state.step[:], chain.state.person_steps[:] = step, step / 2
+        record = empty_record(chain.problem, np.zeros(200), np.full(200, -1))
+        chain.advance(tuning._replace(duration=1.0, most_leaps=1000), record, None)
+        return np.quantile(1 - record.chances, 0.8)
+
+    assert rejection(0.025) < rejection(0.2) / 20
+
+
+def test_the_default_prior_has_half_t_spreads_and_uniform_correlations():
+    world, rng = small_world(MODELS["plain"], prior=WeakPrior()), stream(0)
+    covariance = np.concatenate([world.draw(rng).population.covariance for _ in range(1500)])
+    sd = np.sqrt(np.einsum("dkk->dk", covariance))
+    in_utility = sd[:, 2] / world.scaled.unit[2]
+    assert stats.kstest(2 * stats.t(2, scale=2.5).cdf(in_utility) - 1, "uniform").pvalue > 0.001
+    assert stats.kstest(covariance[:, 0, 2] / sd[:, 0] / sd[:, 2], "uniform", (-1, 2)).pvalue > 0.001
