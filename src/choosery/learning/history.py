@@ -79,7 +79,7 @@ class History:
 
     def _room(self, draws: int) -> int:
         pool = min(int(np.diff(self.edges).max(initial=1)), self.memory)
-        return min(math.comb(pool + draws, draws), _MOST_SUMS)
+        return min(2 * math.comb(pool + draws, draws), _MOST_SUMS)
 
 
 def log_of(pi: float) -> float:

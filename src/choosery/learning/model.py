@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from choosery.core.settings.section import Section
 from choosery.errors import InputError, did_you_mean, listed
-from choosery.io import study_file
+from choosery.io.study_file import read_toml
 from choosery.kernels.learning.model import MOST_MU, MU
 
 TRAITS = "epsilon", "pi", "mu", "rho", "w"
@@ -128,4 +128,4 @@ def as_model(source: ModelSource) -> Model:
         return Model(**_PRESETS[name])
     if not Path(str(source)).suffix:
         raise InputError(f'Unknown model "{source}". Give isaw, bisaw, or a .toml file of settings.')
-    return Model(str(source), **study_file.read_toml(str(source)))
+    return Model(str(source), **read_toml(str(source)))

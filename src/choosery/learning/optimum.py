@@ -22,6 +22,8 @@ _TRIALS_PER_CALL = 2_000_000
 # Small surprises feel a far smaller π than large ones do, so each scale of π can have its own peak.
 _LOG_PI_CUTS = -700.0, -100.0, -25.0, -7.0, -2.0, -0.5
 _WIDEST_BOX = 0.25
+# With fewer, noise can outweigh the curvature in ρ, and leave a peak at each bound.
+_FEW_TRIALS = 200
 _GRID, _REFINEMENTS, _REFINED_PEAKS = 33, 2, 4
 
 
@@ -83,12 +85,13 @@ def boxes_within(bounds: np.ndarray, history: History) -> np.ndarray:
     cuts = [low if low > LOG_ZERO else min(floor, high)]
     cuts += [cut for cut in _LOG_PI_CUTS if cuts[0] < cut < high]
     pis = [(low, low)] * (low == LOG_ZERO < high) + list(pairwise([*cuts, high]))[::-1]
-    boxes = product(_pieces(*bounds[EPSILON]), pis, _pieces(*bounds[RHO]))
+    rhos = _pieces(*bounds[RHO], least=2 if history.scored < _FEW_TRIALS else 1)
+    boxes = product(_pieces(*bounds[EPSILON], least=1), pis, rhos)
     return np.array(list(boxes)).transpose(0, 2, 1).copy()
 
 
-def _pieces(low: float, high: float) -> list[tuple[float, float]]:
-    count = max(1, math.ceil((high - low) / _WIDEST_BOX))
+def _pieces(low: float, high: float, least: int) -> list[tuple[float, float]]:
+    count = max(least, math.ceil((high - low) / _WIDEST_BOX)) if low < high else 1
     return list(pairwise([*(low + (high - low) * piece / count for piece in range(count)), high]))
 
 

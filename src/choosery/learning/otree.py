@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from choosery.core.settings.section import Section, as_text
 from choosery.errors import InputError, listed, unknown_name
-from choosery.io import study_file
+from choosery.io.study_file import read_toml
 from choosery.io.tables import Source, Table, read_table
 from choosery.learning.trials import read_trials
 
@@ -75,9 +75,7 @@ def read_otree(export: Source, mapping: Mapping[str, Any] | str | Path) -> pd.Da
     Rounds after a participant's last choice were never played; they are left out, and counted.
     """
     given, name = (
-        (dict(mapping), "The mapping")
-        if isinstance(mapping, Mapping)
-        else (study_file.read_toml(mapping), str(mapping))
+        (dict(mapping), "The mapping") if isinstance(mapping, Mapping) else (read_toml(mapping), str(mapping))
     )
     columns, table = OTreeMapping.checked(given, name), read_table(export)
     table = _played(

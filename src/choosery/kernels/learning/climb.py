@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from choosery.kernels.compile import helper
+from choosery.kernels.compile import helper, subroutine
 from choosery.kernels.lane_math import log
 from choosery.kernels.lanes import filled, load, total
 from choosery.kernels.learning.likelihood import EXPLORE, REPEAT, SURPRISE, weigh_recency, weighted
@@ -24,9 +24,10 @@ def climb(
 
     The climb ends early once what is left to gain is small beside the distance below ``rival``.
     """
-    # From ε = 0 or from the flat tail of log π, Newton's steps would be tiny.
+    # From ε = 0, Newton's steps would be tiny. Towards low π the likelihood flattens out and hides any peak.
     point[0] = max(point[0], box[0, 0] + 1e-3 * (box[1, 0] - box[0, 0]))
-    point[1] = max(point[1], box[1, 1] - 4.0)
+    if point[1] <= max((box[0, 1] + box[1, 1]) / 2, box[1, 1] - 4.0):
+        point[1] = box[1, 1]
     weights, here, there, step, tried = scratch[0], scratch[1], scratch[2], scratch[3, 0], scratch[3, 1]
     value = slopes(facts, wins, point, weights, here)
     if value == -np.inf:
@@ -53,7 +54,7 @@ def climb(
     return value
 
 
-@helper
+@subroutine
 def _best_step(
     local: np.ndarray, box: np.ndarray, point: np.ndarray, radius: float, step: np.ndarray
 ) -> float:
@@ -116,7 +117,7 @@ def slopes(
     return total(logs)
 
 
-@helper
+@subroutine
 def _weigh_derivative(weights: np.ndarray, mu: int, rho: float, order: int) -> None:
     """A derivative of binomial weights in ρ is a difference of the weights for one draw fewer."""
     for forced in range(mu + 1):

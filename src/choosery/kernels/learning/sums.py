@@ -6,7 +6,7 @@ scratch space. Counting each sum once takes the place of listing all tⁿ sample
 
 import numpy as np
 
-from choosery.kernels.compile import helper, inlined
+from choosery.kernels.compile import helper, inlined, subroutine
 
 
 @helper
@@ -16,7 +16,7 @@ def empty_sums(depth: int, room: int) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return sums, ways, np.ones(depth + 1, np.int64)
 
 
-@helper
+@subroutine
 def recall(
     sums: np.ndarray,
     ways: np.ndarray,
@@ -56,19 +56,24 @@ def _merge(
     rounding: float,
 ) -> bool:
     """Add the shifted sums of row ``source`` to row ``into``."""
-    scratch, kept, added, size = len(sizes), 0, 0, 0
-    while kept < sizes[into] or added < sizes[source]:
-        if size == sums.shape[1]:
-            return False
-        old = sums[into, kept] if kept < sizes[into] else np.inf
-        new = sums[source, added] + shift if added < sizes[source] else np.inf
-        take_old, take_new = old <= new + rounding, new <= old + rounding
-        sums[scratch, size] = old if take_old else new
-        ways[scratch, size] = (ways[into, kept] if take_old else 0.0) + (
-            orders * ways[source, added] if take_new else 0.0
-        )
-        kept, added, size = kept + take_old, added + take_new, size + 1
-    for place in range(size):
-        sums[into, place], ways[into, place] = sums[scratch, place], ways[scratch, place]
-    sizes[into] = size
+    scratch, olds, kept, size = len(sizes), sizes[into], 0, 0
+    if olds + sizes[source] > sums.shape[1]:
+        return False
+    for added in range(sizes[source]):
+        new, count = sums[source, added] + shift, orders * ways[source, added]
+        while kept < olds and sums[into, kept] < new - rounding:
+            sums[scratch, size], ways[scratch, size] = sums[into, kept], ways[into, kept]
+            kept, size = kept + 1, size + 1
+        if kept < olds and sums[into, kept] <= new + rounding:
+            ways[into, kept] += count
+        else:
+            sums[scratch, size], ways[scratch, size] = new, count
+            size += 1
+    sizes[into] = olds + size - kept
+    if size > kept:
+        for place in range(olds - kept):
+            sums[scratch, size + place] = sums[into, kept + place]
+            ways[scratch, size + place] = ways[into, kept + place]
+        for place in range(sizes[into]):
+            sums[into, place], ways[into, place] = sums[scratch, place], ways[scratch, place]
     return True
