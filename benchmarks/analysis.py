@@ -47,18 +47,19 @@ def small_fit() -> Fit:
 
 
 def enlarged(fit: Fit, people: int) -> Fit:
-    """The same people, over and over."""
+    """The same people, over and over, with 100 draws each."""
     choices, own = fit.choices, fit.individuals
     each = len(choices) // len(choices.people)
     who, rows = np.arange(people) % len(choices.people), np.arange(people * each) % len(choices)
     names, person = tuple(f"R{n}" for n in range(people)), np.arange(people).repeat(each)
+    draws = own.draws[:100].take(who, axis=1)
     return replace(
         fit,
         choices=Choices(
             choices.tasks.select(rows), choices.chosen[rows], person, names, choices.weight[rows]
         ),
         used=fit.used[rows],
-        individuals=Individuals(own.mean[who], own.sd[who], own.low[who], own.high[who], own.draws[:, who]),
+        individuals=Individuals(own.mean[who], own.sd[who], own.low[who], own.high[who], draws),
     )
 
 

@@ -16,7 +16,12 @@ NAMES = ["price", "speed", "comfort"]
 STUDY = choosery.Study.from_dict({"attributes": {name: {} for name in NAMES}})
 MEAN, SD = np.array([-1.0, 0.8, 0.5]), np.array([0.4, 0.6, 0.5])
 SCENARIO = np.array([[0.0, 0, 0], [1, 2, 0], [2, 1, 2]])
-METHODS = {"logit": "logit", "classes": choosery.LatentClass(2, starts=3), "mixed": "mixed", "hb": "hb"}
+METHODS = {
+    "logit": "logit",
+    "classes": choosery.LatentClass(2, starts=3),
+    "mixed": choosery.MixedLogit(starts=1),
+    "hb": "hb",
+}
 
 
 def tastes(method: str, people: int, rng: np.random.Generator) -> np.ndarray:
