@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from choosery import Study, load_study
+from choosery import Study, learn_prior, load_study, simulate_choices
 from choosery.comparison.scoring import error_units
 from choosery.comparison.strategies import chooser_of_kind
 from choosery.comparison.summaries import interval, tasks_needed
@@ -79,7 +79,7 @@ def squared_errors(study, kind, people, lengths, truth=None):
 
 def gain(study, people):
     tasks = study.experiment.rules.tasks
-    lengths = sorted({round(tasks * share) for share in (1 / 3, 1 / 2, 2 / 3, 5 / 6, 1)})
+    lengths = sorted({round(tasks * share) for share in (1 / 3, 1 / 2, 3 / 4, 1)})
     rivals = (
         squared_errors(study, kind, people, [tasks])[tasks] for kind in ("homogeneous", "heterogeneous")
     )
@@ -87,17 +87,33 @@ def gain(study, people):
     published, default = (
         squared_errors(study, kind, people, lengths) for kind in ("published", "sequential")
     )
-    # Half the relative change in the squared error is that in the RMSE, to first order.
-    change = interval(50 * (default[tasks] - published[tasks]) / published[tasks].mean())
     return {
         "tasks": tasks,
-        "fixed": fixed.mean() ** 0.5,
-        "published": published[tasks].mean() ** 0.5,
-        "default": default[tasks].mean() ** 0.5,
-        "default against published, %": _spanned(change),
+        "fixed": f"{fixed.mean() ** 0.5:.3f}",
+        "published": f"{published[tasks].mean() ** 0.5:.3f}",
+        "default": f"{default[tasks].mean() ** 0.5:.3f}",
+        "default against published, %": _change(default[tasks], published[tasks]),
         "published needs": _spanned(_needed(published, fixed)),
         "default needs": _spanned(_needed(default, fixed)),
     }
+
+
+def learning(study, people, earlier=30):
+    """The change in RMSE against knowing the population: with no prior, and one learnt from earlier people."""
+    tasks, weak = study.experiment.rules.tasks, study.changed(prior=None)
+    answers = simulate_choices(
+        chooser_of_kind(weak, "sequential"), people=earlier, truth=study.prior, threads=1
+    )
+    known, *others = (
+        squared_errors(assumed, "sequential", people, [tasks], study.prior)[tasks]
+        for assumed in (study, weak, study.with_prior(learn_prior(weak, answers, threads=1)))
+    )
+    return {name: _change(each, known) for name, each in zip(("weak, %", "learnt, %"), others, strict=True)}
+
+
+def _change(squares, baseline):
+    """In percent. Half the relative change in the squared error is that in the RMSE, to first order."""
+    return _spanned(interval(50 * (squares - baseline) / baseline.mean()))
 
 
 def _needed(squares, target):
@@ -113,7 +129,7 @@ def _spanned(found):
 def studies():
     for sd in 0.5, 1, 2:
         yield f"medium, SD {sd}", effects_study("medium", sd).changed(design={"tasks": 16})
-    yield "medium, SD 2, long", effects_study("medium", 2).changed(design={"tasks": 36})
+    yield "medium, SD 2, long", effects_study("medium", 2).changed(design={"tasks": 32})
     yield "large, SD 2", effects_study("large", 2).changed(design={"tasks": 24})
     for name in "health", "pricing", "transport":
         for widening in 1, 3:
@@ -124,5 +140,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=300)
     people = parser.parse_args().people
-    table = pd.DataFrame({name: gain(study, people) for name, study in studies()}).T
-    print(table.infer_objects().to_string(float_format="{:.3f}".format))
+    for name, study in studies():
+        print(name, gain(study, people), flush=True)
+    for name in "health", "pricing":
+        print(f"{name}, SDs × 3", learning(example(name, 3), people), flush=True)

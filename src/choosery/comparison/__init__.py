@@ -1,1 +1,1 @@
-"""Questions answered by simulating whole studies: which strategy, how many people, and the published study."""
+"""Whole studies, simulated: which strategy, how many people, and the published study rerun."""

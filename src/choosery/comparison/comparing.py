@@ -20,7 +20,7 @@ from choosery.simulate.people import true_population
 from choosery.simulate.respondents import check_size
 
 USUAL_STRATEGIES = ("homogeneous", "heterogeneous", "sequential")
-SHORT_CHAINS = HierarchicalBayes(chains=2, draws=600)
+SHORT_CHAINS = HierarchicalBayes(chains=2, warm_up=100, draws=500)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Comparison:
 
     @cached_property
     def changes(self) -> pd.DataFrame:
-        """Each strategy's outcomes minus the baseline's, paired: strategy, outcome, estimate, sd, low, high."""
+        """Outcomes minus the baseline's, paired: strategy, outcome, estimate, sd, low, high."""
         return summaries.paired_changes(self.main_fits, self.baseline)
 
     @cached_property

@@ -55,7 +55,7 @@ def convergence_verdict(fits: pd.DataFrame) -> Verdict:
     return Verdict(
         None,
         f"{unconverged:,} of {len(fits):,} fits stopped short of convergence.",
-        "They count in every figure. The noise that short chains leave in a posterior mean adds to each error.",
+        "They count in every figure. The noise that short chains leave adds about 1/ESS to a squared error.",
     )
 
 
@@ -77,10 +77,11 @@ def _sections(comparison: "Comparison") -> list[Section]:
         f"Tasks that give the individual RMSE of {baseline}, with 95% intervals.", needed_table(comparison)
     )
     method = (
-        "Every strategy meets the same simulated people with the same noise in their answers, and is fitted by "
-        "hierarchical Bayes. The taste for a numeric attribute counts per half of its range, so errors do not "
-        f"depend on units. The hit rate is the true chance of the predicted choice in {HOLDOUT_TASKS} random "
-        "tasks that the study allows. Intervals show Monte Carlo error, for these particular designs."
+        "Every strategy meets the same simulated people with the same noise in their answers, and is fitted "
+        "by hierarchical Bayes. The taste for a numeric attribute counts per half of its range, so errors do "
+        "not depend on units. The hit rate is the true chance of the predicted choice in "
+        f"{HOLDOUT_TASKS} random tasks that the study allows. Intervals show Monte Carlo error, for these "
+        "particular designs."
     )
     convergence = Table("ESS is each fit's smallest and R-hat its largest.", comparison.convergence)
     return [

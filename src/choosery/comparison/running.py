@@ -64,7 +64,7 @@ def _workers(scheduler: str | None, processes: int) -> Iterator[Parallel]:
         client = Client(scheduler, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"{scheduler}: no Dask scheduler answers ({error}). Give the address that `dask scheduler` prints."
+            f"{scheduler}: no Dask scheduler answers ({error}). Give the address that it printed."
         ) from None
     with client, parallel_config(backend="dask"):
         yield Parallel(-1, **options)

@@ -80,8 +80,8 @@ def _check_same_tasks(study: Study, chooser: Study) -> None:
 
     if shape(chooser) != shape(study):
         raise InputError(
-            f"{chooser.source}: its attributes, named levels, alternatives or dual response differ from those "
-            f"of {study.source}. Make them the same, in the same order."
+            f"{chooser.source}: its attributes, named levels, alternatives or dual response differ from "
+            f"those of {study.source}. Make them the same, in the same order."
         )
 
 

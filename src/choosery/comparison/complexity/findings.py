@@ -16,10 +16,10 @@ from choosery.core.finding import Finding
 from choosery.core.fit import INTERVAL
 
 RULE = (
-    "Each finding is split into comparisons, paired over data sets. Errors are skewed, so each comparison is a "
-    "ratio of geometric means. A finding held if every ratio's 95% interval is below 1. It did not hold if any "
-    "is above 1 even when widened for the number of comparisons (Bonferroni). Otherwise it is inconclusive. "
-    "All verdicts are under our measures and levels."
+    "Each finding is split into comparisons, paired over data sets. Errors are skewed, so each comparison is "
+    "a ratio of geometric means. A finding held if every ratio's 95% interval is below 1. It did not hold if "
+    "any is above 1 even when widened for the number of comparisons (Bonferroni). Otherwise it is "
+    "inconclusive. All verdicts are under our measures and levels."
 )
 # "Constant" allows this many SDs of the difficulty of random tasks, and "ties" this share of an RMSE.
 _CONSTANT, _TIE = 0.1, 0.1
@@ -27,7 +27,7 @@ _BASE, _FULL = Setting(), Setting("full")
 
 
 class Expectation(NamedTuple):
-    """Something that the finding implies: that ``smaller`` is below ``larger``. Both are positive, by data set."""
+    """What a finding implies: that ``smaller`` is below ``larger``. Both are positive, by data set."""
 
     text: str
     smaller: pd.Series
@@ -152,6 +152,7 @@ def finding(claim: str, judged: pd.DataFrame) -> Finding:
         held,
         f"Under our measures and levels, of {len(judged)} comparisons: "
         f"{', '.join(f'{count} {name}' for name, count in counts.items())}. "
-        f"The weakest is that {weakest['comparison']}: {weakest['first']:.3g} against {weakest['second']:.3g}, "
+        f"The weakest is that {weakest['comparison']}: "
+        f"{weakest['first']:.3g} against {weakest['second']:.3g}, "
         f"a ratio of {weakest['ratio']:.3f} ({weakest['low']:.3f} to {weakest['high']:.3f}).",
     )

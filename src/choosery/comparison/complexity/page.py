@@ -48,9 +48,12 @@ def document(results: Results, findings: Mapping[Finding, pd.DataFrame], plan: P
     verdicts = [
         Verdict(f.held, f"{n}. {f.verdict}: {f.claim}", f.evidence) for n, f in enumerate(findings, 1)
     ]
-    errors = [Table(f"{s.name}: mean RMSE (SD).", error_table(results, s)) for s in SETTINGS]
+    errors = [
+        Table(f"{s.name}: mean RMSE (SD).", error_table(results, s), folded=s != SETTINGS[0])
+        for s in SETTINGS
+    ]
     evidence = [
-        Table(f"Finding {n}: a ratio below 1 supports it.", table)
+        Table(f"Finding {n}: a ratio below 1 supports it.", table, folded=True)
         for n, table in enumerate(findings.values(), 1)
     ]
     sections = [

@@ -24,7 +24,7 @@ class _Size:
     method: HierarchicalBayes
 
 
-_FULL = _Size(200, 100, HierarchicalBayes(chains=2, draws=600))
+_FULL = _Size(200, 100, HierarchicalBayes(chains=2, warm_up=100, draws=500))
 _QUICK = _Size(48, 3, HierarchicalBayes(chains=2, warm_up=60, draws=100))
 
 

@@ -13,3 +13,5 @@ class AdaptiveSettings(Section):
     published, their D-error."""
     draws: int | None = Field(None, ge=64, le=65_536, multiple_of=16)
     """Posterior draws behind each choice of task. Default: 512 for the variance, 128 for the D-error."""
+    learn_prior: bool = True
+    """In the web survey, refit the prior from finished respondents as fieldwork goes on."""

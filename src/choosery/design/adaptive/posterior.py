@@ -69,7 +69,8 @@ def _resampled(u: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Systematic resampling."""
     count, mass = weight.size, weight.cumsum(dtype=float)
     kept = np.searchsorted(mass, (np.arange(count) + 0.5) / count * mass[-1])
-    return in_lanes(from_lanes(u, count)[kept], np.float32)
+    block, lane = np.divmod(kept.reshape(weight.shape), WIDTH)
+    return np.ascontiguousarray(u[block, :, lane].mT)
 
 
 def _repair(

@@ -21,7 +21,7 @@ class SequentialPolicy:
     def __init__(
         self, study: Study, opening: Policy, length: int, seed: int, priors: Mapping[int, Population]
     ) -> None:
-        """``opening`` asks the first tasks, if any. ``priors`` may gain versions later, but never change one."""
+        """``opening`` asks the first tasks, if any. ``priors`` may gain versions, but not change one."""
         self.length, self.versions = length, opening.versions
         self.holdouts, self.prepared = opening.holdouts, opening.prepared
         self._study, self._opening, self._seed, self._priors = study, opening, seed, priors

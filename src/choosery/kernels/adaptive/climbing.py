@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from choosery.kernels.adaptive.gains import Aim, Pricing, fall_in_d_error, fall_in_variance, information_gain
+from choosery.kernels.adaptive.gains import Aim, Pricing, fall_in_d_error, fall_in_variance
 from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.design.coding import Coding, code_measures, code_tastes
 from choosery.kernels.design.moves import copy_task, make_move
@@ -77,8 +77,6 @@ def _gain(search: Search, aim: Aim, task: np.ndarray, extra_c: np.ndarray) -> fl
     code_measures(search.rules, search.coding, task, search.scratch, pricing.c, 0)
     for m in range(len(extra_c)):
         pricing.c[0, m] += extra_c[m]
-    if not len(aim.target) and not len(aim.roots):  # TRIAL
-        return information_gain(aim, pricing)  # TRIAL
     gain = fall_in_variance(aim, pricing) if len(aim.target) else fall_in_d_error(aim, pricing)
     for a in range(len(search.room)):
         for j in range(len(task)):

@@ -117,23 +117,3 @@ def fall_in_d_error(aim: Aim, task: Pricing) -> float:
         kept = exp(log_determinant(task.small, slots) / -values)
         fall += where(kept < 1.0, load(aim.weight, block) * (1.0 - kept), 0.0)
     return total(fall)
-
-
-@inlined
-def information_gain(aim: Aim, task: Pricing) -> float:  # TRIAL
-    slots, p, sums = len(task.v), task.p, task.sums
-    for j in range(slots):
-        store(sums, 0.0, j, 0)
-    inner = filled(p, 0.0)
-    for block in range(len(aim.gamma)):
-        utilities(task.x, task.c, 0, aim.gamma[block], task.v)
-        norm = softmax(task.v, task.offered, 0, p)
-        for j in range(slots):
-            mass = load(p, j) * load(aim.weight, block)
-            store(sums, load(sums, j, 0) + mass, j, 0)
-            inner += mass * (load(task.v, j) - norm)
-    gain = total(inner)
-    for j in range(slots):
-        m = total(load(sums, j, 0)) + _TINY
-        gain -= m * np.log(m)
-    return gain

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from choosery.kernels.compile import helper, inlined, kernel
+from choosery.kernels.compile import helper, inlined, kernel, subroutine
 from choosery.kernels.information import (
     add_information,
     centred_slopes,
@@ -75,7 +75,7 @@ def _whiten_slope(root: np.ndarray, slope: np.ndarray, out: np.ndarray) -> None:
         store(out, value, a)
 
 
-@helper
+@subroutine
 def _log_density(evidence: Evidence, u: np.ndarray, work: _Work, gradient: np.ndarray) -> Lanes:
     """Up to a constant, and −infinity where it overflows. A ``gradient`` without rows is not worked out."""
     x, c, offered, chosen = evidence.x, evidence.c, evidence.offered, evidence.chosen

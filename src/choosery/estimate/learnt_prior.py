@@ -1,0 +1,23 @@
+"""The prior for the next respondents of a sequential design, learnt from those who came before."""
+
+from choosery.core.population import Population
+from choosery.core.study import Study
+from choosery.errors import InputError
+from choosery.estimate.bayes.method import HierarchicalBayes
+from choosery.estimate.fitting import fit_choices, source_name
+from choosery.io.choices import parse_choices
+from choosery.io.tables import Source
+
+LEARNT_AT = (30, 90, 270, 810)
+"""Prior version n is learnt once ``LEARNT_AT[n - 1]`` people have finished."""
+
+# A prior only steers which tasks are asked, so rough chains cannot bias any estimate.
+_ROUGH_FIT = HierarchicalBayes(chains=2, warm_up=100, draws=400, ess=50, rhat=1.05)
+
+
+def learn_prior(study: Study, answers: Source, *, seed: int = 0, threads: int | None = None) -> Population:
+    """The population as these answers show it, doubt included, for a version in `make_policy`'s priors."""
+    source, (study, choices) = source_name(answers), parse_choices(study, answers)
+    if len(choices.people) < LEARNT_AT[0]:
+        raise InputError(f"{source}: has {len(choices.people)} people. A prior needs {LEARNT_AT[0]} or more.")
+    return fit_choices(study, choices, _ROUGH_FIT, seed=seed, threads=threads, source=source).population

@@ -1,0 +1,28 @@
+"""The quick versions of the adaptive scripts in validation/."""
+
+from validation.adaptive_calibration import SMALL, recovery, sbc
+from validation.adaptive_gain import effects_study, squared_errors
+from validation.bayes_calibration import uniformity
+
+
+def test_adapting_beats_the_published_method_and_a_fixed_design_where_people_differ_widely():
+    study = effects_study("medium", sd=2)
+    default, published, fixed = (
+        squared_errors(study, kind, 80, [12])[12].mean()
+        for kind in ("sequential", "published", "heterogeneous")
+    )
+    assert default < published < fixed
+    assert default < 0.8 * fixed
+
+
+def test_ranks_are_uniform_with_the_policy_in_the_loop():
+    ranks = sbc("sequential", replicates=40, people=6)
+    assert uniformity(ranks) > 0.001
+    assert 0.91 < ranks["covered"].mean() < 0.98
+
+
+def test_individual_intervals_cover():
+    study = SMALL.without_complexity().changed(
+        design={"tasks": 8}, prior={n: {"mean": 1, "sd": 1} for n in "abc"}
+    )
+    assert 0.85 < recovery(study, "sequential", replicates=2, people=100)["covered"].mean() < 0.95
