@@ -36,32 +36,32 @@ def nested(rng):
     return fit, pd.concat([fit.parameters, fit.tables[NESTS]]), np.append(TASTES, 0.6)
 
 
-def mixed(rng):
+def mixed(rng, method=MIXED):
     study = study_with(complexity=["tradeoffs"], common=["complexity"])
     correlated = rng.multivariate_normal(TASTES, (0.7 * np.eye(3) + 0.3) * np.outer(SD, SD), PEOPLE)
     choices = answered(study, np.column_stack([correlated, np.full(PEOPLE, THETA)]), TASKS, rng)
-    fit = fit_choices(study, choices, MIXED, threads=1)
+    fit = fit_choices(study, choices, method, threads=1)
     return fit, pd.concat([fit.parameters, fit.spread]), np.concatenate([TASTES, [THETA], SD])
 
 
-def money(rng):
+def money(rng, method=MIXED):
     study, log_sd = study_with(space="wtp", correlated=False), 0.4
     price = -0.8 * rng.lognormal(-(log_sd**2) / 2, log_sd, (PEOPLE, 1))
     worth = rng.normal([0.75, 0.5], SD[1:], (PEOPLE, 2))
     fit = fit_choices(
-        study, answered(study, np.hstack([price, -price * worth]), TASKS, rng), MIXED, threads=1
+        study, answered(study, np.hstack([price, -price * worth]), TASKS, rng), method, threads=1
     )
     truth = [-0.8, 0.75, 0.5, 0.8 * np.sqrt(np.expm1(log_sd**2)), *SD[1:]]
     return fit, pd.concat([fit.parameters, fit.spread]), np.array(truth)
 
 
-def weighted(rng):
+def weighted(rng, method=MIXED):
     """People who mind price most are sampled a third as often, and weighted back."""
     study, pool = study_with(correlated=False), rng.normal(TASTES, SD, (4 * PEOPLE, 3))
     weight = np.where(pool[:, 0] < TASTES[0], 3.0, 1.0)
     kept = np.flatnonzero(rng.random(len(pool)) < 1 / weight)[:PEOPLE]
     choices = replace(answered(study, pool[kept], TASKS, rng), weight=weight[kept].repeat(TASKS))
-    fit = fit_choices(study, choices, MIXED, threads=1)
+    fit = fit_choices(study, choices, method, threads=1)
     return fit, pd.concat([fit.parameters, fit.spread]), np.append(TASTES, SD)
 
 
@@ -82,11 +82,11 @@ CASES = {
 }
 
 
-def coverage(case, repeats):
+def coverage(case, repeats, cases=CASES):
     """Every data set counts, converged or not."""
     covered, errors, converged = [], [], []
     for repeat in range(repeats):
-        fit, table, truth = CASES[case](stream(0, case, repeat))
+        fit, table, truth = cases[case](stream(0, case, repeat))
         covered.append((table["low"] <= truth) & (truth <= table["high"]))
         errors.append((table["estimate"] - truth) / table["se"])
         converged.append(fit.converged)

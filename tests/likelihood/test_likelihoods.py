@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from choosery import MixedLogit, class_probabilities
+from choosery.core.fit import PopulationDraws
 from choosery.estimate.class_likelihood import ClassLikelihood
 from choosery.estimate.classes import LatentClass
 from choosery.estimate.fitting import fit_choices
@@ -18,7 +19,7 @@ from choosery.estimate.logit import PooledLikelihood
 from choosery.estimate.nests import nest_members
 from choosery.estimate.scaling import Scaled, explanatory_of
 from choosery.estimate.simulation import Points, SimulatedLikelihood
-from choosery.estimate.summaries import moments, natural
+from choosery.estimate.summaries import moments, natural, posterior_tables
 from choosery.kernels.nested import nested_probabilities
 from validation.likelihood_people import TASTES, answered, chances, study_with
 
@@ -195,3 +196,15 @@ def test_separation_agrees_with_a_linear_programme(seed, tastes):
         if np.linalg.matrix_rank(margins) == tastes:
             best = linprog(-margins.sum(axis=0), -margins, np.zeros(rows), bounds=(-1, 1))
             assert _separating(margins).any() == (best.fun < -1e-9)
+
+
+def test_one_astronomical_draw_does_not_move_a_lognormal_estimate():
+    study, choices = ragged("money")
+    variance = np.append(np.linspace(0.2, 0.3, 99), 1e4)[:, None, None] * np.diag([1, 0, 0, 0])
+    draws = PopulationDraws(
+        np.zeros((100, 1, 4)), variance, np.zeros((100, 0, 4)), np.zeros((100, 1, 1)), np.zeros((100, 0))
+    )
+    parameters, spread, _ = posterior_tables(study.model, choices, draws)
+    assert parameters["estimate"]["price"] == pytest.approx(-np.exp(0.125), rel=1e-3)
+    assert spread["estimate"]["price"] == pytest.approx(np.sqrt(np.exp(0.5) - np.exp(0.25)), rel=1e-2)
+    assert 0 < parameters["se"]["price"] < 0.1

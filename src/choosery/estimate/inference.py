@@ -33,6 +33,7 @@ _DELTA_STEP = 1e-5
 _LARGEST_ERROR = 25.0
 _LARGEST_RISE = 0.01
 _FEW_PEOPLE = 30
+_NORMAL_FREEDOM = 10**9
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ def as_fit(
         raise InputError(f"errors: {estimate.errors} errors need more than one person. Choose another kind.")
     root = roots[estimate.errors]
     sandwich_units = len(answers.people) if estimate.errors == "clustered" else len(estimate.summit.scores)
-    freedom = np.inf if estimate.errors == "classical" else sandwich_units - 1
+    freedom = _NORMAL_FREEDOM if estimate.errors == "classical" else sandwich_units - 1
     tables = _wald_tables(estimate, roots, float(stdtrit(freedom, (1 + INTERVAL) / 2)))
     options: dict[str, Any] = asdict(method) | {"errors": estimate.errors}  # type: ignore[call-overload]
     return Fit(
@@ -193,8 +194,10 @@ def _wald_tables(
         tables[title] = pd.DataFrame({"estimate": value, "se": se, "low": low, "high": high}, index)
         if title == "parameters":
             kinds = pd.DataFrame(errors, index)
-    repeated = len(estimate.summit.scores) == len(estimate.scaled.choices.people)
-    return tables | {STANDARD_ERRORS: kinds.drop(columns="clustered", errors="ignore") if repeated else kinds}
+    by_person = len(estimate.summit.scores) == len(estimate.scaled.choices.people)
+    return tables | {
+        STANDARD_ERRORS: kinds.drop(columns="clustered", errors="ignore") if by_person else kinds
+    }
 
 
 def _statistics(estimate: Estimate) -> dict[str, float]:

@@ -112,8 +112,9 @@ def task_blocks(scaled: Scaled, design: np.ndarray, unit: np.ndarray) -> TaskBlo
     """The answers as the kernels take them. Each task adds to the result's row ``unit`` [task]."""
     x, c, offered = scaled.coded
     picked = np.eye(x.shape[1])[scaled.choices.chosen]
-    floats = (in_lanes(array) for array in (x, c, offered, picked, design))
-    return TaskBlocks(*floats, in_lanes(unit, np.int64, fill=-1))  # type: ignore[call-arg]
+    return TaskBlocks._make(
+        [*map(in_lanes, (x, c, offered, picked, design)), in_lanes(unit, np.int64, fill=-1)]
+    )
 
 
 def pooled_start(scaled: Scaled) -> np.ndarray:

@@ -31,7 +31,6 @@ from choosery.runtime.threads import thread_pool
 
 MOST_DRAWS = 2**15
 
-
 _DRAWS = (1024, 4096)
 _SEARCH_DRAWS = 128
 _MOST_ROUNDS = 20

@@ -54,8 +54,8 @@ class SimulatedLikelihood:
         people, varying = len(choices.people), len(self.random)
         self.free = np.tri(varying, dtype=bool) if model.settings.correlated else np.eye(varying, dtype=bool)
         x, c, offered = (np.ascontiguousarray(array, np.float32) for array in scaled.coded)
-        indices = (np.array(array, np.int64) for array in (choices.chosen, choices.starts, self.random))
-        self.panel = Panel(x, c, offered, *indices, model.signs, model.numeraire)  # type: ignore[call-arg]
+        chosen, starts = (np.array(array, np.int64) for array in (choices.chosen, choices.starts))
+        self.panel = Panel(x, c, offered, chosen, starts, self.random, model.signs, model.numeraire)
         # Keyed by id, so that the order of rows does not matter.
         self.rank = np.argsort(np.argsort(np.array(choices.people, object)))
         self.reflection = stream(seed, "reflections").choice([-1.0, 1.0], (people, 1, varying))[self.rank]

@@ -13,6 +13,7 @@ from choosery.core.tasks import Choices
 from choosery.estimate.scaling import explanatory_of
 
 COVARIATES, CORRELATIONS = "Effects of covariates", "Correlations between people"
+_NORMAL_QUARTILE_RANGE = 1.349
 Quantities = tuple[list[str], np.ndarray]
 """Names, and their values [draw, name]."""
 
@@ -22,12 +23,6 @@ def natural(model: Model, latent: np.ndarray) -> np.ndarray:
     values, logged = latent.copy(), np.flatnonzero(model.signs)
     values[..., logged] = model.signs[logged] * np.exp(latent[..., logged])
     return values
-
-
-def person_weights(choices: Choices) -> np.ndarray:
-    """[person]: the mean weight of their tasks, scaled to a mean of 1."""
-    weights = np.bincount(choices.person, choices.weight) / np.diff(choices.starts)
-    return weights / weights.mean()
 
 
 def class_sizes(model: Model, choices: Choices, draws: PopulationDraws) -> np.ndarray:
@@ -40,6 +35,7 @@ def class_sizes(model: Model, choices: Choices, draws: PopulationDraws) -> np.nd
     )
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def moments(model: Model, choices: Choices, draws: PopulationDraws) -> tuple[np.ndarray, np.ndarray]:
     """The mean and SD over the sample's people, each [draw, coefficient], on the natural scale.
 
@@ -62,12 +58,12 @@ def moments(model: Model, choices: Choices, draws: PopulationDraws) -> tuple[np.
             for power in (1, 2)
         )
         mean[:, k] = model.signs[k] * first
-        variance[:, k] = np.where(variance[:, k] > 0, (second - first**2).clip(0), 0.0)
+        variance[:, k] = np.where(variance[:, k] > 0, np.fmin(second - first**2, second).clip(0), 0.0)
     return mean, np.sqrt(variance)
 
 
 def quantities(model: Model, choices: Choices, draws: PopulationDraws) -> dict[str, Quantities]:
-    """ "parameters", "spread", and by title the further tables that these populations call for."""
+    """By title: parameters, spread, and the further tables that these populations call for."""
     names = np.array(model.names, object)
     mean, sd = moments(model, choices, draws)
     varies = model.random & sd.any(axis=0)
@@ -87,14 +83,26 @@ def quantities(model: Model, choices: Choices, draws: PopulationDraws) -> dict[s
     return found
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def posterior_tables(
     model: Model, choices: Choices, draws: PopulationDraws
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, pd.DataFrame]]:
-    """A fit's ``parameters``, ``spread`` and further ``tables``, from posterior draws in the data's units."""
+    """A fit's ``parameters``, ``spread`` and further ``tables``, from posterior draws in the data's units.
+
+    Estimates are posterior means. For a lognormal taste they are medians, with errors from the quartiles.
+    """
+    found = quantities(model, choices, draws)
     tables = {
-        title: interval_table(names, values.mean(axis=0), values)
-        for title, (names, values) in quantities(model, choices, draws).items()
+        title: interval_table(names, values.mean(axis=0), values) for title, (names, values) in found.items()
     }
+    logged = [model.names[k] for k in np.flatnonzero(model.signs)]
+    for title in "parameters", "spread":
+        # A lognormal's moments need not have a posterior mean, and one draw can be astronomical.
+        names, values = found[title]
+        lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75], axis=0, method="nearest")
+        heavy = np.isin(names, logged)
+        tables[title].loc[heavy, "estimate"] = median[heavy]
+        tables[title].loc[heavy, "se"] = (upper - lower)[heavy] / _NORMAL_QUARTILE_RANGE
     return tables.pop("parameters"), tables.pop("spread"), tables
 
 

@@ -9,6 +9,8 @@ LEVEL = 0.05
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Significance:
+    """A question about the answers, and what a test says. ``answer`` puts it in words."""
+
     question: str
     test: str
     """How it was answered."""
