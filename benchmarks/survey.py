@@ -23,7 +23,7 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import REFERENCE, Result, command
-from validation.survey_rig import Postgres, Visitor, free_port, kill_family, postgres, wait_for_port
+from validation.survey_rig import Postgres, Visitor, free_port, kill_family, postgres, wait_until_healthy
 
 STUDY = REFERENCE / "studies" / "adaptive_medium.toml"
 PEOPLE, PAUSE, SECONDS = 1000, 5.0, 72.0
@@ -59,7 +59,7 @@ def serving(database: str) -> Iterator[Running]:
     arguments = [sys.executable, "-m", "choosery", "serve", STUDY, "--json", "--database", database]
     with subprocess.Popen([*arguments, "--port", str(port)], stdout=subprocess.PIPE) as process:
         try:
-            wait_for_port(port, lambda: process.poll() is None)
+            wait_until_healthy(port, lambda: process.poll() is None)
             seconds = time.perf_counter() - start
             yield Running(psutil.Process(process.pid), json.loads(process.stdout.readline()), seconds)
         finally:

@@ -13,8 +13,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -29,11 +30,13 @@ def free_port() -> int:
         return trial.getsockname()[1]
 
 
-def wait_for_port(port: int, alive) -> None:
+def wait_until_healthy(port: int, alive) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while alive() and time.monotonic() < deadline:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1):
-            return
+        with suppress(OSError), closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+            connection.request("GET", "/health")
+            if connection.getresponse().status == 200:
+                return
         time.sleep(0.02)
     raise RuntimeError("The server did not start.")
 
@@ -71,7 +74,7 @@ class Server:
         self.process = context.Process(target=_serve, args=(self._arguments, self._folder.name))
         self.process.start()
         try:
-            wait_for_port(self.port, self.process.is_alive)
+            wait_until_healthy(self.port, self.process.is_alive)
         except BaseException as error:
             self.kill()
             error.add_note(self.log)

@@ -87,6 +87,23 @@ def test_several_workers_share_postgres(live, plain, cluster):
     assert len(survey.picks()) == 16
 
 
+def test_a_backup_made_while_running_can_be_served(site, plain, database, tmp_path, request):
+    site(plain, database).person("ann").go_on(until=3)
+    if database.startswith("postgresql"):
+        cluster, dump = request.getfixturevalue("cluster"), tmp_path / "backup.dump"
+        restored = cluster.new_database()
+        subprocess.run([cluster.programs() / "pg_dump", "-Fc", database, "-f", dump], check=True)
+        subprocess.run([cluster.programs() / "pg_restore", "-d", restored, dump], check=True)
+    else:
+        restored = str(tmp_path / "backup.sqlite")
+        with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(restored)) as target:
+            source.backup(target)
+    survey = site(plain, restored, design=None)
+    assert survey.person("ann").screen.task == 3
+    survey.person("bob").go_on()
+    assert survey.picks()["person"].tolist() == [1, 1, 2, 2, 2, 2]
+
+
 def test_migrations_give_todays_tables(plain, database):
     with closing(Database(database_url(plain, database), create=True)) as store:
         store.upgrade()

@@ -15,7 +15,7 @@ from choosery import InputError, write_study
 
 
 def shown_in(rows):
-    rows = rows.sort_values("position")
+    assert rows["position"].tolist() == [1, 2, 3]
     return [[f"{price:g}", leaf] for price, leaf in zip(rows["price"], rows["leaf"], strict=True)]
 
 

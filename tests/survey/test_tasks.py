@@ -22,13 +22,16 @@ def headings(person):
     return re.findall(r'name="choice"[^>]*><span>(.*?)</span>', person.text)
 
 
+def by_alternative(survey):
+    return survey.export().choices.sort_values(["person", "task", "alternative"])
+
+
 def test_the_given_design_is_what_is_asked(site, plain, design_for):
     survey = site(plain)
     survey.person().go_on()
     columns = ["task", "alternative", "price", "leaf"]
-    assert (
-        survey.export().choices[columns].to_numpy().tolist() == design_for(plain)[columns].to_numpy().tolist()
-    )
+    asked = by_alternative(survey)
+    assert asked[columns].to_numpy().tolist() == design_for(plain)[columns].to_numpy().tolist()
 
 
 def test_extras_are_marked_and_keep_out_of_the_steps(site, trains):
@@ -45,7 +48,7 @@ def test_extras_are_marked_and_keep_out_of_the_steps(site, trains):
         "repeat",
     ]
     assert picks["step"].fillna(0).tolist() == [1, 2, 0, 0, 3, 4, 0]
-    levels = survey.export().choices.set_index("task")[["alternative", "price", "hours", "seat"]]
+    levels = by_alternative(survey).set_index("task")[["alternative", "price", "hours", "seat"]]
     assert levels.loc[7].reset_index(drop=True).equals(levels.loc[1].reset_index(drop=True))
     assert len(parse_choices(trains, survey.export().choices)[1]) == 7
 
@@ -148,7 +151,7 @@ def test_adaptive_tasks_are_the_policys_own(site, plain, design_for):
         while person.screen.task:
             person.send(choice=place, take=["yes", "no"][person.screen.task % 2])
     policy = make_policy(study, parse_design(study, opening), seed=3)
-    for number, rows in survey.export().choices.dropna(subset="step").groupby("person"):
+    for number, rows in by_alternative(survey).dropna(subset="step").groupby("person"):
         leaf = rows["leaf"].map({"green": 0, "black": 1, "white": 2})
         values = np.c_[rows["price"], leaf].reshape(5, 4, 2)
         chosen, declined = (
@@ -163,13 +166,25 @@ def test_adaptive_tasks_are_the_policys_own(site, plain, design_for):
         assert rows["chosen_by"].tolist()[::4] == ["fixed"] * 2 + ["adaptive"] * 3
 
 
+def test_adaptive_tasks_take_covariates_from_the_questions(site, plain):
+    study = plain.changed(
+        covariates={"cups": {"levels": [1, 2]}, "purpose": {"levels": ["work", "rest"]}, "age": {}},
+        model={"interactions": ["price * cups", "price * purpose"]},
+        design={"kind": "sequential"},
+    )
+    survey = site(study, design=None)
+    survey.person().go_on(cups=2)
+    context = parse_choices(study, survey.export().choices)[1].tasks.context
+    assert [set(context[name]) for name in ("cups", "purpose", "age")] == [{2}, {"work"}, {30}]
+
+
 def test_a_restart_serves_the_design_that_the_first_start_found(site, plain):
     first = site(plain, design=None, seed=5)
     first.person().go_on()
     second = site(plain, first.database, design=None)
     second.person().go_on()
     one, two = (
-        rows[["price", "leaf"]].to_numpy().tolist() for _, rows in second.export().choices.groupby("person")
+        rows[["price", "leaf"]].to_numpy().tolist() for _, rows in by_alternative(second).groupby("person")
     )
     assert one == two
 

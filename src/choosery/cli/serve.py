@@ -6,6 +6,13 @@ from pathlib import Path
 from choosery.cli.common import Json, emit
 from choosery.errors import InputError
 
+_ANNOUNCEMENT = """Survey     {url}
+Preview    {preview}
+Dashboard  {dashboard}
+Answers    {database}
+
+Try it through the preview, which stays out of the data. Keep the dashboard's link private. Ctrl-C stops."""
+
 
 def serve(
     study: Path,
@@ -40,7 +47,7 @@ def serve(
     url
         The public address, if a proxy stands in front: https://example.org/trains.
     workers
-        Server processes. One serves a thousand people at once.
+        Server processes. One is enough for most studies.
     new_secret
         Replace the dashboard's secret and the preview link.
     seed
@@ -58,23 +65,21 @@ def serve(
     assets = Assets(loaded)
     field = open_fieldwork(loaded, database, design, seed)
     app = build_app(with_new_secret(field) if new_secret else field, assets)
-    links = {
+    facts = {
         "url": f"{listener.url}/",
         "preview": listener.url + app.state.preview_path,
         "dashboard": listener.url + app.state.dashboard_path,
+        "port": listener.port,
+        "database": field.database.name,
     }
-    lines = (
-        f"Survey     {links['url']}",
-        f"Preview    {links['preview']}",
-        f"Dashboard  {links['dashboard']}",
-        f"Answers    {field.database.name}",
-    )
-    advice = "Try it through the preview, which stays out of the data. Keep the dashboard's link private."
-    facts = links | {"port": listener.port, "database": field.database.name}
-    emit(json, facts, loaded.title, "\n".join(lines), f"{advice} Ctrl-C stops the survey.")
-    sys.stdout.flush()
+
+    def announce() -> None:
+        emit(json, facts, loaded.title, _ANNOUNCEMENT.format(**facts))
+        sys.stdout.flush()
+
     if workers == 1:
-        server.run(app, listener)
+        server.run(app, listener, announce)
     else:
         field.database.close()
+        announce()
         server.run_workers(study, database, listener, workers)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -19,14 +20,16 @@ MOST_PEOPLE_FITTED = 2000
 
 
 def run_job(database: "Database", job: str, out: str = "") -> dict[str, Any]:
-    """The job's result, which has a ``problem`` if it failed. Jobs: estimates, choices and people."""
+    """The result of a job: "estimates", or the table "choices" or "people" written to ``out``.
+
+    One that failed has a ``problem``, and ``again`` if the same answers are worth another try.
+    """
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "choosery.survey.background"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
-        start_new_session=True,
     ) as process:
         assert process.stdin
         assert process.stdout
@@ -35,10 +38,15 @@ def run_job(database: "Database", job: str, out: str = "") -> dict[str, Any]:
         process.stdin.write(json.dumps([url, job, out]).encode() + b"\n")
         process.stdin.flush()
         result = process.stdout.read()
-    return json.loads(result) if result else {"problem": "The work failed. The server's log says why."}
+    return (
+        json.loads(result)
+        if result
+        else {"problem": "The work stopped. See the server's log.", "again": True}
+    )
 
 
 def _main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     if hasattr(os, "nice"):
         os.nice(19)
     url, job, out = json.loads(sys.stdin.readline())

@@ -1,7 +1,7 @@
 """The collected answers as tables."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +36,7 @@ class Collected:
     study: Study
     """As it was fielded."""
     choices: pd.DataFrame
-    """One row for each alternative of each answered task. `fit` reads it as it is."""
+    """One row for each alternative of each answered task, in the order shown. `fit` reads it as it is."""
     people: pd.DataFrame
     """One row for each person who opened the survey, whatever their outcome."""
     outcomes: dict[str, int]
@@ -76,6 +76,15 @@ def collect(store: Database, without: Collection[str] = ()) -> Collected:
     ours, theirs = _survey_columns(persons, launch, threshold), _given_columns(study, persons)
     flags = ours[["speeder", *_COUNTED]] > 0
     left_out = flags.assign(unfinished=ours["outcome"] != "complete")[list(without)].any(axis=1)
+    choices, people = _tables(study, tasks, per_slot, ours, theirs)
+    choices = choices[~choices["person"].isin(ours.index[left_out])].reset_index(drop=True)
+    return Collected(study, choices, people, ours["outcome"].value_counts().to_dict(), flags.sum().to_dict())
+
+
+def _tables(
+    study: Study, tasks: Tasks, per_slot: dict[str, np.ndarray], ours: pd.DataFrame, theirs: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The choices, in the order shown, and the people."""
     taken = {name.casefold() for name in (*study.experiment.names, *theirs)}
 
     def free(name: str) -> str:
@@ -83,41 +92,44 @@ def collect(store: Database, without: Collection[str] = ()) -> Collected:
         return f"survey_{name}" if name in taken else name
 
     tasks.context[free("seconds")] = tasks.context.pop("seconds")
-    per_slot[free("position")] = per_slot.pop("position")
+    per_slot[position := free("position")] = per_slot.pop("position")
     choices = study.experiment.table(tasks, ("person", "task"), **per_slot)
-    choices = choices.astype({STEP: "Int64", free("position"): "Int64"})
-    choices = choices[~choices["person"].isin(ours.index[left_out])]
+    choices = choices.astype({STEP: "Int64", position: "Int64"}).sort_values(["person", "task", position])
     people = ours.rename(columns=free).join(theirs)
     repeated = people.drop(columns=[free(name) for name in _ONLY_FOR_PEOPLE])
-    choices = choices.join(repeated, on="person").reset_index(drop=True)
-    outcomes = ours["outcome"].value_counts().to_dict()
-    return Collected(study, choices, people.reset_index(), outcomes, flags.sum().to_dict())
+    return choices.join(repeated, on="person"), people.reset_index()
 
 
 def _answered_tasks(connection: sa.Connection, study: Study) -> tuple[Tasks, dict[str, np.ndarray]]:
     """The tasks with their context, and ``chosen`` and ``position`` as [task, alternative]."""
-    experiment = study.experiment
+    experiment, slots = study.experiment, len(study.experiment.labels)
     query = sa.select(answers).join(respondents).where(REAL).order_by(answers.c.respondent, answers.c.task)
-    values, rows = [], []
+    values, orders, rows = [], [], []
     for person, task, chosen, declined, seconds, shown in connection.execute(query):
         values.append(np.array(shown["values"], float))
-        rows.append((person, task, chosen, declined, shown[CHOSEN_BY], shown[STEP], seconds, shown["order"]))
-    kinds = {"person": int, "task": int, "chosen": int, "declined": bool, CHOSEN_BY: object, STEP: float}
-    kinds |= {"seconds": float, "order": int}
+        orders.append(shown["order"])
+        rows.append((person, task, chosen, bool(declined), shown[CHOSEN_BY], shown[STEP], seconds))
+    kinds = {
+        "person": int,
+        "task": int,
+        "chosen": int,
+        "declined": int,
+        CHOSEN_BY: object,
+        STEP: float,
+        "seconds": float,
+    }
     context = {name: np.array([row[c] for row in rows], kind) for c, (name, kind) in enumerate(kinds.items())}
-    slots = len(experiment.labels)
+    if not experiment.rules.dual_response:
+        del context["declined"]
     position = np.full((len(rows), slots), np.nan)
     if rows:
-        np.put_along_axis(position, context["order"], np.arange(context["order"].shape[1]) + 1, axis=1)
-    chosen = np.eye(slots, dtype=int)[context["chosen"]]
-    context["declined"] = context["declined"].astype(int)
-    for name in "chosen", "order", *([] if experiment.rules.dual_response else ["declined"]):
-        del context[name]
+        np.put_along_axis(position, np.array(orders), np.arange(len(orders[0])) + 1, axis=1)
+    per_slot = {"chosen": np.eye(slots, dtype=int)[context.pop("chosen")], "position": position}
     shaped = np.reshape(values, (len(rows), slots, len(experiment.attributes)))
-    return Tasks.complete(shaped, experiment.labels, **context), {"chosen": chosen, "position": position}
+    return Tasks.complete(shaped, experiment.labels, **context), per_slot
 
 
-def _survey_columns(persons: Any, launch: launches.Launch, threshold: float) -> pd.DataFrame:
+def _survey_columns(persons: Sequence[sa.Row], launch: launches.Launch, threshold: float) -> pd.DataFrame:
     """What the survey itself noted of each person."""
     stored = pd.DataFrame(persons, columns=list(respondents.c.keys()))
     stored = stored.astype({"number": int, "pace": float, "started": float, "page_since": float})
@@ -133,7 +145,7 @@ def _survey_columns(persons: Any, launch: launches.Launch, threshold: float) -> 
     return pd.DataFrame(columns).set_axis(pd.Index(stored["number"], name="person"))
 
 
-def _given_columns(study: Study, persons: Any) -> pd.DataFrame:
+def _given_columns(study: Study, persons: Sequence[sa.Row]) -> pd.DataFrame:
     """What each person's link and background answers said."""
     links = [{study.settings.survey.panel.id: person.panel_id} | person.link for person in persons]
     names = dict.fromkeys(name for link in links for name, text in link.items() if text)

@@ -43,10 +43,12 @@ def arrive(field: Fieldwork, arrival: Arrival) -> Respondent:
             return known
         if not (arrival.preview or responses.is_open(connection, field.launch.edition)):
             raise PausedError
-        full = not arrival.preview and _target_reached(field, connection)
+        taken = responses.places_taken(connection) if field.survey.target and not arrival.preview else {}
     now = time.time()
     new = Respondent(secrets.token_urlsafe(12), arrival.panel_id, arrival.kept, arrival.preview, now, now)
-    return responses.add(field.database, replace(new, outcome="over_quota") if full else new)
+    return responses.add(
+        field.database, replace(new, outcome="over_quota") if _is_full(field, taken) else new
+    )
 
 
 def read_reply(field: Fieldwork, respondent: Respondent, form: Form, receipt: str) -> Reply:
@@ -78,18 +80,22 @@ def record(field: Fieldwork, respondent: Respondent, reply: Reply) -> bool:
         with field.database.writing(alone=True) as connection:
             return responses.turn_page(connection, _admitted(field, connection, moved, page), None)
 
-    answer, answers = None, []
-    if page.task and respondent.shown and reply.chosen is not None:
-        seconds = round(max(now - respondent.page_since, 0.0), 3)
-        answer = Answer(page.task, respondent.shown, reply.chosen, reply.declined, seconds)
-        with field.database.reading() as connection:
-            answers = [*responses.answers_of(connection, respondent)[: page.task - 1], answer]
-        if len(answers) < page.task:
-            return False  # The person was deleted a moment ago.
-        moved = assessed(moved, answers)
-    moved = _on_next_page(field, moved, answers)
+    answers = _answers_with(field, respondent, reply, now) if page.task else []
+    if len(answers) < page.task:
+        return False  # The person was deleted a moment ago.
+    moved = _on_next_page(field, assessed(moved, answers) if answers else moved, answers)
     with field.database.writing() as connection:
-        return responses.turn_page(connection, moved, answer)
+        return responses.turn_page(connection, moved, answers[-1] if answers else None)
+
+
+def _answers_with(field: Fieldwork, respondent: Respondent, reply: Reply, now: float) -> list[Answer]:
+    """The person's answers before this page, and then this one."""
+    assert respondent.shown
+    assert reply.chosen is not None
+    task, seconds = field.pages[respondent.page].task, round(max(now - respondent.page_since, 0.0), 3)
+    with field.database.reading() as connection:
+        earlier = responses.answers_of(connection, respondent)[: task - 1]
+    return [*earlier, Answer(task, respondent.shown, reply.chosen, reply.declined, seconds)]
 
 
 def _read_choice(field: Fieldwork, shown: Shown, form: Form, receipt: str) -> Reply:
@@ -122,15 +128,14 @@ def _admitted(field: Fieldwork, connection: Connection, moved: Respondent, page:
     versions = field.tasks.policy.versions
     if moved.preview:
         return replace(moved, version=moved.number % versions)
-    if _target_reached(field, connection) or _quota_reached(connection, moved, page):
+    taken = responses.places_taken(connection) if versions > 1 or field.survey.target else {}
+    if _is_full(field, taken) or _quota_reached(connection, moved, page):
         return replace(moved, outcome="over_quota")
-    taken = responses.places_taken(connection) if versions > 1 else {}
     return replace(moved, version=min(range(versions), key=lambda version: taken.get(version, 0)))
 
 
-def _target_reached(field: Fieldwork, connection: Connection) -> bool:
-    target = field.survey.target
-    return target is not None and sum(responses.places_taken(connection).values()) >= target
+def _is_full(field: Fieldwork, taken: Mapping[int, int]) -> bool:
+    return field.survey.target is not None and sum(taken.values()) >= field.survey.target
 
 
 def _quota_reached(connection: Connection, moved: Respondent, page: Page) -> bool:

@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -33,20 +34,18 @@ class Listener:
         """Refuse a port that is taken before any long work, and pick a free one for port 0."""
         if url and (urlsplit(url).scheme not in ("http", "https") or urlsplit(url).query):
             raise InputError(f'--url is "{url}". Give an address such as https://example.org/trains.')
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            with socket.create_server((host, port), family=family) as trial:
-                port = trial.getsockname()[1]
-        except (OSError, OverflowError) as error:
-            cause = str(error).partition(" (while")[0]
-            raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Give another --port.") from None
+        with _listening(host, port) as trial:
+            port = trial.getsockname()[1]
         local = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         return cls(host, port, (url or local).rstrip("/"))
 
 
-def run(app: FastAPI, listener: Listener) -> None:
-    """Serve until Ctrl-C."""
-    uvicorn.run(_settled(app), **_options(listener))
+def run(app: FastAPI, listener: Listener, announce: Callable[[], None]) -> None:
+    """Serve until Ctrl-C. Connections are taken from the moment of the announcement."""
+    server = uvicorn.Server(uvicorn.Config(_settled(app), **_options(listener)))
+    with _listening(listener.host, listener.port) as door:
+        announce()
+        server.run([door])
 
 
 def run_workers(study: Path, database: str | None, listener: Listener, workers: int) -> None:
@@ -58,6 +57,16 @@ def run_workers(study: Path, database: str | None, listener: Listener, workers: 
 def worker_app() -> FastAPI:
     study, database = json.loads(os.environ[_FOR_WORKERS])
     return _settled(survey_app(load_study(study), database))
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        door = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        cause = str(error).partition(" (while")[0]
+        raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Give another --port.") from None
+    door.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return door
 
 
 def _settled(app: FastAPI) -> FastAPI:

@@ -30,7 +30,7 @@ class TaskSource:
         if page.kind == "repeat":
             first = stepped[page.index]
             return shown | {"values": first.shown["values"], "expected": first.chosen}
-        own = {name: respondent.background[name] for name in self._own_names}
+        own = {name: kind(respondent.background[name]) for name, kind in self._own_kinds.items()}
         if page.kind == "policy":
             asked = self.policy.next_task(self._history(respondent, stepped, own))
             values = without_nan(asked.values)
@@ -89,8 +89,10 @@ class TaskSource:
         return [position for position, label in enumerate(experiment.labels) if label not in experiment.fixed]
 
     @cached_property
-    def _own_names(self) -> tuple[str, ...]:
-        return own_names(self.study)
+    def _own_kinds(self) -> dict[str, type]:
+        """Options are stored as text, but a covariate's levels may be numbers."""
+        named = {covariate.name for covariate in self.study.model.covariates if covariate.named}
+        return {name: str if name in named else float for name in own_names(self.study)}
 
     @cached_property
     def _extras(self) -> dict[str, np.ndarray]:

@@ -92,7 +92,7 @@ class DashboardRoutes:
             status, counted = launch.status(connection), counts.count(connection, self._field.survey)
         estimates: dict[str, Any] = status.estimates or {}
         enough = counted.outcomes.get("complete", 0) >= LEAST_COMPLETES_FITTED
-        fitting = enough and estimates.get("answers") != counted.answers
+        fitting = enough and (estimates.get("again") or estimates.get("answers") != counted.answers)
         if fitting and launch.claim_fit(self._field.database):
             threading.Thread(target=self._fit, args=(counted.answers,), daemon=True).start()
         return self._views.render(
