@@ -29,6 +29,8 @@ STUDY = Study.from_dict(
     {
         "attributes": {name: {"levels": ["low", "middle", "high"]} for name in ("a", "b", "c")},
         "design": {"kind": "sequential", "alternatives": 3, "tasks": 8, "initial_tasks": 2},
+        # No server would live long enough to finish a fit.
+        "adaptive": {"learn_prior": False},
     }
 )
 FAULTS = ("lost", "changed", "doubled", "never sent", "resumed wrongly", "refused")

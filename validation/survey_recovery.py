@@ -49,7 +49,7 @@ def train_study(kind: str) -> Study:
 
 
 def answer_survey(port: int, people: int, seed: int = 0) -> pd.DataFrame:
-    """Each person's true tastes. People come one at a time, so the seed decides everything."""
+    """Each person's true tastes. They come one at a time, so only a learnt prior makes runs differ."""
     rng = np.random.default_rng(seed)
     tastes = rng.normal(TRUTH["mean"], TRUTH["sd"], (people, len(TRUTH)))
 

@@ -7,7 +7,7 @@ from validation.survey_recovery import MOST_ERRORS, answer_survey, recovery, tra
 
 
 def test_known_tastes_come_back_in_the_export_and_on_the_dashboard(live, tmp_path):
-    survey = live(train_study("sequential"), design=None)
+    survey = live(train_study("sequential").changed(adaptive={"learn_prior": False}), design=None)
     tastes = answer_survey(survey.server.port, 80)
     table = recovery(survey.study, survey.database, tastes, tmp_path)
     assert table[["mean_errors", "sd_errors"]].abs().max(axis=None) < MOST_ERRORS, table

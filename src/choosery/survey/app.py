@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import AsyncIterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,8 @@ from starlette.responses import Response
 
 from choosery.core.study import Study
 from choosery.survey.fieldwork import DesignSource, Fieldwork, open_fieldwork
-from choosery.survey.storage.database import CONNECTIONS, StorageError
+from choosery.survey.refits import Refits
+from choosery.survey.storage.database import StorageError
 from choosery.survey.web.assets import Assets
 from choosery.survey.web.dashboard import DashboardRoutes, dashboard_path
 from choosery.survey.web.requests import Refusal, base_path
@@ -38,8 +38,8 @@ def survey_app(
 
 
 def build_app(field: Fieldwork, assets: Assets) -> FastAPI:
-    views, workers = Views(field, assets), ThreadPoolExecutor(CONNECTIONS, "survey")
-    respondent, dashboard = RespondentRoutes(field, views, workers), DashboardRoutes(field, views)
+    views, refits = Views(field, assets), Refits(field.study, field.database)
+    respondent, dashboard = RespondentRoutes(field, views, refits), DashboardRoutes(field, views, refits)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

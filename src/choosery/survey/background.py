@@ -1,4 +1,4 @@
-"""Heavy work for the dashboard, done in a process of the lowest priority so that no page waits for it."""
+"""Fits and downloads, done in a process of the lowest priority so that no page waits for it."""
 
 import json
 import os
@@ -13,14 +13,16 @@ from typing import TYPE_CHECKING, Any
 from choosery.errors import ChooseryError
 
 if TYPE_CHECKING:
-    from choosery.survey.export import Collected
+    import pandas as pd
+
+    from choosery.core.study import Study
     from choosery.survey.storage.database import Database
 
 MOST_PEOPLE_FITTED = 2000
 
 
 def run_job(database: "Database", job: str, out: str = "") -> dict[str, Any]:
-    """The result of a job: "estimates", or the table "choices" or "people" written to ``out``.
+    """The result of a job: "estimates", "prior", or the table "choices" or "people" written to ``out``.
 
     One that failed has a ``problem``, and ``again`` if the same answers are worth another try.
     """
@@ -38,11 +40,9 @@ def run_job(database: "Database", job: str, out: str = "") -> dict[str, Any]:
         process.stdin.write(json.dumps([url, job, out]).encode() + b"\n")
         process.stdin.flush()
         result = process.stdout.read()
-    return (
-        json.loads(result)
-        if result
-        else {"problem": "The work stopped. See the server's log.", "again": True}
-    )
+    if not result:
+        return {"problem": "The work stopped. See the server's log.", "again": True}
+    return json.loads(result)
 
 
 def _main() -> None:
@@ -71,19 +71,26 @@ def _work(url: str, job: str, out: str) -> dict[str, Any]:
     from choosery.survey.storage.database import Database
 
     with closing(Database(make_url(url))) as database:
-        collected = collect(database)
-    if job == "estimates":
-        return _estimates(collected)
-    write_table(getattr(collected, job), out)
-    return {}
+        collected = collect(database, without=["unfinished"] if job == "prior" else [])
+    if out:
+        write_table(getattr(collected, job), out)
+        return {}
+    choices = collected.choices
+    latest = choices[choices["person"].isin(choices["person"].unique()[-MOST_PEOPLE_FITTED:])]
+    return (_prior if job == "prior" else _estimates)(collected.study, latest)
 
 
-def _estimates(collected: "Collected") -> dict[str, Any]:
+def _prior(study: "Study", choices: "pd.DataFrame") -> dict[str, Any]:
+    from choosery.estimate.learnt_prior import learn_prior
+    from choosery.survey.storage.priors import packed
+
+    return packed(learn_prior(study, choices, threads=1))
+
+
+def _estimates(study: "Study", choices: "pd.DataFrame") -> dict[str, Any]:
     from choosery.estimate.fitting import fit
 
-    choices = collected.choices
-    latest = choices["person"].unique()[-MOST_PEOPLE_FITTED:]
-    result = fit(collected.study, choices[choices["person"].isin(latest)], "hb", threads=1)
+    result = fit(study, choices, "hb", threads=1)
     table = result.parameters.assign(spread=result.spread["estimate"]).reset_index(names="name")
     return {
         "made": time.time(),

@@ -17,6 +17,7 @@ from choosery.core.tasks import Tasks
 from choosery.errors import InputError, listed, unknown_name
 from choosery.survey.changes import design_changes
 from choosery.survey.questions import Item, study_items
+from choosery.survey.refits import learns_prior
 from choosery.survey.storage import launch as launches
 from choosery.survey.storage.counts import REAL, speeder_threshold
 from choosery.survey.storage.database import Database, database_url
@@ -74,6 +75,8 @@ def collect(store: Database, without: Collection[str] = ()) -> Collected:
         threshold = speeder_threshold(connection, study.settings.survey)
         tasks, per_slot = _answered_tasks(connection, study)
     ours, theirs = _survey_columns(persons, launch, threshold), _given_columns(study, persons)
+    if not learns_prior(study):
+        del ours["prior_version"]
     flags = ours[["speeder", *_COUNTED]] > 0
     left_out = flags.assign(unfinished=ours["outcome"] != "complete")[list(without)].any(axis=1)
     choices, people = _tables(study, tasks, per_slot, ours, theirs)
@@ -136,6 +139,7 @@ def _survey_columns(persons: Sequence[sa.Row], launch: launches.Launch, threshol
     versions = [None if each.version is None else launch.version_number(each.version) for each in persons]
     columns = {
         "version": pd.array(versions, "Int64"),
+        "prior_version": stored["prior_version"].astype(int),
         "outcome": stored["outcome"].fillna("unfinished").astype(str),
         "started": pd.to_datetime(stored["started"], unit="s").dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
         "minutes": ((stored["page_since"] - stored["started"]) / 60).round(2),

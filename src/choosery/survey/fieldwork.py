@@ -20,6 +20,7 @@ from choosery.survey.questions import study_items
 from choosery.survey.storage import launch as launches
 from choosery.survey.storage.database import Database, database_url
 from choosery.survey.storage.launch import Launch
+from choosery.survey.storage.priors import StoredPriors
 from choosery.survey.tasks import TaskSource
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,9 @@ def open_fieldwork(
         # The write also shows, before anybody answers, that the database takes writes.
         launches.update(store, study=study.to_dict(), fit_started=None)
         with progress("Preparing the tasks"):
-            policy = make_policy(study, launch.tasks(study.experiment.labels), seed=launch.seed)
+            policy = make_policy(
+                study, launch.tasks(study.experiment.labels), seed=launch.seed, priors=StoredPriors(store)
+            )
             tasks = TaskSource(study, policy, launch.seed)
             tasks.warm_up()
         return Fieldwork(study, store, launch, tasks, page_sequence(study, items, policy))

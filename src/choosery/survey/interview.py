@@ -14,7 +14,7 @@ from choosery.survey.panel import Arrival
 from choosery.survey.quality import assessed
 from choosery.survey.questions import AnswerError
 from choosery.survey.records import Answer, Respondent, Shown
-from choosery.survey.storage import responses
+from choosery.survey.storage import priors, responses
 
 Form = Mapping[str, Sequence[str]]
 
@@ -124,8 +124,8 @@ def _on_next_page(field: Fieldwork, moved: Respondent, answers: Sequence[Answer]
 
 
 def _admitted(field: Fieldwork, connection: Connection, moved: Respondent, page: Page) -> Respondent:
-    """With the least filled version of the design, or else over quota."""
-    versions = field.tasks.policy.versions
+    """With the latest prior and the least filled version of the design, or else over quota."""
+    versions, moved = field.tasks.policy.versions, replace(moved, prior_version=priors.latest(connection))
     if moved.preview:
         return replace(moved, version=moved.number % versions)
     taken = responses.places_taken(connection) if versions > 1 or field.survey.target else {}

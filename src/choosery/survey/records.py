@@ -48,6 +48,8 @@ class Respondent:
     outcome: Outcome | None = None
     version: int | None = None
     """Their version of the design, from 0. Having one means that they were admitted."""
+    prior_version: int = 0
+    """The learnt prior that chooses all their tasks; 0 is the study's own."""
     shown: Shown | None = None
     """The task on their page. It is stored before they see it, so a restart cannot change it."""
     receipt: str = ""

@@ -67,6 +67,7 @@ class TaskSource:
             np.array([answer.chosen for answer in stepped], int),
             declined if experiment.rules.dual_response else None,
             own,
+            respondent.prior_version,
         )
 
     def _order(self, rng: np.random.Generator) -> list[int]:

@@ -57,6 +57,12 @@ def answer_count(connection: sa.Connection) -> int:
     return connection.execute(query).scalar_one()
 
 
+def complete_count(connection: sa.Connection) -> int:
+    return connection.execute(
+        sa.select(sa.func.count()).where(REAL, _person.outcome == "complete")
+    ).scalar_one()
+
+
 def speeder_threshold(connection: sa.Connection, survey: SurveySettings) -> float:
     return speeder_seconds(survey, _median(connection, _person.pace, _person.pace.is_not(None)))
 

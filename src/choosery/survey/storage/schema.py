@@ -32,6 +32,7 @@ respondents = Table(
     Column("page", Integer, nullable=False),
     Column("outcome", Text),
     Column("version", Integer),
+    Column("prior_version", Integer, nullable=False),
     Column("started", Double, nullable=False),
     Column("page_since", Double, nullable=False),
     Column("pace", Double),
@@ -55,4 +56,11 @@ answers = Table(
     Column("declined", Boolean),
     Column("seconds", Double, nullable=False),
     Column("shown", JSON, nullable=False),
+)
+
+priors = Table(
+    "survey_priors",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("population", JSON, nullable=False),
 )

@@ -1,7 +1,6 @@
 """The researcher's dashboard, behind its secret."""
 
 import asyncio
-import threading
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +12,7 @@ from starlette.responses import FileResponse, Response
 
 from choosery.survey.background import run_job
 from choosery.survey.fieldwork import Fieldwork
+from choosery.survey.refits import Refits, are_stale
 from choosery.survey.storage import counts, launch, responses
 from choosery.survey.web.figures import fieldwork_figures, with_bars
 from choosery.survey.web.requests import HEADERS, Refusal, base_path, read_form, redirect, set_cookie
@@ -33,8 +33,8 @@ def dashboard_path(field: Fieldwork) -> str:
 
 
 class DashboardRoutes:
-    def __init__(self, field: Fieldwork, views: Views) -> None:
-        self._field, self._views = field, views
+    def __init__(self, field: Fieldwork, views: Views, refits: Refits) -> None:
+        self._field, self._views, self._refits = field, views, refits
         signer = Signer(field.launch.secret)
         self._cookie_name = f"choosery_dashboard_{signer.mark('name')[:8]}"
         self._cookie, self._form_token = signer.mark("dashboard"), signer.mark("form")
@@ -92,9 +92,9 @@ class DashboardRoutes:
             status, counted = launch.status(connection), counts.count(connection, self._field.survey)
         estimates: dict[str, Any] = status.estimates or {}
         enough = counted.outcomes.get("complete", 0) >= LEAST_COMPLETES_FITTED
-        fitting = enough and (estimates.get("again") or estimates.get("answers") != counted.answers)
-        if fitting and launch.claim_fit(self._field.database):
-            threading.Thread(target=self._fit, args=(counted.answers,), daemon=True).start()
+        fitting = enough and are_stale(estimates, counted.answers)
+        if fitting:
+            self._refits.estimate(counted.answers)
         return self._views.render(
             "dashboard",
             code,
@@ -111,10 +111,6 @@ class DashboardRoutes:
             counts=counted,
             **fieldwork_figures(self._field, counted),
         )
-
-    def _fit(self, answers: int) -> None:
-        estimates = run_job(self._field.database, "estimates") | {"answers": answers}
-        launch.update(self._field.database, estimates=estimates, fit_started=None)
 
     def _delete(self, form: dict[str, str]) -> str:
         if "sure" not in form:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from starlette.requests import Request
@@ -15,8 +15,9 @@ from choosery.survey.interview import Form
 from choosery.survey.panel import Arrival, LinkError, Signatures, read_link
 from choosery.survey.questions import MOST_CHARACTERS
 from choosery.survey.records import Respondent
+from choosery.survey.refits import Refits
 from choosery.survey.storage import launch, responses
-from choosery.survey.storage.database import StorageError
+from choosery.survey.storage.database import CONNECTIONS, StorageError
 from choosery.survey.web.requests import (
     FORM_BYTES,
     HEADERS,
@@ -43,8 +44,9 @@ def preview_path(field: Fieldwork) -> str:
 
 
 class RespondentRoutes:
-    def __init__(self, field: Fieldwork, views: Views, workers: Executor) -> None:
-        self._field, self._views, self._workers = field, views, workers
+    def __init__(self, field: Fieldwork, views: Views, refits: Refits) -> None:
+        self._field, self._views, self._refits = field, views, refits
+        self._workers = ThreadPoolExecutor(CONNECTIONS, "survey")
         self._signer = Signer(field.launch.signing_key)
         # Surveys on one host share their cookies, whatever their ports.
         self._latest_cookie = f"choosery_{self._signer.mark('cookie')[:8]}"
@@ -116,6 +118,8 @@ class RespondentRoutes:
             if reply.problems:
                 return self._page(base, session, respondent, 422, posted=form, problems=reply.problems)
             if interview.record(self._field, respondent, reply):
+                if page + 1 == len(self._field.pages):
+                    self._refits.learn_if_due()
                 return redirect(address)
             respondent = self._known(session.key)
         if respondent.receipt == receipt:

@@ -29,6 +29,7 @@ def upgrade() -> None:
         Column("page", Integer, nullable=False),
         Column("outcome", Text),
         Column("version", Integer),
+        Column("prior_version", Integer, nullable=False),
         Column("started", Double, nullable=False),
         Column("page_since", Double, nullable=False),
         Column("pace", Double),
@@ -50,4 +51,9 @@ def upgrade() -> None:
         Column("declined", Boolean),
         Column("seconds", Double, nullable=False),
         Column("shown", JSON, nullable=False),
+    )
+    op.create_table(
+        "survey_priors",
+        Column("version", Integer, primary_key=True, autoincrement=False),
+        Column("population", JSON, nullable=False),
     )

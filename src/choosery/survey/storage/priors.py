@@ -1,0 +1,50 @@
+"""The priors that a sequential design has learnt during fieldwork. Once stored, a version never changes."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from choosery.core.population import Population
+from choosery.survey.storage.database import Database
+from choosery.survey.storage.schema import priors
+
+_ARRAYS = ("mean", "covariance", "doubt")
+_LATEST = sa.select(sa.func.max(priors.c.version))
+
+
+class StoredPriors(Mapping[int, Population]):
+    """By version. Each is read when it is first needed, so any worker finds what another has learnt."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def __getitem__(self, version: int) -> Population:
+        with self._database.reading() as connection:
+            stored = connection.scalar(sa.select(priors.c.population).where(priors.c.version == version))
+        if stored is None:
+            raise KeyError(version)
+        return Population(tuple(stored["names"]), *(np.array(stored[name]) for name in _ARRAYS))
+
+    def __iter__(self) -> Iterator[int]:
+        with self._database.reading() as connection:
+            return iter(connection.scalars(sa.select(priors.c.version)).all())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def packed(prior: Population) -> dict[str, Any]:
+    return {"names": prior.names} | {name: getattr(prior, name).tolist() for name in _ARRAYS}
+
+
+def latest(connection: sa.Connection) -> int:
+    """0 stands for the study's own."""
+    return connection.scalar(_LATEST) or 0
+
+
+def add(database: Database, version: int, population: dict[str, Any]) -> None:
+    with database.writing(alone=True) as connection:
+        if latest(connection) < version:
+            connection.execute(priors.insert(), {"version": version, "population": population})

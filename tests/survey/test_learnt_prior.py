@@ -1,0 +1,67 @@
+import time
+from contextlib import closing
+
+import numpy as np
+
+from choosery.core.policy import History
+from choosery.design.policies import make_policy
+from choosery.survey import refits
+from choosery.survey.storage.database import Database, database_url
+from choosery.survey.storage.priors import StoredPriors
+
+SEQUENTIAL = {"kind": "sequential", "tasks": 3}
+
+
+def cheapest(screen):
+    return screen.cards.index(min(screen.cards)) + 1
+
+
+def test_newcomers_get_the_prior_learnt_from_those_who_finished(site, plain):
+    study = plain.changed(design=SEQUENTIAL, prior={"price": {"mean": 0.5, "sd": 0.5}})
+    survey = site(study, design=None)
+    slow = survey.person("slow").go_on(until=2)
+    for _ in range(refits.LEARNT_AT[0]):
+        survey.person().go_on(cheapest)
+    with closing(Database(database_url(study, survey.database))) as database:
+        priors = StoredPriors(database)
+        for _ in range(1800):
+            if 1 in priors:
+                break
+            time.sleep(0.5)
+        learnt = priors[1]
+    assert learnt.mean[learnt.names.index("price")] < -1
+
+    slow.go_on()
+    site(study, survey.database, design=None).person("new").go_on()
+    choices = survey.export().choices.set_index("PROLIFIC_PID")
+    assert [set(choices.loc[who, "prior_version"]) for who in ("slow", "new")] == [{0}, {1}]
+    rows = choices.loc["new"].sort_values(["task", "alternative"])
+    values = np.c_[rows["price"], rows["leaf"].map({"green": 0, "black": 1, "white": 2})].reshape(3, 3, 2)
+    chosen, policy = (
+        rows["chosen"].to_numpy().reshape(3, 3).argmax(axis=1),
+        make_policy(study, priors={1: learnt}),
+    )
+
+    def asked(version):
+        seen = (
+            History(rows["person"].iloc[0] - 1, 0, values[:n], chosen[:n], None, {}, version)
+            for n in range(3)
+        )
+        return np.array([policy.next_task(history).values for history in seen])
+
+    assert np.array_equal(asked(1), values)
+    assert not np.array_equal(asked(0), values)
+
+
+def test_a_failed_fit_leaves_the_prior_and_is_tried_again(site, plain, database, monkeypatch, caplog):
+    jobs = []
+    monkeypatch.setattr(refits, "LEARNT_AT", (5,))
+    monkeypatch.setattr(refits.Refits, "_want", lambda self, name, work: work())
+    monkeypatch.setattr(refits, "run_job", lambda _, job: jobs.append(job) or {"problem": "No luck."})
+    survey, tries = site(plain.changed(design=SEQUENTIAL), database, design=None), []
+    for _ in range(8):
+        survey.person().go_on()
+        tries.append(len(jobs))
+    assert tries == [0, 0, 0, 0, 1, 2, 2, 3]
+    assert "No luck." in caplog.text
+    assert set(survey.export().people["prior_version"]) == {0}
