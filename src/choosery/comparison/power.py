@@ -48,7 +48,7 @@ class Power:
     target: float
     alpha: float
     simulated: pd.DataFrame | None
-    """By people and quantity: the mean ``estimate`` and ``se``, the ``sd`` of estimates, ``power``, ``fits``."""
+    """By people and quantity: mean ``estimate`` and ``se``, ``sd`` of the estimates, ``power``, ``fits``."""
     method: str
     unusable: int
     """Simulated samples whose fit failed or did not converge. They count as not significant."""

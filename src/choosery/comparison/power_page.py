@@ -50,7 +50,8 @@ def write_power(power: "Power", path: str | Path) -> Path:
 
 
 def needed_caption(power: "Power") -> str:
-    return f"People needed to tell each value from zero ({power.target:.0%} power, two-sided {100 * power.alpha:g}% test)"
+    test = f"{power.target:.0%} power, two-sided {100 * power.alpha:g}% test"
+    return f"People needed to tell each value from zero ({test})"
 
 
 def needed_table(power: "Power") -> pd.DataFrame:

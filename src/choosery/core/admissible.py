@@ -82,8 +82,8 @@ class TaskSpace:
                 return kept
             if len(levels) > 20 * len(kept) + 2000:
                 raise InputError(
-                    f"{self.experiment.source}, design: {needed} different tasks are needed, but these levels "
-                    f"and rules give only {len(kept)}. Ask for fewer tasks or blocks, add levels or attributes, "
+                    f"{self.experiment.source}, design: {needed} different tasks are needed, but these "
+                    f"levels and rules give only {len(kept)}. Ask for fewer tasks or blocks, add levels, "
                     f"or relax a rule{' (allow_dominated = true)' * bool(self.rules.must_trade.any())}."
                 )
             levels = np.concatenate([levels, self.sample(len(levels) + 256, rng)])

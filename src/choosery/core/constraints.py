@@ -1,7 +1,7 @@
 """Constraints as truth tables, which kernels look up in a few steps.
 
 A bare attribute means "in each alternative", ``other.price`` "in every other one", ``car.price`` in that one.
-An expression over too many slots for one table is split into parts, each with a table of its distinct results.
+An expression over too many slots for one table is split into parts, each with a table of its own results.
 """
 
 import ast

@@ -4,7 +4,7 @@ import numpy as np
 
 from choosery.core.admissible import TaskSpace
 
-_WORK = 3_000_000
+_TASKS_AT_ONCE, _STEPS = 400, 30_000
 
 
 def level_features(space: TaskSpace, groups: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -19,33 +19,40 @@ def level_features(space: TaskSpace, groups: np.ndarray, levels: np.ndarray) -> 
 
 
 def balanced_versions(
-    features: np.ndarray, version: np.ndarray, kept: int, rng: np.random.Generator
+    features: np.ndarray, kept: np.ndarray, version: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Improve ``version`` [task] by swaps that lower Σ count² over versions and features.
+    """Swap the tasks' ``version`` to lower Σ count² over versions and features.
 
-    The first ``kept`` tasks stay where they are. Early on, some swaps that raise it are taken too.
+    The first rows of ``features`` are tasks that stay in their versions, ``kept``.
     """
-    version, totals = version.copy(), np.zeros((version.max() + 1, features.shape[1]), np.float32)
-    np.add.at(totals, version, features)
-    free, home = features[kept:], version[kept:]
-    best, rise = version.copy(), 0.0
-    if len(np.unique(home)) < 2:
-        return best
-    sizes, fits = (free**2).sum(axis=1), totals @ free.T
-    everyone = np.arange(len(free))
-    steps = max(4 * len(free), min(40 * len(free), _WORK // len(free)))
-    for step, i in enumerate(rng.integers(len(free), size=steps)):
-        overlap, a = free @ free[i], home[i]
+    totals = np.zeros((np.append(kept, version).max() + 1, features.shape[1]), np.float32)
+    np.add.at(totals, np.append(kept, version), features)
+    free, version = features[len(kept) :], version.copy()
+    steps_per_task = np.clip(_STEPS // max(len(free), 1), 2, 40)
+    # A few versions at a time, so that the work grows only in line with the design.
+    batch = version % np.clip(len(free) // _TASKS_AT_ONCE, 1, max(len(totals) // 2, 1))
+    for mine in (batch == n for n in np.unique(batch)):
+        present, home = np.unique(version[mine], return_inverse=True)
+        if len(present) > 1:
+            fits = totals[present] @ free[mine].T
+            version[mine] = present[_annealed(free[mine], fits, home, steps_per_task * len(home), rng)]
+    return version
+
+
+def _annealed(
+    features: np.ndarray, fits: np.ndarray, home: np.ndarray, steps: int, rng: np.random.Generator
+) -> np.ndarray:
+    """``fits`` [version, task] holds the product of each version's counts with each task's features."""
+    sizes, everyone = (features**2).sum(axis=1), np.arange(len(home))
+    heats = np.linspace(1, -0.3, steps).clip(0)
+    for i, heat in zip(rng.integers(len(home), size=steps), heats, strict=True):
+        overlap, a = features @ features[i], home[i]
         costs = fits[home, i] - fits[a, i] + fits[a] - fits[home, everyone] + sizes + sizes[i] - 2 * overlap
         costs[home == a] = np.inf
-        heat = max(0.0, 1 - 1.3 * step / steps)
-        j = int((costs - heat * rng.gumbel(size=len(free))).argmin())
-        if costs[j] <= heat * rng.exponential():
-            moved = free @ free[j] - overlap
+        j = (costs - heat * rng.gumbel(size=len(home))).argmin()
+        if costs[j] <= heat * rng.gumbel():
+            moved = features @ features[j] - overlap
             fits[a] += moved
             fits[home[j]] -= moved
             home[i], home[j] = home[j], a
-            rise += costs[j]
-            if rise < 0:
-                best, rise = version.copy(), 0.0
-    return best
+    return home

@@ -18,7 +18,7 @@ from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.quantities import priced, slopes, willingness_to_pay
 from choosery.errors import IdentificationError, InputError, LimitError, listed
-from choosery.kernels.design.pricing import Draws, Shown
+from choosery.kernels.design.matrices import Draws, Shown
 from choosery.kernels.design.scoring import information
 from choosery.kernels.lanes import in_lanes
 

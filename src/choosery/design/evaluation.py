@@ -116,8 +116,10 @@ class Evaluation:
     @property
     def all_clear(self) -> str:
         """What to say if there are no `problems`."""
-        dominated = f"{self.dominated_tasks} have a dominated alternative, as the study allows"
-        return f"No task is repeated, and {dominated if self.dominated_tasks else 'none has a dominated alternative'}."
+        if not (allowed := [kind for kind in self._allowed if self.faults[kind]]):
+            return "No task is repeated, and none has a dominated alternative."
+        counts = " and ".join(f"{len(self.faults[kind])} {FAULT_NAMES[kind]}" for kind in allowed)
+        return f"Of the tasks, {counts}, which the study allows."
 
     @property
     def headline(self) -> str:
@@ -140,7 +142,7 @@ class Evaluation:
         if criterion.kind == "pooled" and shortest < criterion.fewest_tasks:
             problems.append(f"The pooled criterion needs at least {criterion.fewest_tasks} tasks.")
         for kind, tasks in self.faults.items():
-            if tasks and not (kind == "dominated_tasks" and self.study.experiment.rules.allow_dominated):
+            if tasks and not self._allowed.get(kind):
                 problems.append(f"Tasks that {FAULT_NAMES[kind]} ({len(tasks)}): {listed(tasks)}.")
         return problems
 
@@ -185,6 +187,11 @@ class Evaluation:
     def complexity(self) -> pd.DataFrame:
         """The measures, not centred, by version and task."""
         return diagnostics.complexity(self.study, self.design)
+
+    @property
+    def _allowed(self) -> dict[str, bool]:
+        rules = self.study.experiment.rules
+        return {"dominated_tasks": rules.allow_dominated, "duplicate_tasks": rules.allow_repeated}
 
     @cached_property
     def _asked(self) -> Tasks:

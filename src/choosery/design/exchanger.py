@@ -12,8 +12,10 @@ from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
 from choosery.design.space import in_order, task_coding
 from choosery.errors import LimitError
+from choosery.kernels.design.balance import Tally
 from choosery.kernels.design.coding import Coding
 from choosery.kernels.design.exchange import BLOCKS, MOVES, Bench, Menu, State, exchange
+from choosery.kernels.design.matrices import Draws, Goal, Shown, lanes_of, work_for
 from choosery.kernels.design.moves import (
     LISTED,
     coordinate_moves,
@@ -21,7 +23,7 @@ from choosery.kernels.design.moves import (
     profile_moves,
     random_state,
 )
-from choosery.kernels.design.pricing import Changes, Draws, Goal, Shown, lanes_of, removed_for, work_for
+from choosery.kernels.design.pricing import Changes, removed_for
 from choosery.kernels.design.rules import scratch_for
 
 MOST_PROFILES = 100_000
@@ -39,7 +41,7 @@ class Given:
     taken: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     """The keys of tasks that it must not repeat."""
     leaning: np.ndarray | float = 0.0
-    """Fractions added to the counts of levels, so that ties go to those that other versions show least."""
+    """Added to the counts of levels, so that ties go to those that other versions show least."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ class Exchanger:
         """For designs that are judged on ``judged`` tasks, where ``needed`` different ones must exist."""
         model, rules = criterion.model, space.experiment.rules
         wanted = _LISTED_TASKS if model.functions else 256 + 8 * len(model.names)
-        pool = space.distinct(needed, rng, wanted)
+        pool = space.distinct(1 if rules.allow_repeated else needed, rng, wanted)
         criterion.check_reachable(judged, space.tasks(pool))
         error = "d_error" if rules.algorithm == "orthogonal" else rules.minimise
         return cls(criterion, space, pool, error, bool(rules.balance))
@@ -92,16 +94,34 @@ class Exchanger:
         if algorithm == "fedorov" and profiles > MOST_PROFILES:
             raise LimitError(
                 f"{self.space.experiment.source}, design.algorithm: there are {profiles:,.0f} profiles, and "
-                f"modified Fedorov tries at most {MOST_PROFILES:,}. Remove the line to use coordinate exchange."
+                f"modified Fedorov tries at most {MOST_PROFILES:,}. Remove the line for coordinate exchange."
             )
         if (self.coding.measure < 0).any():
             moves = np.tile(np.array([LISTED, 0, 0, 0], np.int64), (_LISTED_PER_VISIT, 1))
         elif algorithm == "fedorov" or (algorithm != "coordinate" and profiles <= _FEW_PROFILES):
             moves = np.vstack([moves, profile_moves(rules)])
-        # With partial profiles, attributes of many levels would otherwise be shown most.
-        levels = rules.counts.max(axis=0)
-        weight = levels / levels.min(initial=1000, where=levels > 1) if rules.hidden else np.ones(len(levels))
-        return Menu(moves, self.pool, self._pool_shown.c, balance_groups(self.criterion, self.space), weight)
+        return Menu(moves, self.pool, self._pool_shown.c, self.space.experiment.rules.allow_repeated)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """[alternative]: the first one with which it shares its balance of levels; −1 if it is fixed."""
+        rules, experiment = self.space.rules, self.space.experiment
+        own = {term.alternative for term in self.criterion.model.terms}
+        traits = [
+            j if label in own or experiment.rules.balance == "per_alternative" else rules.allowed[j].tobytes()
+            for j, label in enumerate(experiment.labels)
+        ]
+        first = [
+            next(i for i, other in enumerate(traits) if other == trait and (rules.varied[i] or i == j))
+            for j, trait in enumerate(traits)
+        ]
+        return np.where(rules.varied, first, -1).astype(np.int64)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """Without these, partial profiles would show attributes of many levels most."""
+        levels = self.space.rules.counts.max(axis=0).clip(2)
+        return levels / levels.min() if self.space.rules.hidden else np.ones(len(levels))
 
     @cached_property
     def quick_moves(self) -> int:
@@ -117,22 +137,25 @@ class Exchanger:
         # A floor, so that a start which cannot identify the model still has an error to lower.
         precision = criterion.precision[np.ix_(self.order, self.order)] + np.diag(1e-6 * typical)
         focus = np.ascontiguousarray(criterion.focus(self.error)[:, self.order], np.float32)
-        return Goal(precision.astype(np.float32), focus, int(criterion.free.sum()), criterion.geometric)
+        # On a single draw the two means agree, and the logarithm of the D-error is the cheaper.
+        geometric = criterion.geometric or not (criterion.uncertain.any() or len(focus))
+        return Goal(precision.astype(np.float32), focus, int(criterion.free.sum()), geometric)
 
     def draws(self, latent: np.ndarray) -> Draws:
         return self.criterion.draws(latent, np.float32, self.order)
 
     def start(self, count: int, rng: np.random.Generator, given: Given) -> State:
         """A random design of ``count`` different tasks."""
-        unused = np.flatnonzero(~np.isin(self._pool_keys, given.taken))
-        picked = rng.choice(unused, count, replace=False)
+        unused = np.flatnonzero(~np.isin(self._pool_keys, given.taken) | self.menu.may_repeat)
+        picked = rng.choice(unused, count, replace=count > len(unused))
         levels, shown = self.pool[picked], Shown(*(array[picked] for array in self._pool_shown))
         counts = self.level_counts(levels) + given.leaning
         if given.kept is not None:
             shown = Shown(*map(np.concatenate, zip(shown, self._shown(given.kept), strict=True)))
             counts += self.level_counts(self.space.levels(given.kept.values))
         keys = np.append(self._pool_keys[picked], given.taken)
-        return State(levels, keys, shown, counts, np.zeros_like(counts), random_state(rng), np.zeros(3))
+        tally = Tally(self.groups, self._weights, counts, np.zeros_like(counts))
+        return State(levels, keys, shown, tally, random_state(rng), np.zeros(3))
 
     def run(
         self, state: State, draws: Draws, schedule: np.ndarray, stopped: Callable[[], bool] = bool
@@ -152,16 +175,20 @@ class Exchanger:
     def visit_work(self, blocks: float, moves: float) -> float:
         """The work of one visit to a task, in units of about a nanosecond on a recent processor."""
         size, rows, (alternatives, attributes) = len(self.order), len(self.goal.focus), self.pool.shape[1:]
-        inversion = size**2 * (0.25 * size + 1.5 * alternatives + 0.5 * rows) + 300
+        inversion = size**2 * (0.25 * size * (1 + size / 16) + 1.5 * alternatives + 0.5 * rows) + 300
         candidate = alternatives * (alternatives * (4 + rows) + 5 * len(self.coding.measure) + 10)
         return blocks * inversion + moves * (candidate * (1 + blocks / 8) + 2 * alternatives * attributes)
 
     def level_counts(self, levels: np.ndarray) -> np.ndarray:
         """[group, attribute, level]. A group goes by its first alternative."""
-        counts, group = np.zeros(self.space.rules.allowed.shape), self.menu.group
+        counts, group = np.zeros(self.space.rules.allowed.shape), self.groups
         np.add.at(counts, (group[group >= 0, None], np.arange(levels.shape[2]), levels[:, group >= 0]), 1)
         counts[..., -1] = 0
         return counts
+
+    def leaning(self, counts: np.ndarray) -> np.ndarray:
+        """Half a showing for each level that these counts already show more than its share."""
+        return 0.5 * (counts > (counts.sum(axis=2) / self.space.rules.counts)[..., None])
 
     @cached_property
     def _pool_shown(self) -> Shown:
@@ -191,12 +218,3 @@ class Exchanger:
             work=work_for(alternatives, size, rows),
             scratch=scratch_for(self.space.rules),
         )
-
-
-def balance_groups(criterion: Criterion, space: TaskSpace) -> np.ndarray:
-    """[alternative]: the first one with which it shares its balance of levels; −1 if it is fixed."""
-    rules, experiment = space.rules, space.experiment
-    own = {term.alternative for term in criterion.model.terms}
-    alone = [label in own or experiment.rules.balance == "per_alternative" for label in experiment.labels]
-    traits = [j if alone[j] else (rules.kind[j], rules.allowed[j].tobytes()) for j in range(len(alone))]
-    return np.where(rules.varied, [traits.index(trait) for trait in traits], -1).astype(np.int64)

@@ -65,7 +65,7 @@ def holdout_levels(study: Study, space: TaskSpace, seed: int, taken: np.ndarray 
     if not count:
         return np.empty((0, *space.rules.counts.shape), np.int64)
     taken = np.empty(0, np.uint64) if taken is None else taken
-    levels = space.distinct(count + len(taken), stream(seed, "hold-outs"), 4 * count + len(taken))
+    levels = space.distinct(count + len(set(taken)), stream(seed, "hold-outs"), 8 * count + len(taken))
     levels = levels[~np.isin(space.keys(levels), taken)][: 4 * count]
     gamma = study.model.coefficients(study.prior.mean[None])
     favourite = probabilities(*study.model.code(space.tasks(levels)), gamma)[0].max(axis=1)

@@ -6,13 +6,13 @@ import numpy as np
 
 from choosery.kernels.lanes import WIDTH
 
-# Heat is for one attribute's share of a task's worth. All were tuned on random studies.
-_HOT, _COLD = 0.25, 0.01
-_FIRST_PENALTY, _LAST_PENALTY = 0.1, 1.0
-_LEARNING = 0.2
+# Heat is in one attribute's share of a task's worth. The penalty on imbalance is a multiple of the heat.
+_HOT, _COLD = 0.1, 0.003
+_FIRST_PENALTY, _LAST_PENALTY = 1.5, 2.5
+_LEARNING = 1.0
 FINAL_PENALTY = 1.0
 """In tasks' worth, for each unit of squared imbalance."""
-_GREEDY_SWEEPS = 6
+_GREEDY_SWEEPS = 3
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Plan:
 
     group: int
     groups: int
+    most_groups: int
+    """How many of them one sweep uses by the end of cooling."""
     final: int
     moves: int
     """While cooling, the first this many moves are tried."""
@@ -30,23 +32,25 @@ class Plan:
 
     def cooling(self, sweeps: int, rng: np.random.Generator) -> np.ndarray:
         """Falling heat on ever-changing draws, whose number grows, then greedy sweeps on fixed ones."""
-        progress = np.linspace(0, 1, sweeps)
-        heat = _HOT * (_COLD / _HOT) ** progress / self.attributes
-        penalty = _FIRST_PENALTY * (_LAST_PENALTY / _FIRST_PENALTY) ** progress * _HOT / self.attributes
-        used = np.minimum(2 ** np.floor(3.99 * progress**2), self.groups)
+        heat = np.geomspace(_HOT, _COLD, sweeps) / self.attributes
+        penalty = heat * np.geomspace(_FIRST_PENALTY, _LAST_PENALTY, sweeps)
+        tightening = np.geomspace(penalty[-1], FINAL_PENALTY, (4 + sweeps // 10) * self.balanced)
+        greedy = len(tightening) + _GREEDY_SWEEPS
+        growth = np.geomspace(1, self.most_groups + 0.99, sweeps)
+        used = np.pad(np.floor(growth), (0, greedy), "edge")
         first = rng.integers(self.groups - used + 1) * self.group
-        columns = heat, penalty * self.balanced, _LEARNING, first, used * self.group, self.moves
-        cooled = np.column_stack(np.broadcast_arrays(*columns)).astype(float)
-        greedy = np.repeat(cooled[-1:], _GREEDY_SWEEPS + 3 * self.balanced, axis=0)
-        greedy[:, 0] = 0
-        if self.balanced:
-            greedy[:, 1] = np.geomspace(penalty[-1], FINAL_PENALTY, 5)[
-                np.minimum(1 + np.arange(len(greedy)), 4)
-            ]
-            greedy[4:, 2] = 0
-        return np.vstack([cooled, greedy])
+        first[-_GREEDY_SWEEPS:] = first[-1]
+        columns = (
+            np.pad(heat, (0, greedy)),
+            np.concatenate([penalty, tightening, [FINAL_PENALTY] * _GREEDY_SWEEPS]) * self.balanced,
+            np.repeat([_LEARNING, 0], [sweeps + len(tightening), _GREEDY_SWEEPS]),
+            first,
+            used * self.group,
+            self.moves,
+        )
+        return np.column_stack(np.broadcast_arrays(*columns))
 
-    def polishing(self, sweeps: int = _GREEDY_SWEEPS) -> np.ndarray:
+    def polishing(self, sweeps: int = 4) -> np.ndarray:
         """Greedy sweeps with every move, on the final draws."""
         row = 0, FINAL_PENALTY * self.balanced, 0, self.group * self.groups, self.final, self.all_moves
         return np.tile(np.array(row, float), (sweeps, 1))

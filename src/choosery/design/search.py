@@ -4,13 +4,13 @@ import math
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from choosery.core.admissible import TaskSpace
-from choosery.core.policy import CHOSEN_BY
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.baselines import neutral_criterion
@@ -20,7 +20,7 @@ from choosery.design.exchanger import Exchanger, Given
 from choosery.design.personal import holdout_levels
 from choosery.design.shape import Shape
 from choosery.design.space import design_space
-from choosery.design.starts import Session, Stop, best_tasks
+from choosery.design.starts import Contest, Session, Stop
 from choosery.errors import InputError
 from choosery.io.tables import Source
 from choosery.runtime.progress import progress
@@ -69,8 +69,7 @@ class Found:
 
     @property
     def table(self) -> pd.DataFrame:
-        context = {key: self.tasks.context[key] for key in ("version", "task")}
-        return self.study.experiment.table(replace(self.tasks, context=context), tuple(context))
+        return self.study.experiment.table(self.tasks, ("version", "task"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +88,7 @@ class Search:
         if time_limit is not None and not time_limit > 0:
             raise InputError(f"The time limit is {time_limit:g}. Give a number of seconds above 0.")
         with thread_pool(self.threads) as run, progress("Finding a design", 1.0) as advance:
+            advance(0, "preparing; the first run compiles")
             self._exchanger.warm_up()
             began = time.monotonic()
             session = Session(self.seed, self.effort, run, advance, Stop(began + (time_limit or math.inf)))
@@ -114,9 +114,16 @@ class Search:
         return bool(np.triu(alike, 1).any() and not np.isnan(rules.rank).all())
 
     @cached_property
-    def _kept_keys(self) -> np.ndarray:
-        kept = np.concatenate([self.shape.kept.values, self.shape.holdouts.values])
-        return self._space.keys(self._space.levels(kept))
+    def _holdouts(self) -> np.ndarray:
+        space, shape = self._space, self.shape
+        kept = space.levels(shape.holdouts.values)
+        taken = space.keys(np.vstack([kept, space.levels(shape.kept.values)]))
+        wanted = max(0, self.study.experiment.rules.holdout_tasks - len(kept))
+        return np.vstack([kept, holdout_levels(self.study, space, self.seed, taken)[:wanted]])
+
+    @cached_property
+    def _taken(self) -> np.ndarray:
+        return self._space.keys(np.vstack([self._holdouts, self._space.levels(self.shape.kept.values)]))
 
     @cached_property
     def _exchanger(self) -> Exchanger:
@@ -125,59 +132,53 @@ class Search:
         if rules.algorithm == "orthogonal":
             criterion = neutral_criterion(self.study)
         judged = shape.length if criterion.by_version else shape.total
-        needed = (shape.length if shape.personal else shape.total) + rules.holdout_tasks
+        needed = (shape.length + len(shape.kept) if shape.personal else shape.total) + len(self._holdouts)
         exchanger = Exchanger.of(criterion, self._space, judged, needed, stream(self.seed, "pool"))
         return replace(exchanger, balanced=False) if self.relaxed == "balance" else exchanger
 
-    def _best(self, count: int, given: Given, session: Session, part: int = 0, parts: int = 1) -> np.ndarray:
-        if self.study.experiment.rules.algorithm == "random" or not count:
-            return self._exchanger.start(count, stream(self.seed, "random", part), given).levels
-        return best_tasks(self._exchanger, count, given, session, part, parts)
-
     def _all_together(self, session: Session) -> tuple[np.ndarray, np.ndarray]:
+        """The new tasks' levels, and their versions."""
         shape, space = self.shape, self._space
         version = np.repeat(np.arange(shape.versions), shape.missing)
-        levels = self._best(len(version), Given(shape.kept, self._kept_keys), session)
-        features = level_features(
-            space, self._exchanger.menu.group, np.vstack([space.levels(shape.kept.values), levels])
-        )
-        everyone = np.append(shape.kept_version, version)
-        version = balanced_versions(features, everyone, len(shape.kept), stream(self.seed, "blocks"))
-        return levels, version[len(shape.kept) :]
+        contest = Contest(self._exchanger, len(version), Given(shape.kept, self._taken), session)
+        contest.draft()
+        contest.improve()
+        everyone = np.vstack([space.levels(shape.kept.values), contest.levels])
+        features = level_features(space, self._exchanger.groups, everyone)
+        rng = stream(self.seed, "blocks")
+        return contest.levels, balanced_versions(features, shape.kept_version, version, rng)
 
     def _each_version(self, session: Session) -> tuple[np.ndarray, np.ndarray]:
-        shape, exchanger = self.shape, self._exchanger
-        taken, found = self._kept_keys, []
-        shown = exchanger.level_counts(self._space.levels(shape.kept.values))
-        for v, count in enumerate(shape.missing):
-            leaning = 0.5 * shown / (1 + shown.max(axis=2, keepdims=True) - _least(shown))
-            given = Given(shape.kept.select(shape.kept_version == v), taken, leaning - _least(leaning))
-            found.append(self._best(count, given, session, v, shape.versions))
-            shown += exchanger.level_counts(found[-1])
-            if not shape.personal:
-                taken = np.append(taken, self._space.keys(found[-1]))
+        """Every version gets a draft before any is improved, in case the search is stopped."""
+        shape, space, exchanger = self.shape, self._space, self._exchanger
+        found = [exchanger.pool[:0]] * shape.versions
+        keys = [space.keys(found[0])] * shape.versions
+        shown = exchanger.level_counts(space.levels(shape.kept.values))
+        for improving, v in product((False, True), range(shape.versions)):
+            if improving and session.stop():
+                break
+            shown -= exchanger.level_counts(found[v])
+            others = [] if shape.personal else keys[:v] + keys[v + 1 :]
+            kept = shape.kept.select(shape.kept_version == v)
+            given = Given(kept, np.concatenate([self._taken, *others]), exchanger.leaning(shown))
+            contest = Contest(exchanger, shape.missing[v], given, session, v, shape.versions)
+            drafted = contest.draft()
+            if improving:
+                contest.improve()
+            if drafted or not improving:
+                found[v], keys[v] = contest.levels, space.keys(contest.levels)
+            shown += exchanger.level_counts(found[v])
         return np.vstack(found), np.repeat(np.arange(shape.versions), shape.missing)
 
     def _assembled(self, levels: np.ndarray, version: np.ndarray) -> Tasks:
         """Hold-outs as version 0, then each version: its kept tasks, and the new ones in random order."""
         shape, space = self.shape, self._space
-        wanted = max(0, self.study.experiment.rules.holdout_tasks - len(shape.holdouts))
-        holdouts = holdout_levels(
-            self.study, space, self.seed, np.append(self._kept_keys, space.keys(levels))
-        )
         order = stream(self.seed, "order").permutation(len(levels))
-        parts = [shape.holdouts, space.tasks(holdouts[:wanted]), shape.kept, space.tasks(levels[order])]
-        version = np.concatenate(
-            [np.zeros(len(shape.holdouts) + wanted, int), shape.kept_version + 1, version[order] + 1]
-        )
-        tasks = Tasks.joined([replace(part, context={}) for part in parts]).select(
-            np.argsort(version, kind="stable")
-        )
-        version = np.sort(version)
+        new_holdouts = space.tasks(self._holdouts[len(shape.holdouts) :])
+        parts = [shape.holdouts, new_holdouts, shape.kept, space.tasks(levels[order])]
+        tasks = Tasks.joined([replace(part, context={}) for part in parts])
+        version = np.concatenate([np.full(len(self._holdouts), -1), shape.kept_version, version[order]]) + 1
+        order = np.argsort(version, kind="stable")
+        version = version[order]
         task = np.arange(len(version)) - np.searchsorted(version, version) + 1
-        chosen_by = np.where(version == 0, "holdout", "fixed").astype(object)
-        return tasks.with_context(version=version, task=task, **{CHOSEN_BY: chosen_by})
-
-
-def _least(counts: np.ndarray) -> np.ndarray:
-    return counts.min(axis=2, keepdims=True, where=counts > 0, initial=counts.max())
+        return tasks.select(order).with_context(version=version, task=task)

@@ -34,8 +34,8 @@ class Shape:
         length = opening_length(study)
         if not length:
             raise InputError(
-                f"{study.source}, design: every task is chosen from the person's answers, so there is nothing "
-                'to design beforehand. Serve or simulate the study as it is, or set initial_tasks, or kind = "homogeneous".'
+                f"{study.source}, design: every task is chosen from the person's answers, so there is "
+                "nothing to design beforehand. Serve or simulate the study as it is, or set initial_tasks."
             )
         if length * rules.blocks > MOST_TASKS:
             raise LimitError(
@@ -49,14 +49,11 @@ class Shape:
         held = given.context["version"] == 0
         version = pd.factorize(given.context["version"][~held], sort=True)[0]
         sizes = np.bincount(version, minlength=1)
-        if (
-            len(sizes) > rules.blocks
-            or sizes.max() > length
-            or (len(version) == length * rules.blocks > 0 and held.sum() >= rules.holdout_tasks)
-        ):
+        complete = len(version) == length * rules.blocks and held.sum() >= rules.holdout_tasks
+        if complete or len(sizes) > rules.blocks or sizes.max() > length:
             raise InputError(
-                f"{study.source}, design: asks for {rules.blocks} blocks of {length} tasks, but the design to "
-                f"extend already has {len(sizes)} of up to {sizes.max()}. Raise tasks or blocks."
+                f"{study.source}, design: asks for {rules.blocks} blocks of {length} tasks, but the design "
+                f"to extend already has {len(sizes)} of up to {sizes.max()}. Raise tasks or blocks."
             )
         return cls(
             rules.blocks,

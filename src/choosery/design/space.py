@@ -30,7 +30,7 @@ def design_space(study: Study, seen: np.ndarray | None = None, *, strict: bool =
 
 
 def task_coding(model: Model, space: TaskSpace, own: Mapping[str, float | str] | None = None) -> Coding:
-    """`Model.code` as tables, for a person with these covariates and own values; by default the typical one."""
+    """`Model.code` as tables, for a person with these covariates and own values, else the typical one."""
     experiment, own = model.experiment, own or {}
     values = space.rules.values.copy()
     for a, attribute in enumerate(experiment.attributes):

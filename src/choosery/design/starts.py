@@ -1,21 +1,27 @@
 """Many starts of the exchange, side by side, keeping the best."""
 
+import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from choosery.design.exchanger import Exchanger, Given
 from choosery.design.schedule import FINAL_PENALTY, Plan
 from choosery.kernels.design.exchange import BLOCKS, ERROR, MOVES, WORTH, State
+from choosery.kernels.design.matrices import Draws
 from choosery.kernels.lanes import WIDTH
 from choosery.runtime.seeds import stream
 from choosery.runtime.threads import Mapper
 
-_STARTS, _SWEEPS = 16, 150
-_LEAST_WORK, _MOST_WORK = 6e7, 6e9
+_STARTS, _SWEEPS = 8, 100
+# Without draws a sweep is cheap and exact, so the last tenth of a percent is worth having.
+_POINT_PRIOR_FACTOR = 12
+_LEAST_WORK, _MOST_WORK = 3e7, 5e9
 _QUICK_SWEEPS = 4
 _FINALISTS = 2
 
@@ -30,8 +36,17 @@ class Stop:
     """Whether any work was cut short."""
 
     def __call__(self) -> bool:
-        self.early |= self.interrupted or time.monotonic() > self.deadline
+        if time.monotonic() > self.deadline:
+            self.early = True
         return self.early
+
+    @contextmanager
+    def on_interrupt(self) -> Iterator[None]:
+        """Turn Ctrl-C into a request to stop."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.interrupted = self.early = True
 
 
 @dataclass(frozen=True)
@@ -45,70 +60,106 @@ class Session:
     stop: Stop = field(default_factory=Stop)
 
 
-def plan_for(exchanger: Exchanger, groups: int = 64, final: int = 128) -> Plan:
+def plan_for(exchanger: Exchanger, groups: int, final: int) -> Plan:
     """At most this many groups of draws, and final blocks."""
     dimensions, size = int(exchanger.criterion.uncertain.sum()), len(exchanger.order)
-    group = min(-(-2 * dimensions // WIDTH), 4) or 1
+    group = min(-(-2 * dimensions // WIDTH), 6) or 1
     # Each final block holds two matrices, and costs an inversion at every visit.
     final = min(final, max(2 * group, 40_000 // size**2))
     groups, final = (groups, final) if dimensions else (1, 1)
     shown = exchanger.pool.shape[2] - exchanger.space.rules.hidden
     moves = exchanger.quick_moves, len(exchanger.menu.moves)
-    return Plan(group, groups, final, *moves, shown, exchanger.balanced)
+    return Plan(
+        group,
+        groups,
+        min(groups, int(np.clip(4096 // size**2, 1, 10))),
+        final,
+        *moves,
+        shown,
+        exchanger.balanced,
+    )
 
 
-def best_tasks(
-    exchanger: Exchanger, count: int, given: Given, session: Session, part: int, parts: int
-) -> np.ndarray:
-    """The levels of the best ``count`` tasks found, as one of several ``parts`` that share the effort."""
-    stop, plan = session.stop, plan_for(exchanger, final=max(128 // parts, 8))
-    normals = plan.normals(int(exchanger.criterion.uncertain.sum()), stream(session.seed, "draws", part))
-    draws = exchanger.draws(exchanger.criterion.latent(normals))
-    lengths = _lengths(exchanger, plan, count, session.effort, parts)
-    begun: dict[int, State] = {}
-    scores: dict[int, float] = {}
+@dataclass(eq=False)
+class Contest:
+    """The starts for ``count`` tasks, which are one of several ``parts`` that share the session's effort."""
 
-    def judge(n: int) -> None:
-        state = begun[n]
-        exchanger.run(state, draws, plan.judging())
-        error = state.gauges[ERROR] if exchanger.goal.geometric else np.log(state.gauges[ERROR])
-        squares = (state.counts**2 * exchanger.menu.weight[:, None]).sum() * exchanger.balanced
-        scores[n] = (
-            exchanger.goal.free * error + FINAL_PENALTY * worth.setdefault(0, state.gauges[WORTH]) * squares
-        )
+    exchanger: Exchanger
+    count: int
+    given: Given
+    session: Session
+    part: int = 0
+    parts: int = 1
 
-    def cool(n: int) -> None:
-        if n and stop():
+    def __post_init__(self) -> None:
+        self._plan = plan_for(self.exchanger, max(64 // self.parts, 16), max(128 // self.parts, 8))
+        self._states = {0: self.exchanger.start(self.count, self._rng(0, "start"), self.given)}
+        self._scores: dict[int, float] = {}
+        self._worth = 0.0
+        self._searching = self.count > 0 and self.exchanger.space.experiment.rules.algorithm != "random"
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The best tasks so far."""
+        return self._states[[*self._ranking(), 0][0]].levels.copy()
+
+    def draft(self) -> bool:
+        """Make one brief start, so that stopping early still leaves a finished design. False if stopped."""
+        with self.session.stop.on_interrupt():
+            if self._searching and not self.session.stop():
+                self._follow(0, self._states[0], self._plan.cooling(_QUICK_SWEEPS, self._rng(0, "schedule")))
+        return bool(self._scores)
+
+    def improve(self) -> None:
+        if not self._scores:
             return
-        rng = stream(session.seed, "start", part, n)
-        state = begun[n] = exchanger.start(count, rng, given)
-        if exchanger.run(state, draws, plan.cooling(lengths[n], rng), stop):
-            judge(n)
-        session.advance(lengths[n] / sum(lengths) / parts)
+        starts, sweeps = _effort(self.exchanger, self._plan, self.count, self.session.effort, self.parts)
 
-    def polish(n: int) -> None:
-        if exchanger.run(begun[n], draws, plan.polishing(), stop):
-            judge(n)
+        def cool(n: int) -> None:
+            if not self.session.stop():
+                state = self.exchanger.start(self.count, self._rng(n, "start"), self.given)
+                self._follow(n, state, self._plan.cooling(sweeps, self._rng(n, "schedule")))
+                self.session.advance(1 / starts / self.parts)
 
-    worth: dict[int, float] = {}
-    try:
-        # The first start is brief, so that stopping early still leaves a finished design.
-        cool(0)
-        session.run(cool, range(1, len(lengths)))
-        session.run(polish, sorted(scores, key=lambda n: (scores[n], n))[:_FINALISTS])
-    except KeyboardInterrupt:
-        stop.interrupted = stop.early = True
-        if not begun:
-            raise
-    finished = dict(scores)
-    return begun[min(finished, key=lambda n: (finished[n], n), default=0)].levels.copy()
+        with self.session.stop.on_interrupt():
+            self.session.run(cool, range(1, starts + 1))
+            self.session.run(self._polish, self._ranking()[:_FINALISTS])
+
+    @cached_property
+    def _draws(self) -> Draws:
+        criterion = self.exchanger.criterion
+        normals = self._plan.normals(int(criterion.uncertain.sum()), self._rng(0, "draws"))
+        return self.exchanger.draws(criterion.latent(normals))
+
+    def _ranking(self) -> list[int]:
+        return [n for _, n in sorted((score, n) for n, score in self._scores.copy().items())]
+
+    def _rng(self, n: int, purpose: str) -> np.random.Generator:
+        return stream(self.session.seed, purpose, self.part, n)
+
+    def _polish(self, n: int) -> None:
+        # On a copy, so that Ctrl-C never meets a design that is half changed.
+        self._follow(n, copy.deepcopy(self._states[n]), self._plan.polishing())
+
+    def _follow(self, n: int, state: State, schedule: np.ndarray) -> None:
+        """Run the schedule and, unless stopped, score the result on the final draws."""
+        exchanger, tally = self.exchanger, state.tally
+        if not exchanger.run(state, self._draws, schedule, self.session.stop):
+            return
+        exchanger.run(state, self._draws, self._plan.judging())
+        self._worth = self._worth or state.gauges[WORTH]
+        error = state.gauges[ERROR] if exchanger.goal.geometric else np.log(state.gauges[ERROR] + 1e-300)
+        squares = (tally.counts**2 * tally.weight[:, None]).sum() * exchanger.balanced
+        self._states[n] = state
+        self._scores[n] = exchanger.goal.free * error + FINAL_PENALTY * self._worth * squares
 
 
-def _lengths(exchanger: Exchanger, plan: Plan, count: int, effort: float, parts: int) -> list[int]:
-    """The number of cooling sweeps in each start."""
-    rows = plan.cooling(100, np.random.default_rng(0))
-    sweep = count * exchanger.visit_work(rows[:, BLOCKS].mean(), rows[:, MOVES].mean())
-    work = np.clip(_STARTS * _SWEEPS * sweep * parts, _LEAST_WORK, _MOST_WORK) * effort / parts
-    sweeps = work / sweep
-    starts = 2 * max(1, round(_STARTS / 2 * min(math.sqrt(sweeps / (_STARTS * _SWEEPS)), 8)))
-    return [_QUICK_SWEEPS, *[max(_QUICK_SWEEPS, round(sweeps / starts))] * starts]
+def _effort(exchanger: Exchanger, plan: Plan, count: int, effort: float, parts: int) -> tuple[int, int]:
+    """The number of starts, and of cooling sweeps in each."""
+    rows = plan.cooling(_SWEEPS, np.random.default_rng(0))
+    start = count * len(rows) * exchanger.visit_work(rows[:, BLOCKS].mean(), rows[:, MOVES].mean())
+    usual = _STARTS * start * (_POINT_PRIOR_FACTOR if plan.groups == 1 else 1)
+    work = np.clip(usual, _LEAST_WORK / parts, _MOST_WORK / parts) * effort
+    # More work goes equally to more starts and to longer ones. An even number suits two threads.
+    starts = 2 * max(1, round(math.sqrt(work / start * _STARTS) / 2))
+    return starts, max(_QUICK_SWEEPS, round(_SWEEPS * work / start / starts))

@@ -53,7 +53,7 @@ def _precision(evaluation: Evaluation) -> list[Block]:
         {"prior value": one["value"]} | {f"SE, {n:,} people": with_people(one, n)["se"] for n in _SAMPLES}
     )
     table["people needed"] = people_needed(one).map(count_of_people)
-    note = "People needed: for an 80% chance of telling the value from zero at the 5% level, if the prior is right."
+    note = "People needed: for 80% power to tell the value from zero at the 5% level, if the prior is right."
     return [Table("Standard errors for the median person's coefficients", table, note=note)]
 
 
@@ -105,8 +105,8 @@ def _shares(evaluation: Evaluation) -> list[Block]:
         axes.set(xlabel="Mean share over tasks", ylabel="Alternative")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     return [
-        f"In {(favourite > _FOREGONE).sum()} of {len(shares)} tasks, over {_FOREGONE:.0%} of people are expected "
-        "to pick the same alternative. Such tasks tell little.",
+        f"In {(favourite > _FOREGONE).sum()} of {len(shares)} tasks, over {_FOREGONE:.0%} of people should "
+        "pick the same alternative. Such tasks tell little.",
         Chart("How one-sided the tasks are, under the prior.", spread),
         Chart("How often each alternative should be picked.", means),
     ]

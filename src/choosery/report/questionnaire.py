@@ -31,7 +31,7 @@ def write_questionnaire(
 ) -> None:
     """Write every version as one HTML file to print, and a blank data-entry ``sheet`` for ``people``.
 
-    `read_choices` reads the filled sheet, given the same design. A sheet that holds answers is never replaced.
+    `read_choices` reads the filled sheet, given the same design. One that holds answers is never replaced.
     """
     study, tasks = read_any_design(study, design)
     _check_printable(study, tasks)

@@ -28,6 +28,8 @@ class DesignSettings(Section):
     """Default: coordinate exchange, ended by modified Fedorov if profiles are few. The rest are baselines."""
     allow_dominated: bool = False
     """Allow an alternative that another beats or equals on every attribute."""
+    allow_repeated: bool = False
+    """Allow a fixed design to hold the same task more than once."""
     balance: bool | Literal["per_alternative"] = True
     """Show each level about equally often: over all alike alternatives together, or within each one."""
     constraints: tuple[str, ...] = Field((), max_length=500)

@@ -6,32 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from choosery.kernels.compile import inlined, kernel
+from choosery.kernels.design.balance import Tally, imbalance_cost, learn_tilt, recount
 from choosery.kernels.design.coding import Coding, code_measures, code_tastes, coded
-from choosery.kernels.design.moves import LISTED, copy_task, make_move, uniform
-from choosery.kernels.design.pricing import (
-    Changes,
-    Draws,
-    Goal,
-    Removed,
-    Shown,
-    Work,
-    add_task,
-    anchor,
-    error_with,
-    invert,
-    leave_latent_space,
-)
-from choosery.kernels.design.rules import HIDDEN, Rules, Scratch, count_faults, task_key
+from choosery.kernels.design.matrices import Draws, Goal, Shown, Work, add_task, invert, leave_latent_space
+from choosery.kernels.design.moves import LISTED, SWAP, copy_task, make_move, uniform
+from choosery.kernels.design.pricing import Changes, Removed, anchor, error_with
+from choosery.kernels.design.rules import Rules, Scratch, count_faults, task_key
 from choosery.kernels.lane_math import log
 from choosery.kernels.lanes import WIDTH, filled, load, store, total, where
 
 HEAT, PENALTY, LEARNING, FIRST_BLOCK, BLOCKS, MOVES = range(6)
 """The columns of a schedule, which has a row for each sweep over the tasks."""
 ERROR, WORTH, IDLE = range(3)
-"""The entries of `State.gauges`: the latest mean error, what one task is worth, and visits without a change."""
+"""The entries of `State.gauges`: the latest mean error, a task's worth, and visits without a change."""
 
 # A candidate is dropped once the draws so far put it this many standard errors short.
 _DOUBT = 2.5
+# A gain in the log determinant that rounding could explain.
+_NOISE = 1e-5
 
 
 class Menu(NamedTuple):
@@ -41,10 +33,7 @@ class Menu(NamedTuple):
     listed: np.ndarray
     """[task, alternative, attribute]: whole tasks to try, where kernels cannot work out the measures."""
     listed_c: np.ndarray
-    group: np.ndarray
-    """[alternative]: levels are balanced within each group; −1 for none."""
-    weight: np.ndarray
-    """[attribute], of its imbalance."""
+    may_repeat: bool
 
 
 class State(NamedTuple):
@@ -55,10 +44,7 @@ class State(NamedTuple):
     keys: np.ndarray
     """Their keys, then those of other tasks that they must not repeat."""
     shown: Shown
-    counts: np.ndarray
-    """[group, attribute, level]."""
-    tilt: np.ndarray
-    """[group, attribute, level]: a price on each showing, which learns to offset the pull to some levels."""
+    tally: Tally
     random: np.ndarray
     gauges: np.ndarray
 
@@ -98,7 +84,7 @@ def exchange(
         row = schedule[sweep]
         first, blocks = int(row[FIRST_BLOCK]), int(row[BLOCKS])
         if t == 0:
-            _learn_tilt(rules, state, row[LEARNING] * row[PENALTY])
+            learn_tilt(rules, state.tally, row[LEARNING] * row[PENALTY])
             for column in range(len(row)):
                 if sweep == 0 or row[HEAT] > 0 or row[column] != schedule[sweep - 1, column]:
                     gauges[IDLE] = 0
@@ -108,30 +94,21 @@ def exchange(
         for b in range(blocks):
             _take_out(draws, goal, state.shown, bench, first, b, t)
         _improve(rules, coding, menu, draws, goal, state, bench, row, t)
-        for b in range(blocks):
-            add_task(draws, first + b, state.shown, t, 1.0, bench.work, bench.information[b])
 
 
 @inlined
 def _take_out(draws: Draws, goal: Goal, shown: Shown, bench: Bench, first: int, b: int, t: int) -> None:
-    """Invert the information without task t. Each sweep adds it up afresh, since the draws may be new."""
+    """Put the last task back, and invert without task t. Each sweep starts afresh, as draws may be new."""
     information, size = bench.information[b], len(bench.diagonal)
-    added = len(shown.x) if t == 0 else 0
-    for a in range(size if added else 0):
+    for a in range(0 if t else size):
         for k in range(a + 1):
             store(information, 0.0, a, k)
-    for n in range(added + 1):
-        for a in range(size if n == added else 0):
+    end = t if t else len(shown.x)
+    for n in range(max(t - 1, 0), end + 1):
+        for a in range(size if n == end else 0):
             store(bench.diagonal, load(information, a, a), a)
-        add_task(
-            draws,
-            first + b,
-            shown,
-            n if n < added else t,
-            1.0 if n < added else -1.0,
-            bench.work,
-            information,
-        )
+        task, sign = (n, 1.0) if n < end else (t, -1.0)
+        add_task(draws, first + b, shown, task, sign, bench.work, information)
     inverse = bench.removed.inverse[b]
     store(bench.removed.error, invert(goal, information, bench.diagonal, inverse, bench.work.column), b)
     leave_latent_space(draws, first + b, inverse)
@@ -153,56 +130,54 @@ def _improve(
     task, trial, shown, gauges = state.levels[t], bench.task, state.shown, state.gauges
     first, blocks, moves = int(row[FIRST_BLOCK]), int(row[BLOCKS]), int(row[MOVES])
     offset, stale = int(uniform(state.random) * moves), True
+    # The attributes in which the trial may differ from the task.
+    low, high = 0, task.shape[1]
     # The first turn prices the task itself.
     for turn in range(moves + 1):
         for b in range(blocks if stale else 0):
             anchor(draws.gamma[first + b], shown.x, t, bench.removed, b)
+        for a in range(low, high):
+            for j in range(len(task)):
+                trial[j, a] = task[j, a]
         stale, changed, allowance = False, 0, np.inf
         if turn:
-            move = menu.moves[(offset + turn) % moves]
-            if not _propose(rules, coding, menu, move, task, state.random, bench):
+            move = menu.moves[offset + turn - (moves if offset + turn >= moves else 0)]
+            low, high = (move[2], move[2] + 1) if move[0] <= SWAP else (0, task.shape[1])
+            if not _propose(rules, coding, menu, move, state.random, bench):
                 continue
-            changed = _list_changes(coding, task, trial, shown.x, t, bench.changes)
-            heat = -row[HEAT] * math.log(1.0 - uniform(state.random)) if row[HEAT] else 0.0
-            cost = _shift_counts(menu, state, task, trial, row[PENALTY], False) if row[PENALTY] else 0.0
-            allowance = ((heat - cost) * gauges[WORTH] - 1e-5) / goal.free
-            allowance *= 1.0 if goal.geometric else gauges[ERROR]
+            changed = _list_changes(coding, task, trial, low, high, shown.x[t], bench.changes)
+            slack = -row[HEAT] * math.log(1.0 - uniform(state.random)) if row[HEAT] else 0.0
+            for a in range(low, high if row[PENALTY] else 0):
+                slack -= imbalance_cost(state.tally, task, trial, a, row[PENALTY])
+            allowance = (
+                (slack * gauges[WORTH] - _NOISE) / goal.free * (1.0 if goal.geometric else gauges[ERROR])
+            )
         else:
-            for m in range(shown.c.shape[1]):
-                bench.trial.c[0, m] = shown.c[t, m]
+            _copy_measures(shown.c, t, bench.trial.c, 0)
         if not _is_better(goal, draws, bench, first, blocks, changed, allowance):
             continue
-        if turn:
-            if not _is_allowed(rules, state, trial, t, bench.scratch):
-                continue
-            _shift_counts(menu, state, task, trial, 0.0, True)
+        if not turn:
+            gauges[ERROR] = _keep_errors(bench.errors, blocks)
+            _gauge_worth(goal, bench, state)
+        elif not count_faults(rules, trial, bench.scratch) and (
+            menu.may_repeat or _claim(rules, state.keys, trial, t)
+        ):
+            recount(state.tally, task, trial)
             copy_task(trial, task)
             code_tastes(coding, task, shown.x, t)
-            for m in range(shown.c.shape[1]):
-                shown.c[t, m] = bench.trial.c[0, m]
-            stale, gauges[IDLE] = True, 0
-        gauges[ERROR] = _keep_errors(bench.errors, blocks)
-        if not turn:
-            _gauge_worth(goal, bench, state)
+            _copy_measures(bench.trial.c, 0, shown.c, t)
+            stale, gauges[IDLE], gauges[ERROR] = True, 0, _keep_errors(bench.errors, blocks)
 
 
 @inlined
 def _propose(
-    rules: Rules,
-    coding: Coding,
-    menu: Menu,
-    move: np.ndarray,
-    task: np.ndarray,
-    random: np.ndarray,
-    bench: Bench,
+    rules: Rules, coding: Coding, menu: Menu, move: np.ndarray, random: np.ndarray, bench: Bench
 ) -> bool:
     if move[0] == LISTED:
         n = int(uniform(random) * len(menu.listed))
         copy_task(menu.listed[n], bench.task)
-        for m in range(menu.listed_c.shape[1]):
-            bench.trial.c[0, m] = menu.listed_c[n, m]
+        _copy_measures(menu.listed_c, n, bench.trial.c, 0)
         return True
-    copy_task(task, bench.task)
     if not make_move(rules, move, bench.task, random):
         return False
     code_measures(rules, coding, bench.task, bench.scratch, bench.trial.c, 0)
@@ -210,18 +185,24 @@ def _propose(
 
 
 @inlined
+def _copy_measures(source: np.ndarray, row: int, target: np.ndarray, to: int) -> None:
+    for m in range(source.shape[1]):
+        target[to, m] = source[row, m]
+
+
+@inlined
 def _list_changes(
-    coding: Coding, task: np.ndarray, trial: np.ndarray, x: np.ndarray, t: int, changes: Changes
+    coding: Coding, task: np.ndarray, trial: np.ndarray, low: int, high: int, x: np.ndarray, changes: Changes
 ) -> int:
     count = 0
-    for j in range(task.shape[0]):
-        low, high = x.shape[2], 0
-        for a in range(task.shape[1]):
+    for j in range(len(task)):
+        first, end = x.shape[1], 0
+        for a in range(low, high):
             if task[j, a] != trial[j, a]:
-                low, high = min(low, coding.reach[a, 0]), max(high, coding.reach[a, 1])
-        for k in range(low, high):
+                first, end = min(first, coding.reach[a, 0]), max(end, coding.reach[a, 1])
+        for k in range(first, end):
             changes.alternative[count], changes.taste[count] = j, k
-            changes.step[count] = np.float32(coded(coding, trial, j, k)) - x[t, j, k]
+            changes.step[count] = np.float32(coded(coding, trial, j, k)) - x[j, k]
             count += changes.step[count] != 0
     return count
 
@@ -251,16 +232,14 @@ def _is_better(
 
 
 @inlined
-def _is_allowed(rules: Rules, state: State, trial: np.ndarray, t: int, scratch: Scratch) -> bool:
-    """If it is, its key replaces task t's."""
-    if count_faults(rules, trial, scratch):
+def _claim(rules: Rules, keys: np.ndarray, trial: np.ndarray, t: int) -> bool:
+    """Give task t the trial's key, unless another task has it."""
+    key, holders = task_key(rules, trial), 0
+    for n in range(len(keys)):
+        holders += keys[n] == key
+    if holders > (keys[t] == key):
         return False
-    key, repeats = task_key(rules, trial), 0
-    for n in range(len(state.keys)):
-        repeats += state.keys[n] == key
-    if repeats > (state.keys[t] == key):
-        return False
-    state.keys[t] = key
+    keys[t] = key
     return True
 
 
@@ -283,38 +262,3 @@ def _gauge_worth(goal: Goal, bench: Bench, state: State) -> None:
     worth = total(1.0 / (1.0 / gain + 1.0 / (len(bench.task) - 1))) / WIDTH
     known = state.gauges[WORTH]
     state.gauges[WORTH] = known + (worth - known) / len(state.levels) if known else worth
-
-
-@inlined
-def _shift_counts(
-    menu: Menu, state: State, task: np.ndarray, trial: np.ndarray, penalty: float, keep: bool
-) -> float:
-    """What the exchange adds to penalty · Σ count² + Σ tilt · count. The counts move only if ``keep``."""
-    counts, cost = state.counts, 0.0
-    for direction in range(1 if keep else 2):
-        for j in range(task.shape[0]):
-            for a in range(task.shape[1]):
-                if task[j, a] != trial[j, a] and menu.group[j] >= 0:
-                    for n in range(2):
-                        level, g = trial[j, a] if n else task[j, a], menu.group[j]
-                        sign = 1.0 if n != direction else -1.0
-                        if level != HIDDEN and not direction:
-                            square = menu.weight[a] * (2 * sign * counts[g, a, level] + 1)
-                            cost += penalty * square + sign * state.tilt[g, a, level]
-                        counts[g, a, level] += sign
-    return cost
-
-
-@inlined
-def _learn_tilt(rules: Rules, state: State, rate: float) -> None:
-    """The method of multipliers. A level that can never be shown must not run away with it."""
-    counts, tilt = state.counts, state.tilt
-    for g in range(counts.shape[0]):
-        for a in range(counts.shape[1]):
-            mean = 0.0
-            for n in range(rules.counts[g, a]):
-                mean += counts[g, a, rules.options[g, a, n]] / rules.counts[g, a]
-            for n in range(rules.counts[g, a]):
-                level = rules.options[g, a, n]
-                moved = tilt[g, a, level] + rate * (counts[g, a, level] - mean) if rate else 0.0
-                tilt[g, a, level] = min(max(moved, -1.0), 1.0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from choosery.kernels.compile import kernel
-from choosery.kernels.design.pricing import Draws, Shown, Work, add_task, lanes_of, work_for
+from choosery.kernels.design.matrices import Draws, Shown, Work, add_task, lanes_of, work_for
 from choosery.kernels.lanes import from_lanes
 
 
