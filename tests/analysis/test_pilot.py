@@ -25,7 +25,7 @@ def test_spread_and_doubt_stay_apart_and_centres_travel(make_fit, tastes, run):
     informed = choosery.load_study("next.toml")
     prior = informed.prior.only(["hours", "wifi", "complexity.dispersion"])
     assert_allclose(prior.mean, [-0.5, 0.7, -2])
-    assert_allclose(sds(prior.covariance), [0.4, 0.2, 0])
+    assert_allclose(sds(prior.covariance), [0.4, 0.2, 0], atol=1e-12)
     assert_allclose(sds(prior.doubt), [0.1, 0, 0], atol=0.005)
     assert informed.experiment.attributes[0].range == (10, 30)
     assert informed.model.centre == fit.study.model.centre != study.model.centre

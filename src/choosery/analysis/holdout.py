@@ -86,7 +86,7 @@ def score_answers(fit: Fit, choices: Choices) -> Scores:
         for rows, crowd in crowds_by_task(Crowd.everybody(fit), tasks):
             (sample,) = crowd.best()
             for some in _whole_people(rows, choices.person):
-                each = offers.select(some).chances(sample).reshape(-1, len(some), chances.shape[-1])
+                each = offers.select(some).chances(sample).reshape(-1, len(some), tasks.label.shape[1])
                 chances[some] = each.mean(axis=0)
                 people, starts = np.unique(choices.person[some], return_index=True)
                 picked = each[:, np.arange(len(some)), choices.chosen[some]]
