@@ -30,6 +30,8 @@ class Criterion:
     study: Study
     kind: str
     """pooled or individual."""
+    vague: tuple[str, ...] = ()
+    """Coefficients of which the individual criterion is to assume nothing known."""
 
     @classmethod
     def of(cls, study: Study, tasks: int) -> Self:
@@ -67,7 +69,9 @@ class Criterion:
     @cached_property
     def free(self) -> np.ndarray:
         """[coefficient]: whether it counts. The individual criterion holds one without variance known."""
-        return self.estimable & (self.uncertain | (self.kind == "pooled"))
+        return self.estimable & (
+            self.uncertain | (self.kind == "pooled") | np.isin(self.model.names, self.vague)
+        )
 
     @cached_property
     def uncertain(self) -> np.ndarray:
@@ -99,11 +103,12 @@ class Criterion:
         """Σ⁻¹, or zeros if pooled, with 1 on the diagonal for coefficients that do not count."""
         precision = np.diag((~self.free).astype(float))
         if self.kind == "individual":
-            block = np.ix_(self.free, self.free)
+            informed = self.free & ~np.isin(self.model.names, self.vague)
+            block = np.ix_(informed, informed)
             covariance = self.study.prior.total_covariance[block]
             if (tied := collinear(covariance)).any():
                 raise InputError(
-                    f"{self.study.source}, prior: {listed(np.array(self.model.names)[self.free][tied])} are "
+                    f"{self.study.source}, prior: {listed(np.array(self.model.names)[informed][tied])} are "
                     "perfectly correlated. Make their covariances smaller, or add a doubt."
                 )
             precision[block] = np.linalg.inv(covariance)

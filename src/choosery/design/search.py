@@ -81,6 +81,7 @@ class Search:
     extend: Source | None = None
     relaxed: Literal["balance", "dominance"] | None = None
     """A rule to set aside, while the model and the prior stay as they are."""
+    vague: tuple[str, ...] = ()
 
     def run(self, time_limit: float | None = None) -> Found:
         if not 0 < self.effort <= MOST_EFFORT:
@@ -92,11 +93,11 @@ class Search:
             self._exchanger.warm_up()
             began = time.monotonic()
             session = Session(self.seed, self.effort, run, advance, Stop(began + (time_limit or math.inf)))
-            if self._exchanger.criterion.by_version:
-                levels, version = self._each_version(session)
-            else:
-                levels, version = self._all_together(session)
-        return Found(self.study, self._assembled(levels, version), time.monotonic() - began, session.stop)
+            tasks = self._tasks(session)
+            # The individual criterion may neglect a coefficient that has little variance, but a fit needs all.
+            if (neglected := self._neglected(tasks)) and not session.stop():
+                tasks = replace(self, vague=neglected)._tasks(session)
+        return Found(self.study, tasks, time.monotonic() - began, session.stop)
 
     @cached_property
     def shape(self) -> Shape:
@@ -128,13 +129,23 @@ class Search:
     @cached_property
     def _exchanger(self) -> Exchanger:
         shape, rules = self.shape, self.study.experiment.rules
-        criterion = Criterion.of(self.study, shape.total)
+        criterion = replace(Criterion.of(self.study, shape.total), vague=self.vague)
         if rules.algorithm == "orthogonal":
             criterion = neutral_criterion(self.study)
         judged = shape.length if criterion.by_version else shape.total
         needed = (shape.length + len(shape.kept) if shape.personal else shape.total) + len(self._holdouts)
         exchanger = Exchanger.of(criterion, self._space, judged, needed, stream(self.seed, "pool"))
         return replace(exchanger, balanced=False) if self.relaxed == "balance" else exchanger
+
+    def _tasks(self, session: Session) -> Tasks:
+        way = self._each_version if self._exchanger.criterion.by_version else self._all_together
+        return self._assembled(*way(session))
+
+    def _neglected(self, tasks: Tasks) -> tuple[str, ...]:
+        criterion, shape = self._exchanger.criterion, self.shape
+        if criterion.kind == "pooled" or shape.personal or shape.total < criterion.fewest_tasks:
+            return ()
+        return tuple(criterion.unidentified(tasks.select(tasks.context["version"] > 0)))
 
     def _all_together(self, session: Session) -> tuple[np.ndarray, np.ndarray]:
         """The new tasks' levels, and their versions."""
