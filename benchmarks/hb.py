@@ -74,13 +74,17 @@ def against_bayesm(data, folder):
 def simulated_complexity():
     study = choosery.load_study(STARTER)
     answers = choosery.simulate_choices(study, people=300, seed=1)
-    plain, full = (speed(*parse_choices(each, answers)) for each in (study.without_complexity(), study))
-    yield cost_of_complexity("the starter study with 300 simulated people", plain, full)
+    common = study.changed(model={"common": ["complexity"]})
+    plain, shared, varying = (
+        speed(*parse_choices(each, answers)) for each in (study.without_complexity(), common, study)
+    )
+    yield cost_of_complexity("common to 300 simulated people, starter study", plain, shared)
+    yield cost_of_complexity("varying between them", plain, varying)
 
 
 def cost_of_complexity(data, plain, full):
     peer = f"{full:.0f} ESS/s; the plain model {plain:.0f}"
-    return Result(f"Cost of complexity, {data}", "library", plain / full, "×", at_most=5, peer=peer)
+    return Result(f"Cost of complexity {data}", "library", plain / full, "×", at_most=5, peer=peer)
 
 
 def camera(folder):
@@ -97,9 +101,10 @@ def camera(folder):
 def swissmetro(folder):
     yield to_convergence("Swissmetro, 8 correlated coefficients", files("swissmetro"), folder, at_most=60)[0]
     study, choices = parsed("swissmetro")
-    # Capped, to keep the benchmark short.
-    plain, full = (speed(each, choices, seeds=1, draws=1200) for each in (study.without_complexity(), study))
-    yield cost_of_complexity("Swissmetro", plain, full)
+    full = choosery.load(folder / "fit.nc")
+    plain = fit_choices(study.without_complexity(), choices, "hb")
+    speeds = (fit.statistics["min_ess"] / fit.seconds for fit in (plain, full))
+    yield cost_of_complexity("varying between people, Swissmetro, every core", *speeds)
 
 
 def to_convergence(what, inputs, folder, at_most=None, cold=False):

@@ -154,6 +154,13 @@ def test_people_keep_their_own_estimates_when_sorted_by_their_number_of_tasks(an
     assert np.corrcoef(people.mean[counts > 6, 2], simulation.people.latent[counts > 6, 2])[0, 1] > 0.6
 
 
+def test_one_person_and_one_coefficient_give_a_wide_answer(answers):
+    study = choosery.Study.from_dict({"attributes": {"stars": {}}})
+    fit = choosery.fit(study, answers[:36], threads=1)
+    assert fit.converged
+    assert fit.parameters["se"].item() > 3 * fit.individuals.sd.item()
+
+
 def test_the_cap_ends_with_a_verdict_and_a_remedy(answers):
     fit = choosery.fit(STUDY, answers, HierarchicalBayes(draws=30), threads=1)
     assert len(fit.draws) == 4 * 30

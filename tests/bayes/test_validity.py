@@ -22,6 +22,8 @@ from validation.bayes_calibration import (
     uniformity,
 )
 
+# Of about 250 z-scores from a right sampler, one passes this in fewer than 1 run in 100.
+BOUND = 4.2
 CASES = [(name, MODEST) for name in MODELS] + [("plain", BayesmPrior())]
 every_case = pytest.mark.parametrize(("name", "prior"), CASES)
 
@@ -30,18 +32,23 @@ every_case = pytest.mark.parametrize(("name", "prior"), CASES)
 def test_sweeps_keep_the_joint_distribution(name, prior):
     scores = invariance(small_world(MODELS[name], prior=prior), 600)
     assert scores.attrs["acceptance"] > 0.3
-    assert scores.abs().max() < 4.2
+    assert scores.abs().max() < BOUND
+
+
+def test_so_do_the_trajectories_for_very_many_coefficients(monkeypatch):
+    monkeypatch.setattr("choosery.estimate.bayes.tuning._MOST_LINKED", 1)
+    assert invariance(small_world(MODELS["complexity"]), 600).abs().max() < BOUND
 
 
 def test_the_joint_distribution_check_sees_a_wrong_jacobian():
-    assert invariance(small_world(MODELS["complexity"]), 200, spoil=one_more_person).abs().max() > 6
+    assert invariance(small_world(MODELS["complexity"]), 200, spoil=one_more_person).abs().max() > BOUND
 
 
 def test_the_joint_distribution_check_sees_a_wrong_likelihood():
     def stronger_measures(problem):
         return replace(problem, panel=problem.panel._replace(c=problem.panel.c * np.float32(2.5)))
 
-    assert invariance(small_world(MODELS["complexity"]), 400, spoil=stronger_measures).abs().max() > 6
+    assert invariance(small_world(MODELS["complexity"]), 400, spoil=stronger_measures).abs().max() > BOUND
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -91,22 +91,35 @@ def _dispersed_start(problem: Problem, rng: np.random.Generator) -> arrays.State
 
 def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
     panel, (columns, size) = problem.panel, problem.prior.precision.shape
-    random, slots = len(panel.random), panel.x.shape[1]
+    blocks, random, slots = len(panel.weight), len(panel.random), panel.x.shape[1]
     square, (momenta, forces) = (random, random), tuning.velocity.shape
-    population = (np.zeros(shape, np.float32) for shape in ((columns, size), square, square))
+    block = arrays.Scratch(
+        mean=np.zeros((columns, size), np.float32),
+        root=np.zeros(square, np.float32),
+        precision=np.zeros(square, np.float32),
+        centre=_lanes(size),
+        factor=_lanes(*square),
+        offset=_lanes(random),
+        spare=_lanes(random),
+    )
+    sums = arrays.Forces(
+        side=np.arange(blocks) % 2,
+        mean=_lanes(2, columns, size),
+        precision=_lanes(2, *square),
+        through_factor=_lanes(*square),
+        peak=_lanes(random),
+        response=_lanes(random),
+    )
     algebra = (columns, size), square, (momenta,), (forces,), (3, *square), (*square, WIDTH)
+    position, deviation, slope = _lanes(3, 2, random)
     return arrays.Work(
-        arrays.Scratch(*population, _lanes(size), _lanes(*square), *_lanes(2, random)),
-        arrays.TaskScratch(_lanes(size), *_lanes(2, slots), _lanes(slots, size)),
-        arrays.Forces(
-            np.arange(len(panel.weight)) % 2,
-            _lanes(2, columns, size),
-            _lanes(2, *square),
-            _lanes(*square),
-            *_lanes(2, random),
-        ),
+        block,
+        arrays.TaskScratch(gamma=_lanes(size), v=_lanes(slots), p=_lanes(slots), z=_lanes(slots, size)),
+        sums,
         arrays.Algebra(*map(aligned_zeros, algebra)),
-        arrays.Pair(*_lanes(3, 2, random), _lanes(2, size), _lanes(2), _lanes(random)),
-        *_lanes(3, len(panel.weight), random),
-        _lanes(len(panel.weight)),
+        arrays.Pair(position, deviation, slope, _lanes(2, size), density=_lanes(2), momentum=_lanes(random)),
+        standard=_lanes(blocks, random),
+        momentum=_lanes(blocks, random),
+        deviation=_lanes(blocks, random),
+        slack=_lanes(blocks),
     )

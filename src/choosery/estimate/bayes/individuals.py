@@ -15,7 +15,7 @@ _MOST_DRAWS = 200
 def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
     """Takes the snapshots out of ``traces`` one by one, so that they are never held twice."""
     scaled = problem.scaled
-    sums = sum(np.asarray(trace.moments) for trace in traces) / sum(trace.sweeps for trace in traces)
+    sums = np.sum([trace.moments for trace in traces], axis=0) / sum(trace.sweeps for trace in traces)
     first, second = (problem.by_person(each) for each in sums)
     unit = scaled.unit * np.exp(scaled.offset)
 

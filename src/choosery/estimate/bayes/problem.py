@@ -35,8 +35,11 @@ class Problem:
         # Weights that sum to the effective number of people give intervals of the right width.
         weights = (weights * weights.sum() / (weights**2).sum()).astype(np.float32)
         explanatory = np.column_stack([np.ones(len(order)), scaled.explanatory])
+        x, c, offered = _tasks_in_lanes(scaled, place, starts)
         panel = Panel(
-            *_tasks_in_lanes(scaled, place, starts),
+            x,
+            c,
+            offered,
             starts,
             in_lanes(weights[order], np.float32),
             float(weights.sum(dtype=float)),

@@ -51,7 +51,7 @@ class Trace:
         self.chain, self.sweeps = chain, 0
         self.means, self.roots = Thinned(kept), Thinned(kept)
         self.snapshots = Thinned(max(2, max(snapshots, 100) // chains))
-        self.moments: np.ndarray | float = 0.0
+        self.moments = np.zeros(())
 
     def make_room(self, sweeps: int) -> None:
         for each in self.means, self.roots, self.snapshots:
@@ -65,7 +65,7 @@ class Trace:
         self.means.rows += list(record.means[self.means.wants(sweeps)])
         self.roots.rows += list(record.roots[self.roots.wants(sweeps)])
         self.snapshots.rows += [snapshot.copy() for snapshot in record.snapshots]
-        self.moments += record.moments
+        self.moments = self.moments + record.moments
         self.sweeps += count
 
 

@@ -10,8 +10,7 @@ from choosery.kernels.lanes import WIDTH, aligned_zeros
 
 # Past this many random coefficients, trajectories change the SDs but leave correlations to the Gibbs draw.
 _MOST_LINKED = 48
-_MOST_FORCE_NUMBERS = 20_000_000
-SHORTEST_DURATION = 1.6
+_SHORTEST_DURATION = 1.6
 _DURATION_PER_SD = 1.5
 
 
@@ -24,7 +23,7 @@ def first_tuning(problem: Problem) -> Tuning:
         aligned_zeros((blocks, size, WIDTH), np.float32),
         velocity,
         velocity.T.copy(),
-        SHORTEST_DURATION,
+        _SHORTEST_DURATION,
         most_leaps=1,
     )
 
@@ -32,9 +31,8 @@ def first_tuning(problem: Problem) -> Tuning:
 def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tuning:
     """New quadratics, written over the old, and a new mass and duration."""
     _set_quadratics(tuning, lessons)
-    most = max(1, _MOST_FORCE_NUMBERS // (WIDTH * len(lessons) * tuning.impulse.shape[0]))
     roots, *contrasts = (
-        np.concatenate([getattr(each, part)[: each.count[0]][-most:] for each in lessons])
+        np.concatenate([getattr(each, part)[: each.sweeps[0]] for each in lessons])
         for part in ("roots", "mean_forces", "precision_forces", "weights")
     )
     if not len(roots):
@@ -42,13 +40,13 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
     factors = np.linalg.inv(roots)
     sizes = np.linalg.norm(factors, axis=2) ** 0.5
     velocity = _velocity(problem, _forces(roots, factors, sizes, *contrasts), sizes.mean(axis=0))
-    duration = max(SHORTEST_DURATION, _DURATION_PER_SD * _slowness(problem, velocity, factors, sizes))
+    duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * _slowness(problem, velocity, factors, sizes))
     return tuning._replace(velocity=velocity, impulse=velocity.T.copy(), duration=duration)
 
 
 def _set_quadratics(tuning: Tuning, lessons: Sequence[Lessons]) -> None:
     """Each person's has their average information, and their average slope at their average values."""
-    count = np.float32(max(1, sum(each.count[0] for each in lessons)))
+    count = np.float32(max(1, sum(each.sweeps[0] for each in lessons)))
     information, score, latent = (
         np.nan_to_num(sum(getattr(each, part) for each in lessons) / count, copy=False, posinf=0, neginf=0)
         for part in ("information", "score", "latent")

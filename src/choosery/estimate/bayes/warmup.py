@@ -1,5 +1,6 @@
 """Warm-up: the chains run in stages, and after each the moves are tuned to all that they saw."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -8,12 +9,15 @@ import numpy as np
 from choosery.estimate.bayes.chain import Chain, affordable_leaps, batches, empty_lessons, empty_record
 from choosery.estimate.bayes.tuning import retuned
 from choosery.kernels.bayes.arrays import Lessons, Tuning
+from choosery.kernels.lanes import WIDTH
 from choosery.runtime.threads import Mapper
 
 # Each stage's share of the sweeps, and its most leaps. Short trajectories learn the most for their cost.
 _STAGES = ((0.03, 2), (0.04, 3), (0.06, 4), (0.1, 4), (0.2, 5), (0.37, 6))
 _MOST_LEAPS = 32
 _SETTLING = 0.2
+_LEARNING_RATE, _SETTLING_RATE = 0.8, 0.35
+_MOST_LESSON_NUMBERS = 20_000_000
 
 
 def warm_up(
@@ -22,9 +26,11 @@ def warm_up(
     """Spend about ``sweeps`` of each chain on better moves. The last of them settle the step sizes."""
     problem = chains[0].problem
     affordable = max(2, int(affordable_leaps(problem)))
+    room = max(2, _MOST_LESSON_NUMBERS // (WIDTH * len(chains) * len(problem.panel.slides) ** 2))
+    no_lessons = [chain.no_lessons for chain in chains]
 
-    def stage(share: float, leaps: int, lessons: Sequence[Lessons], first_rate: float) -> None:
-        length, capped = max(2, round(share * sweeps)), tuning._replace(most_leaps=min(leaps, affordable))
+    def stage(length: int, leaps: int, lessons: Sequence[Lessons], first_rate: float) -> None:
+        capped = tuning._replace(most_leaps=min(leaps, affordable))
         rates = first_rate / np.sqrt(1 + np.arange(length) / 2)
         for batch in batches(problem, capped, length):
             run(partial(_adapt, capped, rates[:batch]), zip(chains, lessons, strict=True))
@@ -33,12 +39,15 @@ def warm_up(
         _pool_steps(chains)
 
     for share, leaps in _STAGES:
-        lessons = [empty_lessons(problem, max(2, round(share * sweeps))) for _ in chains]
-        stage(share, leaps, lessons, first_rate=0.8)
+        length = max(2, round(share * sweeps))
+        if length > room:
+            stage(length - room, leaps, no_lessons, _LEARNING_RATE)
+        lessons = [empty_lessons(problem, min(length, room)) for _ in chains]
+        stage(min(length, room), leaps, lessons, _LEARNING_RATE)
         tuning = retuned(problem, tuning, lessons)
-    stage(_SETTLING, _MOST_LEAPS, [chain.no_lessons for chain in chains], first_rate=0.35)
-    leaps = np.ceil(tuning.duration / chains[0].state.step[0])
-    return tuning._replace(most_leaps=int(min(leaps, _MOST_LEAPS, affordable)))
+    stage(round(_SETTLING * sweeps), _MOST_LEAPS, no_lessons, _SETTLING_RATE)
+    leaps = math.ceil(min(tuning.duration / chains[0].state.step[0], _MOST_LEAPS, affordable))
+    return tuning._replace(most_leaps=leaps)
 
 
 def _adapt(tuning: Tuning, rates: np.ndarray, pupil: tuple[Chain, Lessons]) -> None:

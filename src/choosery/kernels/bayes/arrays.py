@@ -60,7 +60,7 @@ class Tuning(NamedTuple):
     impulse: np.ndarray
     """The transpose of ``velocity``."""
     duration: float
-    """Of the joint trajectory, on average."""
+    """Of a trajectory, on average."""
     most_leaps: int
 
 
@@ -86,6 +86,7 @@ class Leap(NamedTuple):
     jitter: float
     """Scales every person's step."""
     rate: float
+    """How fast people's steps adapt."""
 
 
 class Scratch(NamedTuple):
@@ -173,8 +174,8 @@ class Lessons(NamedTuple):
     information: np.ndarray
     score: np.ndarray
     latent: np.ndarray
-    count: np.ndarray
-    """One number: the sweeps so far."""
+    sweeps: np.ndarray
+    """One number: how many there have been."""
     roots: np.ndarray
     """[sweep, random, random]: where the forces were measured."""
     mean_forces: np.ndarray
@@ -189,7 +190,7 @@ class Record(NamedTuple):
     rates: np.ndarray
     """How fast step sizes adapt. Only sweeps with a rate of 0 are valid draws, and only they are kept."""
     chances: np.ndarray
-    """Of the joint move being accepted."""
+    """Of the trajectory being accepted."""
     means: np.ndarray
     roots: np.ndarray
     slots: np.ndarray

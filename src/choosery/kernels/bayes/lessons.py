@@ -13,8 +13,8 @@ from choosery.kernels.lanes import load, store
 @inlined
 def learn(panel: Panel, work: Work, lessons: Lessons, rng: np.random.Generator) -> None:
     """The first visit has just left half of the force in ``work``."""
-    forces, gamma, row = work.forces, work.task.gamma, lessons.count[0]
-    lessons.count[0] += 1
+    forces, gamma, row = work.forces, work.task.gamma, lessons.sweeps[0]
+    lessons.sweeps[0] += 1
     copy(work.algebra.root, lessons.roots[row])
     for e in range(forces.mean.shape[1]):
         for k in range(len(gamma)):

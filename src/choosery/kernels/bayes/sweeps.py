@@ -59,7 +59,7 @@ def _keep(panel: Panel, state: State, work: Work, record: Record, sweep: int) ->
             store(gamma, value, k)
             if record.slots[sweep] >= 0:
                 store(record.snapshots, value, record.slots[sweep], b, k)
-        to_coefficients(gamma, panel.signs, np.int64(-1), gamma)
+        to_coefficients(gamma, panel.signs, -1, gamma)
         for k in range(len(panel.slides)):
             wide = filled(moments, load(gamma, k))
             store(moments, load(moments, 0, b, k) + wide, 0, b, k)
