@@ -3,7 +3,8 @@ electricity, and time on Swissmetro. Both sides have the same number of draws. c
 starts, standard errors, the recheck on fresh draws and each person's estimates; a peer has one start, and
 its time leaves out imports and reading. xlogit uses L-BFGS-B on Swissmetro, where its default optimiser
 fails. Biogeme gets 128 draws and no second derivatives, to finish in time. To compare final likelihoods,
-both sides' estimates are scored on the same 4,096 fresh draws. Memory is the peak of the whole process.
+both sides' estimates are scored on the same 4,096 fresh draws. Memory is the peak of the whole process,
+and then its excess over the same process on ten people, which is mostly the libraries.
 Growth is measured on simulated people with 12 tasks each.
 """
 
@@ -85,7 +86,8 @@ def mixed(folder, name, random, fixed, peers):
         except (OSError, subprocess.CalledProcessError):
             yield Result(what, "library", seconds, "s", peer=f"{peer} could not be installed")
             continue
-        theirs = program(python, PEER_SCRIPT, peer, table, draws, ",".join(random), ",".join(fixed))
+        by_peer = partial(program, python, PEER_SCRIPT, peer, table, draws, ",".join(random), ",".join(fixed))
+        theirs = by_peer()
         found = theirs.json
         beside = f"{seconds:.2f} s against {peer}'s {found['seconds']:.1f} s"
         target = 10 if peer == "xlogit" else 5
@@ -94,12 +96,24 @@ def mixed(folder, name, random, fixed, peers):
         beside = f"{ours:.1f} against {other:.1f}"
         yield Result("… lead in log-likelihood", "library", ours - other, "", at_least=-0.1, peer=beside)
         if peer == "xlogit":
-            whole = command("fit", study_file, table, "--method", "mixed", "--draws", draws, "--threads", 1)
-            beside = f"{theirs.megabytes:,.0f} MB; {whole.seconds:.1f} s against {theirs.seconds:.1f} s"
-            share = whole.megabytes / theirs.megabytes
-            yield Result(
-                "… memory", "command", share, f"× {peer}", 0.25, peer=beside, megabytes=whole.megabytes
+            by_us = partial(
+                command, "fit", study_file, table, "--method", "mixed", "--draws", draws, "--threads", 1
             )
+            whole = by_us()
+            rows[rows["person"].isin(rows["person"].unique()[:10])].to_csv(table, index=False)
+            yield from memory((whole, theirs), (by_us(), by_peer()))
+            rows.to_csv(table, index=False)
+
+
+def memory(full, tiny):
+    """Each is a pair of finished processes: ours and xlogit's."""
+    ours, theirs = (each.megabytes for each in full)
+    yield Result(
+        "… memory", "command", ours / theirs, "× xlogit", 0.25, peer=f"{theirs:,.0f} MB", megabytes=ours
+    )
+    ours, theirs = (each.megabytes - floor.megabytes for each, floor in zip(full, tiny, strict=True))
+    beside = f"{ours:,.0f} MB against {theirs:,.0f} MB"
+    yield Result("… memory beyond the libraries", "command", ours / theirs, "× xlogit", 0.25, peer=beside)
 
 
 def rescored(fit, estimates):

@@ -1,5 +1,6 @@
 """The prior for the next respondents of a sequential design, learnt from those who came before."""
 
+from choosery.core.policy import LEARNT_AT
 from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.errors import InputError
@@ -7,9 +8,6 @@ from choosery.estimate.bayes.method import HierarchicalBayes
 from choosery.estimate.fitting import fit_choices, source_name
 from choosery.io.choices import parse_choices
 from choosery.io.tables import Source
-
-LEARNT_AT = (30, 90, 270, 810)
-"""Prior version n is learnt once ``LEARNT_AT[n - 1]`` people have finished."""
 
 # A prior only steers which tasks are asked, so rough chains cannot bias any estimate.
 _ROUGH_FIT = HierarchicalBayes(chains=2, warm_up=100, draws=400, ess=50, rhat=1.05)
