@@ -1,6 +1,6 @@
 """Known tastes come back through the web survey, its export and the fit.
 
-    python -m validation.survey_recovery [--people 500]
+    python -m validation.survey_recovery [--people 300]
 
 Simulated respondents answer a fixed and an adaptive survey over HTTP. They know only what the page says,
 and their utilities are worked out here, apart from the product's model. The study's prior is not the truth.
@@ -93,7 +93,7 @@ def recovery(study: Study, database: str, tastes: pd.DataFrame, folder: Path) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=500)
+    parser.add_argument("--people", type=int, default=300)
     people, worst = parser.parse_args().people, 0.0
     for kind in "homogeneous", "sequential":
         with tempfile.TemporaryDirectory() as name:

@@ -12,24 +12,26 @@ from choosery.survey.storage.priors import StoredPriors
 SEQUENTIAL = {"kind": "sequential", "tasks": 3}
 
 
-def cheapest(screen):
-    return screen.cards.index(min(screen.cards)) + 1
+def test_newcomers_get_the_prior_learnt_from_those_who_finished(site, plain, caplog):
+    rng = np.random.default_rng(0)
 
+    def thrifty(screen):
+        return int(np.argmax([-1.5 * float(card[0]) + rng.gumbel() for card in screen.cards])) + 1
 
-def test_newcomers_get_the_prior_learnt_from_those_who_finished(site, plain):
     study = plain.changed(design=SEQUENTIAL, prior={"price": {"mean": 0.5, "sd": 0.5}})
     survey = site(study, design=None)
     slow = survey.person("slow").go_on(until=2)
     for _ in range(refits.LEARNT_AT[0]):
-        survey.person().go_on(cheapest)
+        survey.person().go_on(thrifty)
     with closing(Database(database_url(study, survey.database))) as database:
         priors = StoredPriors(database)
         for _ in range(1800):
-            if 1 in priors:
+            if 1 in priors or caplog.text:
                 break
             time.sleep(0.5)
+        assert list(priors) == [1], caplog.text
         learnt = priors[1]
-    assert learnt.mean[learnt.names.index("price")] < -1
+    assert learnt.mean[learnt.names.index("price")] < -0.5
 
     slow.go_on()
     site(study, survey.database, design=None).person("new").go_on()

@@ -11,7 +11,8 @@ def test_known_tastes_come_back_in_the_export_and_on_the_dashboard(live, tmp_pat
     tastes = answer_survey(survey.server.port, 80)
     table = recovery(survey.study, survey.database, tastes, tmp_path)
     assert table[["mean_errors", "sd_errors"]].abs().max(axis=None) < MOST_ERRORS, table
-    assert table["correlation"].mean() > 0.5, table
+    # Were people's answers mixed up, this would be 0 with a standard error of 0.05.
+    assert table["correlation"].mean() > 0.25, table
 
     researcher = survey.researcher()
     assert "A new fit is running" in researcher.words

@@ -6,8 +6,8 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any
 
+from choosery.core.policy import LEARNT_AT
 from choosery.core.study import Study
-from choosery.estimate.learnt_prior import LEARNT_AT
 from choosery.survey.background import run_job
 from choosery.survey.storage import counts, launch, priors
 from choosery.survey.storage.database import Database, StorageError
