@@ -57,16 +57,17 @@ def recovery(study, kind, replicates, people):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=300, help="for ranks; a fifteenth for recovery")
+    parser.add_argument("--replicates", type=int, default=120, help="for ranks; a tenth for recovery")
     replicates = parser.parse_args().replicates
     for kind in "sequential", "published":
         ranks = sbc(kind, replicates)
         print(
             f"{kind}: uniformity p = {uniformity(ranks):.2f}; 95% intervals hold {ranks.covered.mean():.1%}"
         )
-    print(f"without the first three tasks: p = {uniformity(sbc('sequential', replicates, first_kept=4)):.1g}")
+    cut = sbc("sequential", replicates // 2, first_kept=4)
+    print(f"without the first three tasks: uniformity p = {uniformity(cut):.1g}")
     kinds = "homogeneous", "sequential"
-    found = {kind: recovery(example("health", 2), kind, replicates // 15, people=200) for kind in kinds}
+    found = {kind: recovery(example("health", 2), kind, replicates // 10, people=200) for kind in kinds}
     print(pd.concat({kind: rows.agg(["mean", "sem"]).T for kind, rows in found.items()}, axis=1).round(3))
 
 

@@ -2,23 +2,25 @@
 
 Every strategy meets the same simulated people. Each person is estimated by their posterior mean with the
 population known, so no hierarchical fit is needed. The error is the RMSE of individual tastes, each numeric
-attribute counted per half of its range. The fixed rival is the better of one design for all and one for each
-person, both made for the study's number of tasks.
+attribute counted per half of its range. It is taken from the posterior variance, which has the same mean as
+the squared error and less noise; the realised RMSE is printed as a check. The fixed rival is the
+better of one design for all and one for each person, both made for the study's number of tasks.
 """
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from choosery import Study, learn_prior, load_study, simulate_choices
-from choosery.comparison.scoring import error_units
 from choosery.comparison.strategies import chooser_of_kind
 from choosery.comparison.summaries import interval, tasks_needed
 from choosery.core.model import Coded
 from choosery.design.adaptive.posterior import PosteriorSampler
+from choosery.design.adaptive.units import taste_losses
 from choosery.simulate.respondents import simulate_respondents
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -54,8 +56,16 @@ def example(name, widening):
     return study.with_prior(replace(prior, covariance=prior.covariance * widening**2, doubt=0 * prior.doubt))
 
 
+class Squares(NamedTuple):
+    """Mean squared errors, each [person, length]."""
+
+    tastes: pd.DataFrame
+    utilities: pd.DataFrame
+    realised: pd.DataFrame
+    """Of the tastes, against each person's true ones."""
+
+
 def squared_errors(study, kind, people, lengths, truth=None):
-    """[person, length]: the mean squared error of the posterior mean after that many tasks."""
     truth, tastes = truth or study.prior, len(study.model.terms)
     chooser = chooser_of_kind(study, kind).changed(design={"criterion": "individual"})
     simulation = simulate_respondents(chooser, people=people, truth=truth, seed=1, threads=1)
@@ -65,53 +75,54 @@ def squared_errors(study, kind, people, lengths, truth=None):
         choices.tasks.context["step"],
         np.random.default_rng(3),
     )
+    losses = taste_losses(study.model, truth.mean)
 
-    def estimate(person, length):
+    def errors(person, length):
         rows = (choices.person == person) & (step <= length)
         evidence = sampler.evidence(Coded(*(part[rows] for part in coded)), choices.chosen[rows])
         latent, weight = sampler.draws(evidence, rng).rows()
-        return weight @ latent
+        covariance = np.cov(latent[:, :tastes].T, aweights=weight)
+        miss = (weight @ latent - simulation.people.latent[person])[:tastes]
+        return *(np.vdot(loss, covariance) for loss in losses), miss @ losses[0] @ miss
 
-    estimates = np.array([[estimate(person, length) for length in lengths] for person in range(people)])
-    errors = (estimates - simulation.people.latent[:, None]) * error_units(study.model, truth)
-    return pd.DataFrame((errors[..., :tastes] ** 2).mean(axis=-1), columns=lengths)
+    found = np.array([[errors(person, length) for length in lengths] for person in range(people)])
+    return Squares(*(pd.DataFrame(each, columns=lengths) for each in np.moveaxis(found, -1, 0)))
 
 
 def gain(study, people):
     tasks = study.experiment.rules.tasks
-    lengths = sorted({round(tasks * share) for share in (1 / 3, 1 / 2, 3 / 4, 1)})
-    rivals = (
-        squared_errors(study, kind, people, [tasks])[tasks] for kind in ("homogeneous", "heterogeneous")
-    )
-    fixed = min(rivals, key=np.mean)
+    lengths = sorted({round(tasks * share) for share in (1 / 2, 3 / 4, 1)})
+    rivals = (squared_errors(study, kind, people, [tasks]) for kind in ("homogeneous", "heterogeneous"))
+    fixed = min(rivals, key=lambda rival: rival.tastes[tasks].mean())
     published, default = (
         squared_errors(study, kind, people, lengths) for kind in ("published", "sequential")
     )
+    strategies = fixed, published, default
     return {
         "tasks": tasks,
-        "fixed": f"{fixed.mean() ** 0.5:.3f}",
-        "published": f"{published[tasks].mean() ** 0.5:.3f}",
-        "default": f"{default[tasks].mean() ** 0.5:.3f}",
-        "default against published, %": _change(default[tasks], published[tasks]),
-        "published needs": _spanned(_needed(published, fixed)),
-        "default needs": _spanned(_needed(default, fixed)),
+        "fixed, published, default": [f"{each.tastes[tasks].mean() ** 0.5:.3f}" for each in strategies],
+        "realised": [f"{each.realised[tasks].mean() ** 0.5:.3f}" for each in strategies],
+        "default against published, %": change(default.tastes[tasks], published.tastes[tasks]),
+        "in utilities": change(default.utilities[tasks], published.utilities[tasks]),
+        "published needs": _spanned(_needed(published.tastes, fixed.tastes[tasks])),
+        "default needs": _spanned(_needed(default.tastes, fixed.tastes[tasks])),
     }
 
 
 def learning(study, people, earlier=30):
-    """The change in RMSE against knowing the population: with no prior, and one learnt from earlier people."""
+    """The change in RMSE against a known population: with no prior, and one learnt from earlier people."""
     tasks, weak = study.experiment.rules.tasks, study.changed(prior=None)
     answers = simulate_choices(
         chooser_of_kind(weak, "sequential"), people=earlier, truth=study.prior, threads=1
     )
     known, *others = (
-        squared_errors(assumed, "sequential", people, [tasks], study.prior)[tasks]
+        squared_errors(assumed, "sequential", people, [tasks], study.prior).tastes[tasks]
         for assumed in (study, weak, study.with_prior(learn_prior(weak, answers, threads=1)))
     )
-    return {name: _change(each, known) for name, each in zip(("weak, %", "learnt, %"), others, strict=True)}
+    return {name: change(each, known) for name, each in zip(("weak, %", "learnt, %"), others, strict=True)}
 
 
-def _change(squares, baseline):
+def change(squares, baseline):
     """In percent. Half the relative change in the squared error is that in the RMSE, to first order."""
     return _spanned(interval(50 * (squares - baseline) / baseline.mean()))
 
@@ -138,7 +149,7 @@ def studies():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=300)
+    parser.add_argument("--people", type=int, default=100)
     people = parser.parse_args().people
     for name, study in studies():
         print(name, gain(study, people), flush=True)

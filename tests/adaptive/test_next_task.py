@@ -103,13 +103,16 @@ class Quadrature:
         )
 
     def variances(self, history):
-        """The expected posterior variance of centred utilities, linearised at the prior mean."""
+        """The expected posterior variance of tastes and of centred utilities, as shares of the prior's."""
         model, weights = self.study.model, self.weights(history)
         x = model.code_tastes(model.typical_tasks)
         x = (x - x.mean(axis=1, keepdims=True)).reshape(-1, x.shape[2])
         if model.settings.space == "wtp":
             x = x @ np.array([[-1, 0], [self.study.prior.mean[1], 1]])
-        tastes, metric = self.latent[:, : x.shape[1]], x.T @ x / len(x)
+        tastes, metric = self.latent[:, : x.shape[1]], x.T @ x
+        spread = self.study.prior.total_covariance[: x.shape[1], : x.shape[1]]
+        per_half_range = np.diag([1.5**2, 1.5**2, 1][: x.shape[1]])
+        metric = metric / np.sum(metric * spread) + per_half_range / np.sum(per_half_range * spread)
 
         def left(joint):
             return joint.sum() * np.sum(metric * np.cov(tastes.T, aweights=joint, ddof=0))

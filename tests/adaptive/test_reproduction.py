@@ -4,7 +4,7 @@ import pytest
 
 from choosery import HierarchicalBayes, load_study
 from choosery.comparison.complexity import reproduction
-from choosery.comparison.complexity.findings import CLAIMS, Expectation, finding, judge
+from choosery.comparison.complexity.findings import Expectation, finding, judge, judge_all
 from choosery.comparison.complexity.results import Results
 from choosery.comparison.complexity.setting import DESIGNS, SETTINGS, cases, paper_study
 from choosery.comparison.scoring import TASTE_ERRORS, THETA_ERRORS
@@ -58,9 +58,7 @@ def made_up_results(power):
 
 @pytest.mark.parametrize("power", [1, -1])
 def test_every_finding_can_hold_and_can_fail(power):
-    results = made_up_results(power)
-    verdicts = [finding(claim, judge(list(expected(results)))).held for claim, expected in CLAIMS.items()]
-    assert verdicts == [power > 0] * 6
+    assert [each.held for each in judge_all(made_up_results(power))] == [power > 0] * 6
 
 
 def test_the_command_runs_the_whole_study_and_rebuilds_it_from_checkpoints(run, monkeypatch, tmp_path):

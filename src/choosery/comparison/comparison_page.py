@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from choosery.comparison.comparing import Comparison
 
 REPORT = "report.html"
+_LOOSE_RHAT = 1.05
 
 
 def write_comparison(comparison: "Comparison", folder: Path) -> None:
@@ -54,7 +55,8 @@ def convergence_verdict(fits: pd.DataFrame) -> Verdict:
         return Verdict(True, f"All {len(fits):,} fits converged.")
     return Verdict(
         None,
-        f"{unconverged:,} of {len(fits):,} fits stopped short of convergence.",
+        f"{unconverged:,} of {len(fits):,} fits stopped short of convergence; "
+        f"{(fits['max_rhat'] < _LOOSE_RHAT).sum():,} had every R-hat under {_LOOSE_RHAT}.",
         "They count in every figure. The noise that short chains leave adds about 1/ESS to a squared error.",
     )
 

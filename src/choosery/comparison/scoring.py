@@ -1,37 +1,35 @@
 """How close one fit comes to the truth behind its simulated answers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from choosery.core.fit import Fit
-from choosery.core.model import Model
 from choosery.core.population import Population
 from choosery.core.tasks import Tasks
-from choosery.design.adaptive.units import slopes_at
+from choosery.design.adaptive.units import error_units, half_ranges
 from choosery.simulate.answering import true_probabilities
 from choosery.simulate.asking import for_people
 from choosery.simulate.respondents import Simulation
 
 TASTE_ERRORS = ("rmse_mean", "rmse_covariance", "rmse_individual")
 THETA_ERRORS = tuple(f"theta_{name}" for name in TASTE_ERRORS)
+BY_MEDIANS = "by_medians_"
+"""Leads the name of an error whose estimates are posterior medians."""
 
 
 def score(fit: Fit, simulation: Simulation, truth: Population, holdouts: Tasks) -> dict[str, Any]:
     """Errors for tastes and for θ, the hit rate on ``holdouts``, and the fit's own diagnostics."""
+    assert fit.individuals is not None
     model, people = simulation.study.model, _latent_means(fit)
-    units = error_units(model, truth)
-    errors = (
-        (fit.point.mean[0, 0] - truth.mean) * units,
-        (fit.point.covariance[0] - truth.covariance) * np.outer(units, units),
-        (people - simulation.people.latent) * units,
-    )
-    tastes = len(model.terms)
-    scores = _root_mean_squares(TASTE_ERRORS, errors, slice(tastes))
-    if model.measures:
-        scores |= _root_mean_squares(THETA_ERRORS, errors, slice(tastes, None))
+    scores = _errors((fit.point.mean[0, 0], fit.point.covariance[0], people), simulation, truth)
+    # With uncentred measures the tastes are an extrapolation, and their posterior is skewed.
     if model.measures and model.settings.centre is False:
+        draws = fit.draws.mean[:, 0], fit.draws.covariance, fit.individuals.draws
+        medians = _errors([np.median(each, axis=0) for each in draws], simulation, truth)
         scores["rmse_at_average"] = _error_at_average_complexity(fit, simulation)
+        scores |= {BY_MEDIANS + name: error for name, error in medians.items()}
     return scores | {
         "hit_rate": _hit_rate(simulation, people, holdouts),
         "first_sd": float(np.sqrt(fit.point.covariance[0, 0, 0])),
@@ -41,22 +39,28 @@ def score(fit: Fit, simulation: Simulation, truth: Population, holdouts: Tasks) 
     }
 
 
-def _root_mean_squares(
-    names: tuple[str, ...], errors: tuple[np.ndarray, ...], block: slice
-) -> dict[str, Any]:
-    mean, covariance, individual = errors
-    parts = mean[block], covariance[block, block], individual[:, block]
-    return {name: float(np.sqrt(np.mean(part**2))) for name, part in zip(names, parts, strict=True)}
+def _errors(estimates: Sequence[np.ndarray], simulation: Simulation, truth: Population) -> dict[str, Any]:
+    """The RMSEs of a mean, a covariance and each person's latent values."""
+    model = simulation.study.model
+    units, tastes = error_units(model, truth.mean), len(model.terms)
+    mean = (estimates[0] - truth.mean) * units
+    covariance = (estimates[1] - truth.covariance) * np.outer(units, units)
+    individual = (estimates[2] - simulation.people.latent) * units
+    blocks = {TASTE_ERRORS: slice(tastes)} | ({THETA_ERRORS: slice(tastes, None)} if model.measures else {})
+    return {
+        name: float(np.sqrt(np.mean(error**2)))
+        for names, block in blocks.items()
+        for name, error in zip(
+            names, (mean[block], covariance[block, block], individual[:, block]), strict=True
+        )
+    }
 
 
 def _error_at_average_complexity(fit: Fit, simulation: Simulation) -> float:
-    """The RMSE of individual tastes times their scale in an average task.
-
-    With uncentred measures, β alone belongs to a task of no complexity, which may be far from any real one.
-    """
+    """The RMSE of individual tastes times their scale in an average task."""
     assert fit.individuals is not None
     model = simulation.study.model
-    units = _half_ranges(model)[: len(model.terms)]
+    units = half_ranges(model)[: len(model.terms)]
     average = model.complexity(model.typical_tasks).mean(axis=0)
 
     def scaled(latent: np.ndarray) -> np.ndarray:
@@ -72,21 +76,6 @@ def _latent_means(fit: Fit) -> np.ndarray:
     means, lognormal = fit.individuals.mean.copy(), np.flatnonzero(fit.study.model.signs)
     means[:, lognormal] = fit.individuals.draws[..., lognormal].mean(axis=0)
     return means
-
-
-def error_units(model: Model, truth: Population) -> np.ndarray:
-    """[coefficient]: what an error in each latent value is multiplied by."""
-    return _half_ranges(model) * abs(slopes_at(model, truth.mean).diagonal())
-
-
-def _half_ranges(model: Model) -> np.ndarray:
-    """A number's taste counts per half of its range, so that no error depends on its unit."""
-    units = np.ones(len(model.names))
-    for k, term in enumerate(model.terms):
-        for variable in (factor.variable for factor in term.factors):
-            if variable.coding == "linear" and variable.levels:
-                units[k] *= np.ptp(variable.values) / 2 or 1.0
-    return units
 
 
 def _hit_rate(simulation: Simulation, estimates: np.ndarray, holdouts: Tasks) -> float:

@@ -58,8 +58,8 @@ def convergence(records: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
 def paired_changes(records: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """Each strategy's outcomes minus the baseline's, on the same simulated people."""
     by_strategy = records.set_index(["strategy", "replication"])[outcomes_in(records)]
-    changes = by_strategy.sub(by_strategy.loc[baseline], level="replication").drop(index=baseline)
-    return summary(changes.reset_index(), ["strategy"])
+    changes = by_strategy.sub(by_strategy.loc[baseline], level="replication").reset_index()
+    return summary(changes[changes["strategy"] != baseline], ["strategy"])
 
 
 def tasks_needed(errors: pd.DataFrame, target: pd.Series) -> dict[str, float]:

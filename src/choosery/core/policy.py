@@ -18,6 +18,8 @@ EXTRAS = ("holdout", "repeat", "attention")
 """Tasks that the policy never sees and that estimation leaves out."""
 STEP = "step"
 """The column with each task's position among those that the policy chose, from 1; empty for extras."""
+LEARNT_AT = (30, 90, 270, 810)
+"""Prior version n is learnt once ``LEARNT_AT[n - 1]`` people have finished."""
 
 
 @dataclass(frozen=True, eq=False)

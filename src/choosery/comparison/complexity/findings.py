@@ -141,12 +141,18 @@ def judge(expectations: list[Expectation]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def judge_all(results: Results) -> dict[Finding, pd.DataFrame]:
+    """Each finding, with its comparisons."""
+    judged = {claim: judge(list(expectations(results))) for claim, expectations in CLAIMS.items()}
+    return {finding(claim, table): table for claim, table in judged.items()}
+
+
 def finding(claim: str, judged: pd.DataFrame) -> Finding:
     counts = {
         name: int((judged["outcome"] == name).sum()) for name in ("supported", "unclear", "contradicted")
     }
     held = False if counts["contradicted"] else None if counts["unclear"] else True
-    weakest = judged.loc[judged["low"].idxmax()]
+    weakest = judged.loc[(np.log(judged["ratio"]) / np.log(judged["high"] / judged["low"])).idxmax()]
     return Finding(
         claim,
         held,

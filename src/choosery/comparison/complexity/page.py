@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from choosery.comparison.comparison_page import convergence_verdict
-from choosery.comparison.complexity.findings import RULE
+from choosery.comparison.complexity.findings import RULE, judge_all
 from choosery.comparison.complexity.results import Results
 from choosery.comparison.complexity.setting import (
     COVARIANCE,
@@ -24,6 +24,10 @@ from choosery.core.finding import Finding
 from choosery.pages.charts import COLOURS, MUTED, chart
 from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict
 
+BEANS = (
+    "The first taste's estimated SD between people, as a multiple of the true one: a tick for each data set, "
+    "and their median."
+)
 _HEADINGS = {
     "rmse_mean": "μ of β",
     "rmse_covariance": "Σ of β",
@@ -38,7 +42,8 @@ _METHOD = (
     "before adapting, the D-error, and truths N(μ + δ, αΣ) while designs keep the original prior. "
     "Our choices: levels 1, 2 and 3; the three measures of complexity; the number of people; the diagonal Σ, "
     "standing in for the paper's main study; a first stage of each person's own; and hierarchical Bayes fits "
-    "of the model that gave the answers. A design marked -plain was made without complexity."
+    "of the model that gave the answers, by two short chains, with half the usual prior scale for θ. "
+    "A design marked -plain was made without complexity."
 )
 
 
@@ -57,7 +62,7 @@ def document(results: Results, findings: Mapping[Finding, pd.DataFrame], plan: P
         for n, table in enumerate(findings.values(), 1)
     ]
     sections = [
-        Section("Findings", [facts, *caution, *verdicts, RULE]),
+        Section("Findings", [facts, *caution, *verdicts, RULE, verdicts_by_medians(results)]),
         Section("Method", [_METHOD, *_convergence(results)]),
         Section("Complexity by task position", [complexity_chart(results)]),
         Section("Estimated heterogeneity", [bean_chart(results)]),
@@ -96,22 +101,29 @@ def complexity_chart(results: Results) -> Chart:
 
 
 def bean_chart(results: Results) -> Chart:
-    with chart(4, 4, height=9.5, sharey=True) as (figure, axes):
+    rows = range(len(DESIGNS))
+    with chart(4, 4, height=9.5, sharex=True, sharey=True) as (figure, axes):
         for axis, setting in zip(axes, SETTINGS, strict=True):
-            estimates = [results.of(setting, design)["first_sd"].to_numpy() for design in DESIGNS]
-            beans = axis.violinplot(estimates, range(len(DESIGNS)), vert=False, widths=0.9, showextrema=False)
-            for n, (bean, own) in enumerate(zip(beans["bodies"], estimates, strict=True)):
+            truth = np.sqrt(setting.inflation * COVARIANCE[0, 0])
+            logs = [
+                np.log2(results.of(setting, d)["first_sd"].to_numpy() / truth).clip(-3, 3) for d in DESIGNS
+            ]
+            beans = axis.violinplot(logs, rows, orientation="horizontal", widths=0.9, showextrema=False)
+            for n, bean, own in zip(rows, beans["bodies"], logs, strict=True):
                 colour = COLOURS[n % len(KINDS)]
                 bean.set_color(colour)
                 axis.vlines(own, n - 0.12, n + 0.12, colour, linewidth=0.4)
-                axis.vlines(own.mean(), n - 0.4, n + 0.4, "black")
-            axis.axvline(np.sqrt(setting.inflation * COVARIANCE[0, 0]), color="black", linestyle=":")
+                axis.vlines(np.median(own), n - 0.4, n + 0.4, "black")
+            axis.axvline(0, color="black", linestyle=":")
             axis.set_title(setting.name.replace(", δ", "\nδ"), fontsize=9)
-        axes[0].set(yticks=range(len(DESIGNS)), yticklabels=DESIGNS, ylim=(len(DESIGNS) - 0.4, -0.6))
-    caption = (
-        "The first taste's SD between people: a tick for each data set, their mean, and the truth (dotted)."
-    )
-    return Chart(caption, figure)
+        axes[0].set(yticks=rows, yticklabels=DESIGNS, ylim=(len(DESIGNS) - 0.4, -0.6))
+        axes[0].set(xticks=range(-3, 4), xticklabels=["≤⅛", "¼", "½", "1", "2", "4", "≥8"])
+    return Chart(BEANS, figure)
+
+
+def verdicts_by_medians(results: Results) -> str:
+    verdicts = (f"{n}: {f.verdict.lower()}" for n, f in enumerate(judge_all(results.by_medians()), 1))
+    return f"With posterior medians in place of means, the verdicts are {'; '.join(verdicts)}."
 
 
 def _convergence(results: Results) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from choosery.comparison.complexity.findings import CLAIMS, finding, judge
+from choosery.comparison.complexity.findings import judge_all
 from choosery.comparison.complexity.page import document
 from choosery.comparison.complexity.results import Results
 from choosery.comparison.complexity.setting import cases
@@ -14,6 +14,7 @@ from choosery.comparison.running import run_plan
 from choosery.comparison.summaries import summary
 from choosery.core.finding import Finding
 from choosery.estimate.bayes.method import HierarchicalBayes
+from choosery.estimate.bayes.priors import WeakPrior
 from choosery.io.tables import write_table
 
 
@@ -24,15 +25,18 @@ class _Size:
     method: HierarchicalBayes
 
 
-_FULL = _Size(200, 100, HierarchicalBayes(chains=2, warm_up=100, draws=500))
-_QUICK = _Size(48, 3, HierarchicalBayes(chains=2, warm_up=60, draws=100))
+# Half the default scale for θ. These measures are far from 0, and a wider prior lets the long tail of the
+# tastes' size swamp every posterior mean.
+_PRIOR = WeakPrior(complexity=(0.5, 0.25))
+_FULL = _Size(200, 100, HierarchicalBayes(_PRIOR, chains=2, warm_up=100, draws=500))
+_QUICK = _Size(48, 3, HierarchicalBayes(_PRIOR, chains=2, warm_up=60, draws=100))
 
 
 @dataclass(frozen=True, eq=False)
 class ComplexityStudy:
     findings: tuple[Finding, ...]
     fits: pd.DataFrame
-    """A row for each replication, case and design."""
+    """A row for each replication, case and design. ``complexity`` holds the mean [task][measure]."""
     report: Path
 
 
@@ -54,12 +58,11 @@ def reproduce_complexity(
     plan = Plan(cases(), size.people, seed, size.method)
     count = size.replications if replications is None else replications
     results = Results(run_plan(plan, count, folder, threads, scheduler))
-    judged = {claim: judge(list(expectations(results))) for claim, expectations in CLAIMS.items()}
-    findings = tuple(finding(claim, table) for claim, table in judged.items())
+    judged = judge_all(results)
     fits = results.fits.drop(columns=["tasks", "complexity"])
     comparisons = pd.concat(dict(enumerate(judged.values(), 1)), names=["finding"]).reset_index(level=0)
     write_table(fits, folder / "fits.csv")
     write_table(summary(fits, ["case", "strategy"]), folder / "summary.csv")
     write_table(comparisons, folder / "comparisons.csv")
-    page = document(results, dict(zip(findings, judged.values(), strict=True)), plan, quick)
-    return ComplexityStudy(findings, fits, page.write(folder / "report.html"))
+    page = document(results, judged, plan, quick)
+    return ComplexityStudy(tuple(judged), results.fits, page.write(folder / "report.html"))

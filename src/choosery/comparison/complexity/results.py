@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from choosery.comparison.complexity.setting import MEAN, MEASURES, TASKS, Setting, paper_study
+from choosery.comparison.scoring import BY_MEDIANS
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,11 @@ class Results:
     @property
     def replications(self) -> int:
         return int(self.fits["replication"].max())
+
+    def by_medians(self) -> "Results":
+        """With posterior medians as the estimates, wherever the fitted model has complexity."""
+        medians = self.fits.filter(like=BY_MEDIANS).rename(columns=lambda name: name.removeprefix(BY_MEDIANS))
+        return Results(self.fits.assign(**medians.fillna(self.fits[medians.columns])))
 
     def of(self, setting: Setting, design: str) -> pd.DataFrame:
         """A row for each replication."""

@@ -6,7 +6,7 @@ from choosery.core.model import Coded
 from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.design.adaptive.posterior import Draws, PosteriorSampler
-from choosery.design.adaptive.units import utility_metric
+from choosery.design.adaptive.units import taste_metric
 from choosery.errors import InputError
 from choosery.kernels.adaptive.gains import Aim
 from choosery.kernels.adaptive.posterior import curvature_roots
@@ -31,7 +31,7 @@ class AdaptiveCriterion:
         self._sampler = PosteriorSampler(
             model, prior, settings.draws or _USUAL_DRAWS[settings.criterion], seed
         )
-        self._metric = utility_metric(model, prior.mean).astype(np.float32)
+        self._metric = taste_metric(model, prior).astype(np.float32)
         opt_out = experiment.labels.index(experiment.opt_outs[0]) if experiment.rules.dual_response else -1
         self._constants = model.signs, model.numeraire, opt_out
 
@@ -51,7 +51,7 @@ class AdaptiveCriterion:
         return in_lanes(self._model.coefficients(draws.rows()[0]), np.float32)
 
     def _target(self, draws: Draws) -> np.ndarray:
-        """The tastes alone, in units of utility. θ counts only as far as it helps to learn them."""
+        """The tastes alone, weighed by how much they matter. θ counts only as far as it helps to learn them."""
         weight = draws.weight[:, None]
         tastes = self._metric @ draws.latent[:, : self._metric.shape[1]]
         return (tastes - (tastes * weight).sum(axis=(0, 2), keepdims=True)) * weight

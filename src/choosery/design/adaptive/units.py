@@ -1,27 +1,50 @@
-"""How much an error in each latent value matters, whatever the units and the coding."""
+"""How much an error in each latent value matters, whatever the units."""
 
 import numpy as np
 
 from choosery.core.model import Model
-from choosery.core.population import square_root
+from choosery.core.population import Population, square_root
 
 _NUDGE = 1e-6
 
 
-def slopes_at(model: Model, latent: np.ndarray) -> np.ndarray:
+def half_ranges(model: Model) -> np.ndarray:
+    """[coefficient]: a number's taste counts per half of its range, and any other coefficient as it is."""
+    units = np.ones(len(model.names))
+    for k, term in enumerate(model.terms):
+        for variable in (factor.variable for factor in term.factors):
+            if variable.coding == "linear" and variable.levels:
+                units[k] *= np.ptp(variable.values) / 2 or 1.0
+    return units
+
+
+def error_units(model: Model, latent: np.ndarray) -> np.ndarray:
+    """[coefficient]: what an error in each latent value is multiplied by, near these values."""
+    return half_ranges(model) * abs(_slopes(model, latent).diagonal())
+
+
+def taste_losses(model: Model, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two matrices M, for which e'Me is the mean squared error that an error e in the tastes causes.
+
+    The first is in the tastes themselves. The second is in utilities, centred within typical tasks.
+    """
+    tastes, x = len(model.terms), model.code_tastes(model.typical_tasks)
+    contrasts = (x - x.mean(axis=1, keepdims=True)).reshape(-1, tastes) @ _slopes(model, latent)[
+        :tastes, :tastes
+    ]
+    return np.diag(error_units(model, latent)[:tastes] ** 2) / tastes, contrasts.T @ contrasts / len(
+        contrasts
+    )
+
+
+def taste_metric(model: Model, prior: Population) -> np.ndarray:
+    """A [taste, taste], with |A e|² the sum of both `taste_losses`, each as a share of its prior value."""
+    tastes = len(model.terms)
+    covariance, losses = prior.total_covariance[:tastes, :tastes], taste_losses(model, prior.mean)
+    return square_root(np.sum([loss / (np.vdot(loss, covariance) or 1.0) for loss in losses], axis=0)).T
+
+
+def _slopes(model: Model, latent: np.ndarray) -> np.ndarray:
     """[coefficient, latent value]: the Jacobian of `Model.coefficients`."""
     nudges = np.eye(len(latent)) * _NUDGE
     return (model.coefficients(latent + nudges) - model.coefficients(latent - nudges)).T / (2 * _NUDGE)
-
-
-def utility_metric(model: Model, latent: np.ndarray) -> np.ndarray:
-    """A [taste, taste], with |A e|² the mean squared error in utility that an error e in tastes causes.
-
-    The mean is over typical tasks, of utilities centred within each task, near these ``latent`` values.
-    """
-    tastes = len(model.terms)
-    x = model.code_tastes(model.typical_tasks)
-    contrasts = (x - x.mean(axis=1, keepdims=True)).reshape(-1, tastes)
-    return (
-        square_root(contrasts.T @ contrasts / len(contrasts)).T @ slopes_at(model, latent)[:tastes, :tastes]
-    )
