@@ -71,6 +71,11 @@ def test_a_shared_trait_is_estimated_once_for_everybody(games):
     pd.testing.assert_frame_equal(fit.people, learning.fit_jointly(trials, model=model, threads=2).people)
 
 
+def test_choices_that_the_model_rules_out_are_refused(worked):
+    with pytest.raises(InputError, match="person p made choices that the model makes impossible"):
+        learning.fit_jointly(worked.assign(payoff_a=5), model=learning.Model(epsilon=0))
+
+
 def test_predictions_tell_known_people_apart(played, players):
     fit, new = (
         learning.fit_jointly(played, model=learning.Model(mu=2, rho=0.1)),

@@ -32,6 +32,8 @@ Correlations = Mapping[tuple[str, str], float]
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
+    """The outcome of the search for L."""
+
     best: Dependence
     grid: pd.DataFrame
     """Each candidate's elements of L, nMSD and its Monte Carlo error, and its gap to the best; best first."""

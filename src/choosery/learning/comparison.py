@@ -10,7 +10,7 @@ from choosery.errors import InputError
 from choosery.learning.fitting import fit_traits
 from choosery.learning.likelihood import chances_of_choices
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
-from choosery.learning.panel import panel_of, scored_places
+from choosery.learning.panel import affordable_threads, panel_of, scored_places
 from choosery.learning.playing import drawing_from
 from choosery.learning.problems import Game, Problem, ProblemsSource, parse_problems, recordings
 from choosery.learning.sampling import BRIEF, sample
@@ -21,6 +21,7 @@ from choosery.learning.work import check_count, each
 from choosery.runtime.seeds import stream
 
 FULL, INDEPENDENT, POINT = "all traits, correlated", "all traits, independent", "all traits, point estimates"
+FOLDS = 3
 _GROUPS = 2000
 
 
@@ -35,13 +36,10 @@ def usual_candidates(model: Model) -> dict[str, Candidate]:
     """The full model, its reductions and the baselines, which are all special cases of I-SAW."""
     varying = model.varying
     models = {f"{trait} shared": model.but(shared=[trait]) for trait in varying}
-    models |= {
-        f"{trait} = {model.bounds[TRAITS.index(trait), 0]:g}": model.but(
-            **{trait: getattr(model.settings, trait)[0]}
-        )
-        for trait in varying
-        if trait != "epsilon"
-    }
+    # Without exploration, some held-out choice is sure to be impossible.
+    for trait in (trait for trait in varying if trait != "epsilon"):
+        least = getattr(model.settings, trait)[0]
+        models[f"{trait} = {least:g}"] = model.but(**{trait: least})
     for follower, leader in ("rho", "w"), ("pi", "epsilon"):
         if {follower, leader} <= set(varying):
             models[f"{follower} tied against {leader}"] = model.but(tied={follower: f"-{leader}"})
@@ -54,11 +52,8 @@ def usual_candidates(model: Model) -> dict[str, Candidate]:
     models["baseline: best mean so far"] = noisy.but(w=1)
     models["baseline: last trial's winner"] = noisy.but(rho=1)
     models["baseline: chance"] = noisy.but(epsilon=1)
-    return (
-        full_candidates(model)
-        | {POINT: Candidate(model, jointly=False)}
-        | {name: Candidate(each) for name, each in models.items()}
-    )
+    reduced = {name: Candidate(each) for name, each in models.items()}
+    return full_candidates(model) | {POINT: Candidate(model, jointly=False)} | reduced
 
 
 def full_candidates(model: Model) -> dict[str, Candidate]:
@@ -70,7 +65,7 @@ def compare_models(
     models: Mapping[str, ModelSource] | None = None,
     *,
     problems: ProblemsSource | None = None,
-    folds: int = 3,
+    folds: int = FOLDS,
     explore_a: float | None = None,
     model: ModelSource = None,
     seed: int = 0,
@@ -118,7 +113,9 @@ def ranked(
         for fold, held in enumerate(splits):
             test = trials.select(held)
             rng = stream(seed, "fold", fold)
-            chances[held & ~trials.opens_run], traits = _predict(trials.select(~held), test, candidate, rng)
+            chances[held & ~trials.opens_run], traits = predict_held_out(
+                trials.select(~held), test, candidate, rng
+            )
             names = {trials.problems[problem] for problem in np.unique(test.problem)}
             playable = [game for game in games if game.name in names] if games else recordings(test)
             predictions.append(
@@ -129,9 +126,9 @@ def ranked(
         nmsd = target.deviations(target.aligned(pd.concat(predictions))).mean() if target else np.nan
         return by_person, int((chances == 0).sum()), nmsd
 
-    by_person, impossible, nmsd = map(
-        np.array, zip(*each(score, list(candidates), "Comparing", threads), strict=True)
-    )
+    threads = affordable_threads(len(trials.person), candidates[FULL].model, threads)
+    scores = each(score, list(candidates), "Comparing", threads)
+    by_person, impossible, nmsd = map(np.array, zip(*scores, strict=True))
     with np.errstate(invalid="ignore"):
         gains = pd.DataFrame(by_person - by_person[0])
         errors = gains.std(axis=1, skipna=False).to_numpy() * np.sqrt(len(trials.people))
@@ -144,9 +141,8 @@ def ranked(
         "impossible": impossible,
         "nmsd": nmsd,
     }
-    return pd.DataFrame(columns, pd.Index(candidates, name="model")).sort_values(
-        "log_likelihood", ascending=False
-    )
+    ranking = pd.DataFrame(columns, pd.Index(candidates, name="model"))
+    return ranking.sort_values("log_likelihood", ascending=False)
 
 
 def _target(trials: Trials, games: list[Problem] | None) -> Target | None:
@@ -158,7 +154,7 @@ def _target(trials: Trials, games: list[Problem] | None) -> Target | None:
         return None
 
 
-def _predict(
+def predict_held_out(
     train: Trials, test: Trials, candidate: Candidate, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The probability of each scored choice of ``test``, and rows of traits that stand for the population."""
@@ -168,6 +164,5 @@ def _predict(
         return chances_of_choices(test, traits, model, 1), traits
     posterior = sample(panel_of(train, model, 1), model, candidate.correlated, BRIEF, rng, 1)
     panel = panel_of(test, model, 1)
-    return posterior.chances(panel)[scored_places(test, panel)], model.traits_at(posterior.shares).reshape(
-        -1, len(TRAITS)
-    )
+    traits = model.traits_at(posterior.shares).reshape(-1, len(TRAITS))
+    return posterior.chances(panel)[scored_places(test, panel)], traits

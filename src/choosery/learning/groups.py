@@ -6,8 +6,7 @@ from scipy import sparse
 
 from choosery.errors import InputError
 from choosery.learning.model import TRAITS, ModelSource, as_model
-from choosery.learning.panel import panel_of
-from choosery.learning.sampling import BRIEF, sample
+from choosery.learning.sampling import BRIEF, posterior_of
 from choosery.learning.trials import Trials, TrialsSource, parse_trials
 from choosery.learning.work import check_count
 from choosery.runtime.seeds import stream
@@ -41,7 +40,7 @@ def group_effects(
             "the same problems. Add a column group."
         )
     rng = stream(seed, "groups")
-    posterior = sample(panel_of(parsed, model, threads), model, True, BRIEF, rng, threads)
+    posterior = posterior_of(parsed, model, BRIEF, rng, threads)
     traits = pd.DataFrame(model.traits_at(posterior.shares).mean(axis=0), columns=TRAITS)
     return permutation_test(parsed, traits[model.personal], permutations, rng)
 

@@ -10,8 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from choosery.errors import InputError
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
-from choosery.learning.panel import panel_of
-from choosery.learning.sampling import THOROUGH, Posterior, is_converged, sample
+from choosery.learning.sampling import THOROUGH, Posterior, is_converged, posterior_of
 from choosery.learning.trials import TrialsSource, parse_trials
 from choosery.runtime.seeds import stream
 
@@ -69,9 +68,7 @@ def fit_jointly(
         raise InputError(
             "Every trait of the model is fixed, so there is nothing to estimate. Give one a range."
         )
-    posterior = sample(
-        panel_of(parsed, model, threads), model, True, THOROUGH, stream(seed, "joint"), threads
-    )
+    posterior = posterior_of(parsed, model, THOROUGH, stream(seed, "joint"), threads)
     draws = model.traits_at(posterior.shares)
     people = pd.DataFrame(draws.mean(axis=0), columns=TRAITS).join(
         pd.DataFrame(draws.std(axis=0), columns=TRAITS).add_suffix("_sd")

@@ -35,6 +35,8 @@ _Sizes = Annotated[tuple[_Size, _Size], BeforeValidator(_as_range), AfterValidat
 
 
 class Settings(Section):
+    """The keys of a model file, and of `Model`."""
+
     epsilon: _Shares = (0.0, 0.24)
     """The chance of exploring. Like every trait: [low, high], or one number to fix it."""
     pi: _Shares = (0.0, 0.6)

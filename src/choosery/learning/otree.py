@@ -39,11 +39,13 @@ class OTreeMapping(Section):
     b: _Value
     """Its value for option B."""
     payoff_a: str | None = None
-    """With ``payoff_b``: the columns of what each option paid, chosen or not."""
+    """The column of what A paid, chosen or not."""
     payoff_b: str | None = None
+    """The column of what B paid."""
     obtained: str | None = None
-    """With ``forgone``, in place of those: the columns of what the chosen and the other option paid."""
+    """The column of what the chosen option paid. With ``forgone``, it replaces the two above."""
     forgone: str | None = None
+    """The column of what the option not chosen paid."""
     problem: str | None = None
     """The column that names the problem. Without it or ``rounds_per_problem``, all rounds are one problem."""
     rounds_per_problem: Annotated[int, Field(ge=2)] | None = None
@@ -74,25 +76,21 @@ def read_otree(export: Source, mapping: Mapping[str, Any] | str | Path) -> pd.Da
 
     Rounds after a participant's last choice were never played; they are left out, and counted.
     """
-    given, name = (
-        (dict(mapping), "The mapping") if isinstance(mapping, Mapping) else (read_toml(mapping), str(mapping))
-    )
-    columns, table = OTreeMapping.checked(given, name), read_table(export)
-    table = _played(
-        replace(table if _ROUND in table else _by_round(table, columns), keys=(_PERSON, _ROUND)), columns
-    )
+    if isinstance(mapping, Mapping):
+        columns = OTreeMapping.checked(dict(mapping), "The mapping")
+    else:
+        columns = OTreeMapping.checked(read_toml(mapping), str(mapping))
+    table = read_table(export)
+    table = table if _ROUND in table else _by_round(table, columns)
+    table = _played(replace(table, keys=(_PERSON, _ROUND)), columns)
     chose_a, rounds = table.positions(columns.choice, [columns.a, columns.b]) == 0, table.integers(_ROUND)
-    first, second = (
-        table.numbers(each)
-        for each in (columns.payoff_a, columns.payoff_b, columns.obtained, columns.forgone)
-        if each
-    )
+    payoffs = columns.payoff_a, columns.payoff_b, columns.obtained, columns.forgone
+    first, second = map(table.numbers, filter(None, payoffs))
     in_order = chose_a | bool(columns.payoff_a)
+    numbered = (rounds - 1) // (columns.rounds_per_problem or rounds.max()) + 1
     trials = {
         "person": table.text(_PERSON),
-        "problem": table.text(columns.problem)
-        if columns.problem
-        else (rounds - 1) // (columns.rounds_per_problem or rounds.max()) + 1,
+        "problem": table.text(columns.problem) if columns.problem else numbered,
         "trial": rounds,
         "choice": np.where(chose_a, "A", "B").astype(object),
         "payoff_a": np.where(in_order, first, second),

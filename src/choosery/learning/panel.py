@@ -11,13 +11,14 @@ from choosery.learning.history import History
 from choosery.learning.model import Model
 from choosery.learning.trials import Trials
 from choosery.learning.work import each
+from choosery.runtime.threads import thread_count
 
 W_CELLS = 32
 MOST_BYTES = 2 * 2**30
 
 
 def panel_of(trials: Trials, model: Model, threads: int | None) -> Panel:
-    cells, rows = W_CELLS if "w" in model.varying else 1, int((model.mus + 1).sum())
+    cells, rows = _shape(model)
     edges = np.append(0, np.maximum(-(-_scored(trials) // WIDTH), 1).cumsum())
     if (size := 4 * cells * rows * WIDTH * int(edges[-1])) > MOST_BYTES:
         raise LimitError(
@@ -38,10 +39,21 @@ def panel_of(trials: Trials, model: Model, threads: int | None) -> Panel:
     return Panel(facts, wins, edges, cells)
 
 
+def affordable_threads(trials: int, model: Model, threads: int | None) -> int:
+    """For work in which each thread holds a panel of its own."""
+    cells, rows = _shape(model)
+    return max(1, min(thread_count(threads), MOST_BYTES // (4 * cells * rows * trials)))
+
+
 def scored_places(trials: Trials, panel: Panel) -> np.ndarray:
     """Where each scored trial lies along the panel's blocks and lanes."""
     counts = _scored(trials)
     return np.arange(counts.sum()) + np.repeat(panel.edges[:-1] * WIDTH - counts.cumsum() + counts, counts)
+
+
+def _shape(model: Model) -> tuple[int, int]:
+    """The cells of w, and the rows of wins for each."""
+    return W_CELLS if "w" in model.varying else 1, int((model.mus + 1).sum())
 
 
 def _scored(trials: Trials) -> np.ndarray:

@@ -10,11 +10,10 @@ from choosery.learning.correlations import correlate
 from choosery.learning.dependence import Dependence, DependenceSource, as_dependence
 from choosery.learning.fitting import fit_traits
 from choosery.learning.joint import correlations_of
-from choosery.learning.likelihood import traits_table
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
-from choosery.learning.panel import panel_of
+from choosery.learning.panel import affordable_threads
 from choosery.learning.problems import ProblemsSource, parse_problems, people_of
-from choosery.learning.sampling import Effort, sample
+from choosery.learning.sampling import Effort, posterior_of
 from choosery.learning.simulation import played
 from choosery.learning.trials import Trials
 from choosery.learning.work import check_count, each
@@ -23,6 +22,7 @@ from choosery.runtime.seeds import stream
 # Chains' noise averages out over the repeats, so one chain each is enough.
 _EFFORT = Effort(1, 1200, 1200)
 _MOST_REPEATS, _LARGE_POPULATION = 10_000, 200_000
+_PAIR = ["first", "second"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +59,8 @@ def check_recovery(
     ``problems`` is a table of games or lotteries, which each of ``people`` (120 by default) plays in full,
     or a trials table, whose people get new traits and meet the payoffs that they saw.
     """
-    parsed, model, dependence = (
-        parse_problems(problems, explore_a),
-        as_model(model),
-        as_dependence(correlation),
-    )
+    parsed = parse_problems(problems, explore_a)
+    model, dependence = as_model(model), as_dependence(correlation)
     model.require_whole("The recovery check")
     check_count("repeats", repeats, 1, _MOST_REPEATS)
     if len(model.personal) < 2:
@@ -75,37 +72,27 @@ def check_recovery(
         truth = dependence.draw(model, rng, (len(names),)).T
         return _recover(played(parsed, names, truth, model, rng), truth, model, rng)
 
-    traits, pairs = (
-        pd.concat(part) for part in zip(*each(repeat, range(repeats), "Recovering", threads), strict=True)
-    )
+    threads = affordable_threads(len(names) * sum(problem.trials for problem in parsed), model, threads)
+    outcomes = each(repeat, range(repeats), "Recovering", threads)
+    traits, pairs = map(pd.concat, zip(*outcomes, strict=True))
     return Recovery(_trait_errors(traits), _pair_errors(pairs, dependence, model), len(names))
 
 
 def _recover(
     trials: Trials, truth: np.ndarray, model: Model, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    posterior = posterior_of(trials, model, _EFFORT, rng, 1)
     point = fit_traits(trials, model=model, threads=1)
-    posterior = sample(panel_of(trials, model, 1), model, True, _EFFORT, rng, 1)
     estimates = {
         "truth": truth,
         "point": point[list(TRAITS)].to_numpy(),
         "joint": model.traits_at(posterior.shares).mean(axis=0),
     }
-    traits = pd.concat(
-        {
-            name: pd.DataFrame(each, columns=TRAITS)[model.personal].stack()
-            for name, each in estimates.items()
-        },
-        axis=1,
-    )
-    pairs = (
-        correlations_of(posterior, model)
-        .set_index(["first", "second"])
-        .rename(columns={"correlation": "joint"})
-    )
-    return traits.droplevel(0), pairs.assign(
-        point=correlate(point).set_index(["first", "second"])["correlation"]
-    )
+    index = pd.Index(TRAITS * len(truth), name="trait")
+    traits = pd.DataFrame({name: values.ravel() for name, values in estimates.items()}, index)
+    pairs = correlations_of(posterior, model).set_index(_PAIR).rename(columns={"correlation": "joint"})
+    pairs["point"] = correlate(point).set_index(_PAIR)["correlation"]
+    return traits[index.isin(model.personal)], pairs
 
 
 def _trait_errors(traits: pd.DataFrame) -> pd.DataFrame:
@@ -116,29 +103,24 @@ def _trait_errors(traits: pd.DataFrame) -> pd.DataFrame:
             [rows.corr()["truth"].drop("truth").add_suffix("_correlation"), rmse.add_suffix("_rmse")]
         )
 
-    return traits.rename_axis("trait").groupby("trait", sort=False).apply(errors)
+    return traits.groupby("trait", sort=False).apply(errors)
 
 
 def _pair_errors(pairs: pd.DataFrame, dependence: Dependence, model: Model) -> pd.DataFrame:
     """Each method is held to its own truth: that of the normal scores, or that of the traits themselves."""
     everybody = dependence.draw(model, stream(0, "population"), (_LARGE_POPULATION,)).T
-    of_traits = correlate(traits_table([""] * len(everybody), everybody)).set_index(["first", "second"])
+    of_traits = correlate(pd.DataFrame(everybody, columns=TRAITS)).set_index(_PAIR)
     truth = dependence.correlations.stack().reindex(pairs.index)
     point_truth = of_traits["correlation"].reindex(pairs.index)
-    summary = (
-        pd.DataFrame(
-            {
-                "truth": truth,
-                "point_mean": pairs["point"],
-                "joint_mean": pairs["joint"],
-                "point_rmse": (pairs["point"] - point_truth) ** 2,
-                "joint_rmse": (pairs["joint"] - truth) ** 2,
-                "joint_width": pairs["high"] - pairs["low"],
-                "joint_coverage": (pairs["low"] <= truth) & (truth <= pairs["high"]),
-            }
-        )
-        .groupby(["first", "second"], sort=False)
-        .mean()
-    )
+    columns = {
+        "truth": truth,
+        "point_mean": pairs["point"],
+        "joint_mean": pairs["joint"],
+        "point_rmse": (pairs["point"] - point_truth) ** 2,
+        "joint_rmse": (pairs["joint"] - truth) ** 2,
+        "joint_width": pairs["high"] - pairs["low"],
+        "joint_coverage": (pairs["low"] <= truth) & (truth <= pairs["high"]),
+    }
+    summary = pd.DataFrame(columns).groupby(_PAIR, sort=False).mean()
     summary[["point_rmse", "joint_rmse"]] **= 0.5
     return summary.reset_index()

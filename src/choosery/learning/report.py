@@ -39,10 +39,8 @@ def write_report(
     """
     check_writable(path, trials if isinstance(trials, str | Path) else None)
     parsed, model = parse_trials(trials, explore_a), as_model(model)
-    point, joint = (
-        fit_traits(parsed, model=model, threads=threads),
-        fit_jointly(parsed, model=model, seed=seed, threads=threads),
-    )
+    point = fit_traits(parsed, model=model, threads=threads)
+    joint = fit_jointly(parsed, model=model, seed=seed, threads=threads)
     sections = [
         _summary(parsed, point, joint),
         _curves(parsed, joint, seed, threads),
@@ -52,10 +50,9 @@ def write_report(
     if can_regroup(parsed):
         sections.append(_groups(group_effects(parsed, model=model, seed=seed, threads=threads)))
     if compare:
-        sections.append(comparison_section(compare_models(parsed, model=model, seed=seed, threads=threads)))
-    Document(
-        "Learning from experience", f"{_name(model)} fitted to {Path(parsed.source).name}", sections
-    ).write(path)
+        sections.append(_comparison(compare_models(parsed, model=model, seed=seed, threads=threads)))
+    subtitle = f"{_name(model)} fitted to {Path(parsed.source).name}"
+    Document("Learning from experience", subtitle, sections).write(path)
     return joint
 
 
@@ -72,19 +69,12 @@ def _summary(trials: Trials, point: pd.DataFrame, joint: JointFit) -> Section:
         "Log-likelihood": float(point["log_likelihood"].sum()),
     }
     blocks: list[Block] = [Facts(figures), Verdict(joint.converged, *joint.verdict)]
-    for trait in joint.model.varying:
-        if (
-            trait not in ("mu", "rho")
-            and (share := (point[trait] >= joint.model.bounds[TRAITS.index(trait), 1]).mean())
-            > _CROWDED_BOUND
-        ):
-            blocks.append(
-                Verdict(
-                    None,
-                    f"{share:.0%} of people sit on the upper bound of {trait}.",
-                    "A model with wider bounds may fit them better.",
-                )
-            )
+    # Noise alone crowds mu and rho onto their bounds.
+    for trait in (trait for trait in joint.model.varying if trait not in ("mu", "rho")):
+        high = joint.model.bounds[TRAITS.index(trait), 1]
+        if high < 1 and (share := (point[trait] >= high).mean()) > _CROWDED_BOUND:
+            headline = f"{share:.0%} of people sit on the upper bound of {trait}."
+            blocks.append(Verdict(None, headline, "A model with wider bounds may fit them better."))
     if approximate := int(point["approximate"].sum()):
         blocks.append(
             f"For {approximate} people, w has too many steps to try them all, so their maximum is "
@@ -140,12 +130,8 @@ def correlations_section(point: pd.DataFrame, joint: JointFit, title: str = "Cor
         ),
     ]
     if len(joint.correlations):
-        blocks.insert(
-            1,
-            Chart(
-                "Correlations between traits.", charts.correlation_intervals(correlations, joint.correlations)
-            ),
-        )
+        figure = charts.correlation_intervals(correlations, joint.correlations)
+        blocks.insert(1, Chart("Correlations between traits.", figure))
         blocks.append(Table("Joint estimate, with 95% intervals", joint.correlations.round(3)))
     return Section(title, blocks)
 
@@ -165,9 +151,9 @@ def _groups(test: pd.DataFrame) -> Section:
     )
 
 
-def comparison_section(ranking: pd.DataFrame, title: str = "Fewer traits") -> Section:
+def _comparison(ranking: pd.DataFrame) -> Section:
     return Section(
-        title,
+        "Fewer traits",
         [
             "Each model predicts people's choices in problems that it was not fitted to. The gain is in "
             "log-likelihood, against all traits with correlations. nMSD scores average behaviour; lower is "

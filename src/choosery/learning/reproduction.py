@@ -11,10 +11,10 @@ from choosery.errors import InputError
 from choosery.io.tables import Source, read_table, write_table
 from choosery.learning import charts, claims, published
 from choosery.learning.calibration import calibrate, matched, score_against_independence
-from choosery.learning.comparison import full_candidates, ranked
+from choosery.learning.comparison import FOLDS, full_candidates, ranked
 from choosery.learning.dependence import as_dependence, draw_traits
 from choosery.learning.fitting import fit_traits
-from choosery.learning.joint import fit_jointly
+from choosery.learning.joint import JointFit, fit_jointly
 from choosery.learning.model import Model
 from choosery.learning.problems import Problem, parse_problems, random_games
 from choosery.learning.report import correlations_section, headed
@@ -43,6 +43,8 @@ _PAPER, _QUICK = _Size(120, 40, 5, 20_000), _Size(48, 16, 3, 4_000)
 
 @dataclass
 class Reproduction:
+    """The verdicts and the figures behind them, which grow as the study runs."""
+
     report: Path
     findings: list[Finding] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
@@ -77,9 +79,9 @@ def reproduce_traits(
     if real is None:
         result.findings.append(claims.WITHOUT_REAL_TRIALS)
     else:
-        result.findings.append(
-            claims.people_correlate(_fit(result, real, "real", seed, threads), Path(real.source).name)
-        )
+        name = Path(real.source).name
+        point, _ = _fit(result, real, "real", f"the people of {name}", seed, threads)
+        result.findings.append(claims.people_correlate(point, name))
     scores = None
     if competition:
         problems, target, sets = competition
@@ -112,12 +114,12 @@ def _read_competition(
 def _simulated_study(result: Reproduction, size: _Size, seed: int, threads: int | None) -> None:
     games = random_games(2 * size.games, seed=seed)
     first, second = games[: size.games], games[size.games :]
-    estimation, later = (
-        _experiment(first, size.people, seed, "E"),
-        _experiment(second, size.people, seed, "C"),
-    )
+    estimation = _experiment(first, size.people, seed, "E")
+    later = _experiment(second, size.people, seed, "C")
     _average_behaviour(result, first, size, seed, threads)
-    _fit(result, parse_trials(estimation), "simulated", seed, threads)
+    who = "simulated players with the published L"
+    point, joint = _fit(result, parse_trials(estimation), "simulated", who, seed, threads)
+    result.findings.append(claims.estimates_reveal(point, joint))
     found = calibrate(
         games,
         pd.concat([estimation, later]),
@@ -164,23 +166,17 @@ def _average_behaviour(
     )
 
 
-def _fit(result: Reproduction, trials: Trials, kind: str, seed: int, threads: int | None) -> pd.DataFrame:
+def _fit(
+    result: Reproduction, trials: Trials, kind: str, who: str, seed: int, threads: int | None
+) -> tuple[pd.DataFrame, JointFit]:
     point, joint = fit_traits(trials, threads=threads), fit_jointly(trials, seed=seed, threads=threads)
-    who = (
-        "simulated players with the published L"
-        if kind == "simulated"
-        else f"the people of {Path(trials.source).name}"
-    )
-    if kind == "simulated":
-        result.findings.append(claims.estimates_reveal(point, joint))
     if len(trials.problems) > 1:
-        result.findings.append(
-            claims.individuals_gain(ranked(trials, full_candidates(joint.model), None, 3, seed, threads), who)
-        )
+        ranking = ranked(trials, full_candidates(joint.model), None, FOLDS, seed, threads)
+        result.findings.append(claims.individuals_gain(ranking, who))
     result.tables |= {f"{kind}_traits": point, f"{kind}_correlations": joint.correlations}
     result.sections.append(correlations_section(point, joint, f"Correlations among {who}"))
     result.converged &= joint.converged
-    return point
+    return point, joint
 
 
 def _write(result: Reproduction, size: _Size, inputs: list[str | Path]) -> None:

@@ -1,19 +1,24 @@
 """Run the Markov chains of the joint estimate until they are precise enough."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
 
+from choosery.errors import InputError, listed
 from choosery.kernels.lanes import WIDTH
 from choosery.kernels.learning.hierarchy import Chain, advance
 from choosery.kernels.learning.panel import Layout, Panel, add_chances
 from choosery.learning.model import TRAITS, Model
+from choosery.learning.panel import panel_of
+from choosery.learning.trials import Trials
 from choosery.learning.work import checkpoint, each
 
 _WARM_UP, _SWEEPS_PER_CALL = 300, 5
 _LEAST_ESS, _MOST_RHAT = 200, 1.03
-_KEPT_OF_PEOPLE = 400
+# Draws of everybody's traits: fewer are kept when there are many people, to bound the memory.
+_MOST_KEPT, _LEAST_KEPT, _KEPT_IN_ALL = 400, 40, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Posterior:
     covariances: np.ndarray
     shares: np.ndarray
     """[draw, person, trait], thinned: where each trait lies between its bounds."""
+    unexplained: np.ndarray
+    """The people for whom some chain found no traits that allow their choices."""
 
     @property
     def sds(self) -> np.ndarray:
@@ -80,10 +87,11 @@ def sample(
 ) -> Posterior:
     layout = _layout(model, correlated)
     runs = [_Run(panel, layout, len(model.personal), own) for own in rng.spawn(effort.chains)]
+    kept = min(max(_KEPT_IN_ALL // (len(panel.edges) - 1), _LEAST_KEPT), _MOST_KEPT) // effort.chains
     sweeps = effort.sweeps
     while True:
         each(
-            lambda run, sweeps=sweeps: run.extend(sweeps, _KEPT_OF_PEOPLE // effort.chains),
+            partial(_Run.extend, sweeps=sweeps, most_kept=kept),
             runs,
             "Sampling",
             threads,
@@ -93,10 +101,25 @@ def sample(
             np.array([np.concatenate(run.means) for run in runs]),
             np.array([np.concatenate(run.covariances) for run in runs]),
             np.array([shares for run in runs for shares in run.shares]),
+            np.flatnonzero(np.isinf([run.chain.fits for run in runs]).any(axis=0)),
         )
-        if sweeps >= effort.most_sweeps or is_converged(*posterior.diagnose()):
+        if sweeps >= effort.most_sweeps or len(posterior.unexplained) or is_converged(*posterior.diagnose()):
             return posterior
-        sweeps *= 2
+        sweeps = min(sweeps * 3 // 2, effort.most_sweeps)
+
+
+def posterior_of(
+    trials: Trials, model: Model, effort: Effort, rng: np.random.Generator, threads: int | None
+) -> Posterior:
+    """With correlations, refusing people whom the model cannot explain."""
+    posterior = sample(panel_of(trials, model, threads), model, True, effort, rng, threads)
+    if len(posterior.unexplained):
+        raise InputError(
+            f"{trials.source}: person {listed(trials.people[each] for each in posterior.unexplained)} made "
+            "choices that the model makes impossible. Let epsilon rise above 0, and keep explore_a away "
+            "from 0 and 1."
+        )
+    return posterior
 
 
 def _layout(model: Model, correlated: bool) -> Layout:

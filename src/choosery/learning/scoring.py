@@ -22,7 +22,6 @@ def observed_statistics(
     problems: ProblemsSource | None = None,
     *,
     blocks: int | None = 2,
-    explore_a: float | None = None,
 ) -> pd.DataFrame:
     """What people did in each problem and block, in the form of `simulate_statistics`.
 
@@ -32,7 +31,7 @@ def observed_statistics(
     check_blocks(blocks)
     # No statistic depends on the chance of A when exploring, so it need not be given.
     table = trials if isinstance(trials, Trials) else read_table(trials).without("explore_a")
-    parsed, known = parse_trials(table, 0.5), [] if problems is None else parse_problems(problems, explore_a)
+    parsed, known = parse_trials(table, 0.5), [] if problems is None else parse_problems(problems)
     games = {game.name: game for game in known if isinstance(game, Game)}
     alone = ((each, each.rows[:, None]) for each in recordings(parsed) if isinstance(each, Recording))
 
