@@ -52,3 +52,9 @@ from .simulate.respondents import simulate_choices as simulate_choices
 from .simulate.respondents import simulate_respondents as simulate_respondents
 from .survey.app import survey_app as survey_app
 from .survey.export import export_answers as export_answers
+from .comparison.comparing import Comparison as Comparison
+from .comparison.comparing import Truth as Truth
+from .comparison.comparing import run_study as run_study
+from .comparison.complexity.reproduction import reproduce_complexity as reproduce_complexity
+from .estimate.learnt_prior import learn_prior as learn_prior
+from .design.policies import make_policy as make_policy

@@ -44,3 +44,9 @@ def test_a_study_of_ones_own_is_never_overwritten(command, run):
     refused = run(*command)
     assert (refused.status, Path("mine/study.toml").read_text()) == (2, 'title = "Mine"')
     assert "Choose another folder" in refused.err
+
+
+def test_the_readme_study_reads_swissmetro_as_distributed(run, shared):
+    study, data = EXAMPLES / "swissmetro" / "study.toml", shared / "data" / "swissmetro.dat"
+    fitted = run("fit", study, data, "--method", "logit", "--json")
+    assert fitted.json["log_likelihood"] == pytest.approx(-5082.485, abs=0.001)

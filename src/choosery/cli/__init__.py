@@ -1,5 +1,7 @@
 """The ``choosery`` command: a thin shell over the library."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -38,6 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # choosery runs its own threads; BLAS threads on top of them only slow its small matrices.
     for variable in "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS":
         os.environ.setdefault(variable, "1")
+    # Otherwise a quick command spends much of its time collecting the libraries' long-lived objects.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("choosery").setLevel(logging.INFO)
     try:
