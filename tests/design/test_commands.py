@@ -42,10 +42,11 @@ def test_weak_priors_are_announced(run):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["design", "study.toml", "--effort", 0], "effort"),
-        (["design", "study.toml", "--time-limit", 0], "time limit"),
-        (["design", "study.toml", "--extend", "design.csv"], "also uses that file"),
-        (["design", "bare.toml"], "say how many tasks"),
+        (["design", "study.toml", "--effort", 0, "--out", "design.csv"], "effort"),
+        (["design", "study.toml", "--time-limit", 0, "--out", "design.csv"], "time limit"),
+        (["design", "study.toml", "--extend", "design.csv", "--out", "design.csv"], "also uses that file"),
+        (["design", "bare.toml", "--out", "design.csv"], "say how many tasks"),
+        (["design", "study.toml"], "may be in use"),
         (["evaluate", "study.toml", "absent.csv"], "absent.csv"),
         (["power", "study.toml", "--power", 80], "fractions"),
         (["power", "study.toml", "--out", "plot.docx"], ".png"),

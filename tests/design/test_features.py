@@ -159,6 +159,7 @@ def test_blocks_are_balanced_and_hold_outs_are_apart(criterion):
         counts = pd.crosstab(asked["version"], asked[name])
         assert np.ptp(counts.sum().to_numpy()) <= 1 + (criterion == "individual")
         assert np.ptp(counts.to_numpy()) <= 2
+        assert np.ptp(pd.crosstab(asked["alternative"], asked[name]).to_numpy()) <= 5
 
 
 @pytest.mark.parametrize("criterion", ["pooled", "individual"])

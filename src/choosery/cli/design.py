@@ -11,7 +11,7 @@ def design(
     study: Path,
     /,
     *,
-    out: Path = Path("design.csv"),
+    out: Path | None = None,
     report: Path | None = None,
     extend: Path | None = None,
     prior: Path | None = None,
@@ -30,7 +30,7 @@ def design(
     study
         The study file.
     out
-        Where to write the design.
+        Where to write the design. Default: design.csv, unless it exists.
     report
         Where to write a page about it.
     extend
@@ -46,9 +46,14 @@ def design(
     from choosery.design.costs import rule_costs
     from choosery.design.evaluation import ERROR_NAMES, Evaluation
     from choosery.design.search import Search
+    from choosery.errors import InputError
     from choosery.io.tables import write_table
     from choosery.runtime.writing import check_writable
 
+    if out is None and (out := Path("design.csv")).exists():
+        raise InputError(
+            f"{out}: exists, and may be in use. Give --out {out} to replace it, or another name."
+        )
     check_writable(out, study, extend, prior)
     if report:
         check_writable(report, study, extend, prior, out)

@@ -1,4 +1,6 @@
-"""Split tasks into versions that each show the levels about equally often."""
+"""Spread the levels evenly over versions and over positions, which changes no task's information."""
+
+from itertools import combinations
 
 import numpy as np
 
@@ -56,3 +58,22 @@ def _annealed(
             fits[home[j]] -= moved
             home[i], home[j] = home[j], a
     return home
+
+
+def balanced_positions(space: TaskSpace, groups: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Let alike alternatives trade places within tasks, so that no level leans to one position."""
+    levels, attributes = levels.copy(), np.arange(levels.shape[2])
+    pairs = [(i, j) for i, j in combinations(range(len(groups)), 2) if groups[i] == groups[j] >= 0]
+    for i, j in pairs * int(np.clip(_STEPS // max(len(levels) * len(pairs), 1), 1, 4)):
+        traded = levels.copy()
+        traded[:, [i, j]] = levels[:, [j, i]]
+        lead = np.zeros(space.rules.values.shape)
+        np.add.at(lead, (attributes, levels[:, i]), 1)
+        np.add.at(lead, (attributes, levels[:, j]), -1)
+        for t in np.flatnonzero(~space.faults(traded)["constraints"]):
+            mine, theirs = (attributes, levels[t, i]), (attributes, levels[t, j])
+            if (lead[mine] - lead[theirs]).sum() > 2 * (levels[t, i] != levels[t, j]).sum():
+                lead[mine] -= 2
+                lead[theirs] += 2
+                levels[t] = traded[t]
+    return levels

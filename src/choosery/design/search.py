@@ -14,7 +14,7 @@ from choosery.core.admissible import TaskSpace
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.baselines import neutral_criterion
-from choosery.design.blocks import balanced_versions, level_features
+from choosery.design.blocks import balanced_positions, balanced_versions, level_features
 from choosery.design.criterion import Criterion
 from choosery.design.exchanger import Exchanger, Given
 from choosery.design.personal import holdout_levels
@@ -94,7 +94,7 @@ class Search:
             began = time.monotonic()
             session = Session(self.seed, self.effort, run, advance, Stop(began + (time_limit or math.inf)))
             tasks = self._tasks(session)
-            # The individual criterion may neglect a coefficient that has little variance, but a fit needs all.
+            # The individual criterion may neglect a coefficient of little variance, but a fit needs all.
             if (neglected := self._neglected(tasks)) and not session.stop():
                 tasks = replace(self, vague=neglected)._tasks(session)
         return Found(self.study, tasks, time.monotonic() - began, session.stop)
@@ -139,7 +139,10 @@ class Search:
 
     def _tasks(self, session: Session) -> Tasks:
         way = self._each_version if self._exchanger.criterion.by_version else self._all_together
-        return self._assembled(*way(session))
+        levels, version = way(session)
+        if self._exchanger.balanced and self.study.experiment.rules.algorithm != "random":
+            levels = balanced_positions(self._space, self._exchanger.groups, levels)
+        return self._assembled(levels, version)
 
     def _neglected(self, tasks: Tasks) -> tuple[str, ...]:
         criterion, shape = self._exchanger.criterion, self.shape

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,7 +23,7 @@ _STARTS, _SWEEPS = 8, 100
 _POINT_PRIOR_FACTOR = 12
 _LEAST_WORK, _MOST_WORK = 3e7, 5e9
 _QUICK_SWEEPS = 4
-_FINALISTS = 2
+_FINALISTS, _POLISHING_SHARE, _MOST_FINAL_BLOCKS = 2, 0.2, 128
 
 
 @dataclass
@@ -92,7 +92,9 @@ class Contest:
     parts: int = 1
 
     def __post_init__(self) -> None:
-        self._plan = plan_for(self.exchanger, max(64 // self.parts, 16), max(128 // self.parts, 8))
+        self._plan, self._starts, self._sweeps = _budget(
+            self.exchanger, max(self.count, 1), self.session.effort, self.parts
+        )
         self._states = {0: self.exchanger.start(self.count, self._rng(0, "start"), self.given)}
         self._scores: dict[int, float] = {}
         self._worth = 0.0
@@ -113,16 +115,8 @@ class Contest:
     def improve(self) -> None:
         if not self._scores:
             return
-        starts, sweeps = _effort(self.exchanger, self._plan, self.count, self.session.effort, self.parts)
-
-        def cool(n: int) -> None:
-            if not self.session.stop():
-                state = self.exchanger.start(self.count, self._rng(n, "start"), self.given)
-                self._follow(n, state, self._plan.cooling(sweeps, self._rng(n, "schedule")))
-                self.session.advance(1 / starts / self.parts)
-
         with self.session.stop.on_interrupt():
-            self.session.run(cool, range(1, starts + 1))
+            self.session.run(self._cool, range(1, self._starts + 1))
             self.session.run(self._polish, self._ranking()[:_FINALISTS])
 
     @cached_property
@@ -136,6 +130,12 @@ class Contest:
 
     def _rng(self, n: int, purpose: str) -> np.random.Generator:
         return stream(self.session.seed, purpose, self.part, n)
+
+    def _cool(self, n: int) -> None:
+        if not self.session.stop():
+            state = self.exchanger.start(self.count, self._rng(n, "start"), self.given)
+            self._follow(n, state, self._plan.cooling(self._sweeps, self._rng(n, "schedule")))
+            self.session.advance(1 / self._starts / self.parts)
 
     def _polish(self, n: int) -> None:
         # On a copy, so that Ctrl-C never meets a design that is half changed.
@@ -154,12 +154,18 @@ class Contest:
         self._scores[n] = exchanger.goal.free * error + FINAL_PENALTY * self._worth * squares
 
 
-def _effort(exchanger: Exchanger, plan: Plan, count: int, effort: float, parts: int) -> tuple[int, int]:
-    """The number of starts, and of cooling sweeps in each."""
+def _budget(exchanger: Exchanger, count: int, effort: float, parts: int) -> tuple[Plan, int, int]:
+    """The plan, the number of starts, and the number of cooling sweeps in each."""
+    plan = plan_for(exchanger, int(np.clip(64 * effort / parts, 16, 64)), _MOST_FINAL_BLOCKS)
     rows = plan.cooling(_SWEEPS, np.random.default_rng(0))
     start = count * len(rows) * exchanger.visit_work(rows[:, BLOCKS].mean(), rows[:, MOVES].mean())
-    usual = _STARTS * start * (_POINT_PRIOR_FACTOR if plan.groups == 1 else 1)
+    usual = _STARTS * start
+    if not exchanger.criterion.uncertain.any():
+        usual = max(usual, min(_POINT_PRIOR_FACTOR * usual, _MOST_WORK / 3 / parts))
     work = np.clip(usual, _LEAST_WORK / parts, _MOST_WORK / parts) * effort
     # More work goes equally to more starts and to longer ones. An even number suits two threads.
     starts = 2 * max(1, round(math.sqrt(work / start * _STARTS) / 2))
-    return starts, max(_QUICK_SWEEPS, round(_SWEEPS * work / start / starts))
+    per_block = exchanger.visit_work(1, plan.all_moves) - exchanger.visit_work(0, plan.all_moves)
+    affordable = _POLISHING_SHARE * work / (per_block * count * len(plan.polishing()) * _FINALISTS)
+    plan = replace(plan, final=min(plan.final, max(2 * plan.group, int(affordable))))
+    return plan, starts, max(_QUICK_SWEEPS, round(_SWEEPS * work / start / starts))

@@ -63,7 +63,7 @@ def _levels(evaluation: Evaluation) -> list[Block]:
         balance = balance.iloc[:, :-2]
     return [
         Table("How often each level is shown", balance, folded=len(balance) > 40),
-        Table("Overlap: the share of tasks in which an attribute has", evaluation.overlap),
+        Table("Overlap, as shares of the tasks", evaluation.overlap),
     ]
 
 
@@ -103,7 +103,7 @@ def _shares(evaluation: Evaluation) -> list[Block]:
     with chart(height=2.6, half=True) as (means, (axes,)):
         axes.barh(shares.columns[::-1], shares.mean()[::-1])
         axes.set(xlabel="Mean share over tasks", ylabel="Alternative")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=PercentFormatter(1, 0))
     return [
         f"In {(favourite > _FOREGONE).sum()} of {len(shares)} tasks, over {_FOREGONE:.0%} of people should "
         "pick the same alternative. Such tasks tell little.",
