@@ -210,7 +210,7 @@ def _losses(
         traits, columns, losses = np.empty((len(TRAITS), *session.seats)), np.zeros((len(TRAITS),) * 2), []
         for candidate in candidates:
             checkpoint()
-            for trait in np.flatnonzero((candidate.loadings != columns).any(axis=0)):
+            for trait in np.flatnonzero((candidate.loadings != columns).any(axis=0)).tolist():
                 traits[trait] = candidate.trait(model, trait, normals)
             columns = candidate.loadings
             by_group = np.moveaxis(tallied(problem, session.play(traits), edges), -1, 1)

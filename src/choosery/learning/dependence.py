@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -79,7 +80,7 @@ class Dependence:
         return np.array([self.trait(model, trait, normals) for trait in range(len(TRAITS))])
 
 
-DependenceSource = Dependence | str | Path | pd.DataFrame | np.ndarray | None
+DependenceSource: TypeAlias = Dependence | str | Path | pd.DataFrame | np.ndarray | None
 
 
 def as_dependence(source: DependenceSource) -> Dependence:
@@ -98,7 +99,7 @@ def as_dependence(source: DependenceSource) -> Dependence:
 
 
 def draw_traits(
-    people: int, *, correlation: DependenceSource = None, model: ModelSource = None, seed: int = 0
+    people: int, *, correlation: DependenceSource: TypeAlias = None, model: ModelSource = None, seed: int = 0
 ) -> pd.DataFrame:
     """A traits table of simulated people, each trait uniform between the model's bounds.
 

@@ -45,8 +45,8 @@ def most_likely(history: History, model: Model) -> tuple[Peak, bool]:
     """The maximum, and whether it is approximate."""
     boxes, (least_w, most_w) = boxes_within(model.bounds, history), model.bounds[W]
     searches, peaks = [], []
-    for mu in model.mus:
-        turns = history.turns(int(mu), most_w + _SAME_W, MOST_STEPS) if least_w < most_w else None
+    for mu in model.mus.tolist():
+        turns = history.turns(mu, most_w + _SAME_W, MOST_STEPS) if least_w < most_w else None
         if turns is None:
             peaks.append(_refine_grid(history, mu, model.bounds[W], boxes))
         else:
@@ -85,12 +85,13 @@ def boxes_within(bounds: np.ndarray, history: History) -> np.ndarray:
     cuts = [low if low > LOG_ZERO else min(floor, high)]
     cuts += [cut for cut in _LOG_PI_CUTS if cuts[0] < cut < high]
     pis = [(low, low)] * (low == LOG_ZERO < high) + list(pairwise([*cuts, high]))[::-1]
-    rhos = _pieces(*bounds[RHO], least=2 if history.scored < _FEW_TRIALS else 1)
-    boxes = product(_pieces(*bounds[EPSILON], least=1), pis, rhos)
+    rhos = _pieces(bounds[RHO], least=2 if history.scored < _FEW_TRIALS else 1)
+    boxes = product(_pieces(bounds[EPSILON], least=1), pis, rhos)
     return np.array(list(boxes)).transpose(0, 2, 1).copy()
 
 
-def _pieces(low: float, high: float, least: int) -> list[tuple[float, float]]:
+def _pieces(bounds: np.ndarray, least: int) -> list[tuple[float, float]]:
+    low, high = bounds
     count = max(least, math.ceil((high - low) / _WIDEST_BOX)) if low < high else 1
     return list(pairwise([*(low + (high - low) * piece / count for piece in range(count)), high]))
 
@@ -146,7 +147,7 @@ class _StepSearch:
 
 
 def _refine_grid(history: History, mu: int, w_bounds: np.ndarray, boxes: np.ndarray) -> Peak:
-    ws, spacing = np.linspace(*w_bounds, _GRID, retstep=True)
+    ws, spacing = np.linspace(w_bounds[0], w_bounds[1], _GRID, retstep=True)
     peaks = peaks_at(history, mu, np.unique(ws), boxes)
     for _ in range(_REFINEMENTS if spacing else 0):
         spacing /= 5

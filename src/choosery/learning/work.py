@@ -8,7 +8,8 @@ from choosery.errors import InputError, LimitError
 from choosery.runtime.progress import progress
 from choosery.runtime.threads import thread_pool
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 _this_thread = threading.local()
 
