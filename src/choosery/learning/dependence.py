@@ -99,7 +99,7 @@ def as_dependence(source: DependenceSource) -> Dependence:
 
 
 def draw_traits(
-    people: int, *, correlation: DependenceSource: TypeAlias = None, model: ModelSource = None, seed: int = 0
+    people: int, *, correlation: DependenceSource = None, model: ModelSource = None, seed: int = 0
 ) -> pd.DataFrame:
     """A traits table of simulated people, each trait uniform between the model's bounds.
 
