@@ -33,8 +33,9 @@ AREAS = {
 }
 INTRODUCTION = """# Benchmarks
 
-This page is written by `uv run --group test python -m benchmarks`; name areas ({areas}) to run only those.
-Each ratio compares two timings from the same run. Peers need R with bayesm, and uv to install the Python ones.
+This page is written by `uv run --group test python -m benchmarks`. To run only some areas, name them:
+{areas}.
+Each ratio compares two timings from one run. Peers need R with bayesm, and uv to install the Python ones.
 The public data sets are not shipped: see [Contributing](contributing.md).
 
 Measured on {cores} cores ({cpu}, {system}), with Python {python} and numba {numba}.

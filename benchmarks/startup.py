@@ -1,6 +1,7 @@
 """Whole commands are timed from start to exit, with every core. Cold means with no compiled kernels. For
-other CPUs, the kernels are compiled for AVX2 alone and for the generic target, and a one-thread hierarchical Bayes
-fit of the demo's simulated answers is timed, after compiling, beside the same fit compiled for this CPU.
+other CPUs, the kernels are compiled for AVX2 alone and for the generic target, and a one-thread
+hierarchical Bayes fit of the demo's simulated answers is timed, after compiling, beside the same fit
+compiled for this CPU.
 """
 
 import sys

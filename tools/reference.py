@@ -17,14 +17,15 @@ DOCS = Path(__file__).parents[1] / "docs"
 _KINDS = {"string": "text", "integer": "whole number", "boolean": "true or false", "object": "table"}
 _STUDY_INTRODUCTION = """# Study file
 
-A study is one TOML file; `choosery init` writes a commented one. Everything is matched by name, and an unknown key
-is an error that suggests the nearest one. Editors can check a file against [the JSON schema](study.schema.json).
+A study is one TOML file; `choosery init` writes a commented one. Everything is matched by name, and an
+unknown key is an error that suggests the nearest one. Editors can check a file against
+[the JSON schema](study.schema.json).
 A study file may have up to 16 MB, 200 attributes, 1,000 levels an attribute and 500 coefficients.
 
 | Coefficient | Name |
 | --- | --- |
 | A linear attribute | `price` |
-| A level, under dummy coding (the first is the base) or effects coding (the last is minus the sum) | `seat.wide` |
+| A level; dummy coding leaves out the first, and effects coding the last | `seat.wide` |
 | An attribute of one alternative | `time.bus` |
 | An interaction | `price:seat.wide` |
 | A constant | `constant.train` |

@@ -16,11 +16,16 @@ from .analysis.sensitivity import price_curves as price_curves
 from .analysis.tastes import attribute_importance as attribute_importance
 from .analysis.tastes import part_worths as part_worths
 from .analysis.wtp import willingness_to_pay as willingness_to_pay
+from .comparison.comparing import Comparison as Comparison
+from .comparison.comparing import Truth as Truth
+from .comparison.comparing import run_study as run_study
+from .comparison.complexity.reproduction import reproduce_complexity as reproduce_complexity
 from .comparison.power import power_analysis as power_analysis
 from .core.fit import Fit as Fit
 from .core.population import Population as Population
 from .core.study import Study as Study
 from .design.evaluation import evaluate_design as evaluate_design
+from .design.policies import make_policy as make_policy
 from .design.search import SearchInterrupted as SearchInterrupted
 from .design.search import find_design as find_design
 from .errors import ChooseryError as ChooseryError
@@ -32,6 +37,7 @@ from .estimate.bayes.priors import WeakPrior as WeakPrior
 from .estimate.classes import LatentClass as LatentClass
 from .estimate.classes import class_probabilities as class_probabilities
 from .estimate.fitting import fit as fit
+from .estimate.learnt_prior import learn_prior as learn_prior
 from .estimate.logit import MaximumLikelihood as MaximumLikelihood
 from .estimate.mixed import MixedLogit as MixedLogit
 from .io.choices import read_choices as read_choices
@@ -52,9 +58,3 @@ from .simulate.respondents import simulate_choices as simulate_choices
 from .simulate.respondents import simulate_respondents as simulate_respondents
 from .survey.app import survey_app as survey_app
 from .survey.export import export_answers as export_answers
-from .comparison.comparing import Comparison as Comparison
-from .comparison.comparing import Truth as Truth
-from .comparison.comparing import run_study as run_study
-from .comparison.complexity.reproduction import reproduce_complexity as reproduce_complexity
-from .estimate.learnt_prior import learn_prior as learn_prior
-from .design.policies import make_policy as make_policy
