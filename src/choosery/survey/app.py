@@ -12,7 +12,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from choosery.core.study import Study
-from choosery.survey.fieldwork import DesignSource, Fieldwork, open_fieldwork
+from choosery.io.tables import Source
+from choosery.survey.fieldwork import Fieldwork, open_fieldwork
 from choosery.survey.refits import Refits
 from choosery.survey.storage.database import StorageError
 from choosery.survey.web.assets import Assets
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def survey_app(
-    study: Study, database: str | Path | None = None, *, design: DesignSource = None, seed: int | None = None
+    study: Study, database: str | Path | None = None, *, design: Source | None = None, seed: int | None = None
 ) -> FastAPI:
     """The web survey, ready for any ASGI server or to be mounted in a larger application.
 

@@ -121,7 +121,9 @@ def _answered_tasks(connection: sa.Connection, study: Study) -> tuple[Tasks, dic
         STEP: float,
         "seconds": float,
     }
-    context = {name: np.array([row[c] for row in rows], kind) for c, (name, kind) in enumerate(kinds.items())}
+    context: dict[str, np.ndarray] = {
+        name: np.array([row[c] for row in rows], kind) for c, (name, kind) in enumerate(kinds.items())
+    }
     if not experiment.rules.dual_response:
         del context["declined"]
     position = np.full((len(rows), slots), np.nan)

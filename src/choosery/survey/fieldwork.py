@@ -5,14 +5,13 @@ import secrets
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import pandas as pd
-
 from choosery.core.settings.survey import SurveySettings
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.policies import make_policy
 from choosery.errors import InputError, listed
 from choosery.io.designs import parse_design
+from choosery.io.tables import Source
 from choosery.runtime.progress import progress
 from choosery.survey.changes import design_changes
 from choosery.survey.flow import Page, page_sequence
@@ -24,8 +23,6 @@ from choosery.survey.storage.priors import StoredPriors
 from choosery.survey.tasks import TaskSource
 
 log = logging.getLogger(__name__)
-
-DesignSource = pd.DataFrame | str | Path | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +39,7 @@ class Fieldwork:
 
 
 def open_fieldwork(
-    study: Study, database: str | Path | None = None, design: DesignSource = None, seed: int | None = None
+    study: Study, database: str | Path | None = None, design: Source | None = None, seed: int | None = None
 ) -> Fieldwork:
     items = study_items(study)
     given = _given_design(study, design)
@@ -64,7 +61,7 @@ def open_fieldwork(
         raise
 
 
-def _given_design(study: Study, design: DesignSource) -> Tasks | None:
+def _given_design(study: Study, design: Source | None) -> Tasks | None:
     _ = study.experiment.options  # Refuses a study that lacks levels or alternatives.
     if design is None:
         return None

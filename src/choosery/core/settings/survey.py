@@ -29,7 +29,7 @@ class QuestionSettings(Section):
     """A hint under the question."""
     kind: QuestionKind | None = None
     """One option, several options, a number or free text. Default: choice with options, else number."""
-    options: tuple[Name, ...] | None = Field(None, min_length=1, max_length=1000)
+    options: tuple[Name, ...] | None = Field(default=None, min_length=1, max_length=1000)
     """The answers as they are exported. Default: the levels of the covariate with this name."""
     labels: dict[str, str] = Field(default_factory=dict)
     """The text that respondents see for each option."""
@@ -43,7 +43,7 @@ class QuestionSettings(Section):
     """Whether it must be answered."""
     when: Literal["before", "after"] = "before"
     """Whether it is asked before the choice tasks or after them."""
-    accept: tuple[Name, ...] | None = Field(None, min_length=1)
+    accept: tuple[Name, ...] | None = Field(default=None, min_length=1)
     """Screening: only people who pick one of these options go on."""
     accept_range: tuple[float, float] | None = None
     """Screening: only people whose number is in this range go on."""
@@ -109,9 +109,9 @@ class SurveySettings(Section):
     """Ask this many of each person's first tasks again at the end, to check their consistency."""
     attention_tasks: int = Field(0, ge=0, le=20)
     """Tasks that tell the person which alternative to pick."""
-    speeder_seconds: float | None = Field(None, ge=0)
+    speeder_seconds: float | None = Field(default=None, ge=0)
     """Flag people whose median time on a task is less. Default: a third of the usual time, at least 1."""
-    target: int | None = Field(None, ge=1)
+    target: int | None = Field(default=None, ge=1)
     """The number of completes wanted. Later arrivals are over quota."""
     questions: dict[str, QuestionSettings] = Field(default_factory=dict, max_length=200)
     """Screening and background questions. Covariates and pivots without one get a plain question."""

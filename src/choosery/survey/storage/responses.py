@@ -53,7 +53,8 @@ def add(database: Database, respondent: Respondent) -> Respondent:
     with database.writing(alone=True) as connection:
         if respondent.panel_id and (known := by_panel_id(connection, respondent.panel_id)):
             return known
-        return replace(respondent, number=connection.execute(_ADD_RESPONDENT, given).inserted_primary_key[0])
+        (number,) = connection.execute(_ADD_RESPONDENT, given).inserted_primary_key or ()
+        return replace(respondent, number=number)
 
 
 def turn_page(connection: sa.Connection, moved: Respondent, answer: Answer | None) -> bool:

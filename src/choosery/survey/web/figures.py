@@ -39,9 +39,9 @@ def with_bars(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _stages(pages: tuple[Page, ...], counts: Counts) -> list[Stage]:
     last_seen: Counter[int] = Counter()
-    for (page, outcome), people in counts.stopped.items():
+    for (number, outcome), people in counts.stopped.items():
         # An ending takes the place of the page after the last one answered.
-        last_seen[page - (outcome is not None)] += people
+        last_seen[number - (outcome is not None)] += people
     reached, stages = sum(people for page, people in last_seen.items() if page >= 0), []
     for number, page in enumerate(pages):
         stages.append(Stage(_name(page), reached, counts.stopped.get((number, None), 0)))
