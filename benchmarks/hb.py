@@ -3,7 +3,8 @@ that the fit takes, warm-up included, on one thread. Against bayesm, both sides 
 and the same estimator of ESS. bayesm runs one chain of 8,000 iterations, of which the first fifth is
 dropped; its figure is noisy at that length. choosery's is the median over three seeds, and its time also
 covers diagnostics and each person's estimates. Rows marked "to convergence" are whole commands under
-defaults, on every core. Their simulated people answer 12 tasks of 4 alternatives.
+defaults, on every core. Their simulated people answer 12 tasks of 4 alternatives. The cost of complexity is
+the plain model's speed over that of the model with complexity, on the same answers.
 """
 
 import shutil

@@ -109,6 +109,13 @@ def test_tastes_stated_far_from_the_data_get_a_note(answers, fit):
     assert not fit.notes
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_chains_agree_when_a_varying_measure_is_far_from_its_centre(answers, seed):
+    far = STUDY.changed(model={"centre": {"tradeoffs": -25.0}})
+    fit = choosery.fit(far, answers, HierarchicalBayes(warm_up=80, draws=100), seed=seed, threads=1)
+    assert fit.tables["Convergence"]["rhat"][:4].max() < 1.1
+
+
 def test_lognormal_people_all_have_the_sign(answers):
     study = STUDY.changed(prior=None, model={"lognormal": {"price": "negative"}, "common": ["complexity"]})
     people = choosery.fit(study, answers, QUICK, threads=1).individuals

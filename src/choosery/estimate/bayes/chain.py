@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from choosery.estimate.bayes.priors import reach
 from choosery.estimate.bayes.problem import Problem
 from choosery.kernels.bayes import arrays
 from choosery.kernels.bayes.sweeps import run_sweeps
@@ -78,7 +79,9 @@ def _lanes(*shape: int) -> np.ndarray:
 def _dispersed_start(problem: Problem, rng: np.random.Generator) -> arrays.State:
     """A random population, of about the size that real tastes have in internal units."""
     panel, model = problem.panel, problem.scaled.model
-    size = np.append(np.where(model.signs, 0.4, 0.8), np.full(len(model.measures), 0.1))
+    size = np.append(np.where(model.signs, 0.4, 0.8), np.full(len(model.measures), 0.1)) / reach(
+        problem.scaled
+    )
     free = np.zeros(len(problem.free_means))
     free[: len(size)] = size * rng.standard_normal(len(size))
     sd = size[panel.random] * np.exp(0.5 * rng.standard_normal(len(panel.random)))

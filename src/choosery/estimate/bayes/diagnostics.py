@@ -11,6 +11,7 @@ from choosery.errors import listed
 from choosery.runtime.threads import Mapper
 
 _FEWEST_DRAWS = 50
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +57,11 @@ class Targets:
                 "Look for extreme values in the data, or try another seed.",
             )
         slow = (diagnosis.ess < self.ess) | (diagnosis.rhat > self.rhat)
-        worst_first = [n for n in np.argsort(diagnosis.ess) if slow[n]]
+        worst_first = [n for n in np.argsort(diagnosis.ess) if slow[n]][:_MOST_NAMED]
         return (
             f"After {self.draws:,} draws a chain, R-hat is up to {diagnosis.max_rhat:.3f} (wanted: under "
             f"{self.rhat:g}) and the effective sample size is down to {diagnosis.min_ess:.0f} (wanted: over "
-            f"{self.ess:g}), in {listed(diagnosis.names[worst_first])}. Allow more draws, or list "
+            f"{self.ess:g}), worst in {listed(diagnosis.names[worst_first])}. Allow more draws, or list "
             "coefficients that the answers say little about under model.common.",
         )
 

@@ -13,6 +13,11 @@ _HALF_T_DEGREES = 2.0
 _BAYESM_PRECISION = 0.01
 
 
+def reach(scaled: Scaled) -> np.ndarray:
+    """[coefficient]: 1 for a taste. For a measure, how far it runs from its centre, in its own SDs."""
+    return np.append(np.ones(len(scaled.model.terms)), np.sqrt((scaled.coded.c**2).mean(axis=0)).clip(1))
+
+
 @dataclass(frozen=True)
 class WeakPrior:
     """Normal priors on the means, and Huang and Wand's half-t prior on the SDs between people.
@@ -36,9 +41,7 @@ class WeakPrior:
         model = scaled.model
         tastes = [self.log_taste if sign else self.taste for sign in model.signs]
         doubt, spread = np.array(tastes + [self.complexity] * len(model.measures), float).T
-        # A measure far from its centre would otherwise let the scale there be almost anything.
-        reach = np.append(np.ones(len(tastes)), np.sqrt((scaled.coded.c**2).mean(axis=0)).clip(1))
-        doubt, spread = doubt / reach, spread / reach
+        doubt, spread = doubt / reach(scaled), spread / reach(scaled)
         sd = np.array([doubt] + [spread] * len(model.explanatory_names))
         correlated = model.settings.correlated
         degrees = _HALF_T_DEGREES + (model.random.sum() - 1) * correlated

@@ -46,7 +46,7 @@ class Trace:
     def __init__(self, chain: Chain, targets: Targets) -> None:
         panel, chains = chain.problem.panel, targets.chains
         kept = min(_MOST_KEPT, _MOST_KEPT_NUMBERS // len(panel.slides) ** 2)
-        kept = max(kept, math.ceil(6 * targets.ess / chains), 500)
+        kept = max(kept, math.ceil(6 * targets.ess / chains), 800)
         snapshots = min(_MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS // (panel.weight.size * len(panel.slides)))
         self.chain, self.sweeps = chain, 0
         self.means, self.roots = Thinned(kept), Thinned(kept)
