@@ -4,6 +4,7 @@ from pathlib import Path
 
 from choosery.cli.common import Json, Seed, Threads, emit
 
+_USUAL = Path("design.csv")
 _RULES = {"balance": "Balancing the levels", "dominance": "Avoiding dominated alternatives"}
 
 
@@ -50,10 +51,9 @@ def design(
     from choosery.io.tables import write_table
     from choosery.runtime.writing import check_writable
 
-    if out is None and (out := Path("design.csv")).exists():
-        raise InputError(
-            f"{out}: exists, and may be in use. Give --out {out} to replace it, or another name."
-        )
+    if out is None and _USUAL.exists():
+        raise InputError(f"{_USUAL}: exists, and may be in use. Name it, or another file, with --out.")
+    out = out or _USUAL
     check_writable(out, study, extend, prior)
     if report:
         check_writable(report, study, extend, prior, out)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -91,7 +91,7 @@ class TaskSpace:
     def _impossible(self) -> InputError:
         rules, settings = self.rules, self.experiment.rules
         named = {f"the constraint {text!r}": text for text in settings.constraints}
-        optional = {
+        optional: dict[str, dict[str, Any]] = {
             "the ban on dominated alternatives (allow_dominated = false)": {
                 "must_trade": np.zeros_like(rules.must_trade)
             },

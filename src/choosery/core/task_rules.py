@@ -44,7 +44,7 @@ def task_rules(experiment: Experiment, terms: Sequence[Term], seen: np.ndarray |
 
 def without_dominance(rules: Rules, rank: np.ndarray) -> Rules:
     """Forbid dominance under this ranking, except between alternatives whose levels make it unavoidable."""
-    offers = rules.allowed.any(axis=2)
+    offers = rules.options[..., 0] != HIDDEN
     # NaN marks an attribute on which an alternative is neither surely ahead nor surely behind.
     worst = np.where(rules.allowed, rank, np.inf).min(axis=2)
     best = np.where(rules.allowed, rank, -np.inf).max(axis=2)
@@ -58,8 +58,8 @@ def without_dominance(rules: Rules, rank: np.ndarray) -> Rules:
 def _level_values(experiment: Experiment, seen: np.ndarray | None) -> np.ndarray:
     rows = []
     for a, attribute in enumerate(experiment.attributes):
-        own = np.unique(np.concatenate([row[a] for row in experiment.options]))
-        own = _in_fixed_order(attribute, own[~np.isnan(own)])
+        offered = np.unique(np.concatenate([row[a] for row in experiment.options]))
+        own = _in_fixed_order(attribute, offered[~np.isnan(offered)])
         further = np.setdiff1d(own if seen is None else seen[..., a], own)
         rows.append([*own, *further[~np.isnan(further)]])
     width = max(map(len, rows)) + 1

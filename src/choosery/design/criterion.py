@@ -138,8 +138,10 @@ class Criterion:
             own[:, :tastes] = -gamma[:, [price]]
             through[:, :tastes] = gamma[:, :tastes] * (np.arange(tastes) != price) * self.free[price]
         own[:, :tastes] = np.where(model.signs, gamma[:, :tastes], own[:, :tastes])
-        arrays = (in_lanes(array[:, order], dtype) for array in (gamma, own * self.free, through))
-        return Draws(*arrays, int(np.flatnonzero(order == price)[0]) if price >= 0 else -1)  # type: ignore[call-arg]
+        gamma, own, through = (
+            in_lanes(array[:, order], dtype) for array in (gamma, own * self.free, through)
+        )
+        return Draws(gamma, own, through, int(np.flatnonzero(order == price)[0]) if price >= 0 else -1)
 
     def shown(self, tasks: Tasks) -> Shown:
         return Shown(*(np.ascontiguousarray(array, float) for array in self.model.code(tasks)))

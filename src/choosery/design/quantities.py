@@ -17,7 +17,7 @@ def reported(model: Model, latent: np.ndarray) -> np.ndarray:
 def willingness_to_pay(model: Model, latent: np.ndarray) -> np.ndarray:
     """[row, coefficient]: −β / β_price for people with these latent values. See `priced` for which count."""
     beta = model.coefficients(latent)
-    return -beta / beta[:, [model.price]]
+    return -beta / beta[:, model.price, None]
 
 
 def priced(study: Study) -> np.ndarray:

@@ -20,7 +20,7 @@ from choosery.runtime.threads import Mapper
 
 _STARTS, _SWEEPS = 8, 100
 # Without draws a sweep is cheap and exact, so the last tenth of a percent is worth having.
-_POINT_PRIOR_FACTOR = 12
+_POINT_PRIOR_FACTOR = 16
 _LEAST_WORK, _MOST_WORK = 3e7, 5e9
 _QUICK_SWEEPS = 4
 _FINALISTS, _POLISHING_SHARE, _MOST_FINAL_BLOCKS = 2, 0.2, 128
@@ -163,8 +163,8 @@ def _budget(exchanger: Exchanger, count: int, effort: float, parts: int) -> tupl
     if not exchanger.criterion.uncertain.any():
         usual = max(usual, min(_POINT_PRIOR_FACTOR * usual, _MOST_WORK / 3 / parts))
     work = np.clip(usual, _LEAST_WORK / parts, _MOST_WORK / parts) * effort
-    # More work goes equally to more starts and to longer ones. An even number suits two threads.
-    starts = 2 * max(1, round(math.sqrt(work / start * _STARTS) / 2))
+    # Effort goes equally to more starts and to longer ones. An even number suits two threads.
+    starts = 2 * max(1, round(math.sqrt(work / start * max(_STARTS, work / start / effort)) / 2))
     per_block = exchanger.visit_work(1, plan.all_moves) - exchanger.visit_work(0, plan.all_moves)
     affordable = _POLISHING_SHARE * work / (per_block * count * len(plan.polishing()) * _FINALISTS)
     plan = replace(plan, final=min(plan.final, max(2 * plan.group, int(affordable))))

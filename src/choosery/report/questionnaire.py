@@ -107,7 +107,7 @@ def _page(study: Study, design: Tasks) -> str:
 
 def _task(study: Study, design: Tasks, t: int, classes: dict[tuple[str, str], str]) -> dict[str, Any]:
     experiment, order = study.experiment, numbered(study, design.labels)
-    options = [
+    options: list[dict[str, Any]] = [
         {"slot": design.labels.index(label), "heading": heading, "code": _code(order, label)}
         for label, heading in zip(order, headings(study, order), strict=True)
         if design.available[t, design.labels.index(label)]
