@@ -31,10 +31,16 @@ def fieldwork_figures(field: Fieldwork, counts: Counts) -> dict[str, Any]:
 
 
 def with_bars(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Each estimate, with where its interval lies as percentages of an axis that has zero in the middle."""
-    keys = ("low", "estimate", "high")
-    reach = max((abs(row[key]) for row in rows for key in keys), default=0) or 1
-    return [row | {"bar": [round(50 + 46 * row[key] / reach, 1) for key in keys]} for row in rows]
+    """Each estimate, with its interval as percentages of an axis that has zero in the middle.
+
+    Each has an axis of its own: on a shared one, a taste for cents would look like none.
+    """
+    drawn = []
+    for row in rows:
+        ends = [row[key] for key in ("low", "estimate", "high")]
+        reach = max(map(abs, ends)) or 1
+        drawn.append(row | {"bar": [round(50 + 46 * end / reach, 1) for end in ends]})
+    return drawn
 
 
 def _stages(pages: tuple[Page, ...], counts: Counts) -> list[Stage]:
