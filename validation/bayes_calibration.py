@@ -30,7 +30,6 @@ from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.tuning import first_tuning
 from choosery.estimate.bayes.warmup import warm_up
 from choosery.estimate.scaling import Scaled, explanatory_of
-from choosery.estimate.summaries import natural
 from choosery.kernels.bayes.arrays import Prior
 from choosery.kernels.lanes import in_lanes
 from choosery.kernels.probabilities import paired_probabilities
@@ -238,7 +237,7 @@ def calibration(world: World, replicates: int, method: HierarchicalBayes | None 
         fit = method.estimate(world.study, answers, np.ones(len(answers), bool), seed=replicate, threads=1)
         true = features(world, truth.population, truth.people[None])
         drawn = features(world, fit.draws, fit.individuals.draws)
-        values = natural(world.study.model, truth.people)
+        values = world.study.model.natural(truth.people)
         covered = (fit.individuals.low <= values) & (values <= fit.individuals.high)
         shares = {
             name: ((drawn[name] < true[name]).sum() + rng.random()) / (len(drawn[name]) + 1) for name in true

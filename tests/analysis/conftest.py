@@ -8,7 +8,6 @@ import pytest
 
 from choosery.core.fit import Fit, Individuals, PopulationDraws, interval_table
 from choosery.core.study import Study
-from choosery.estimate.summaries import natural
 from choosery.io.choices import parse_choices
 
 TRAINS = {
@@ -65,7 +64,7 @@ def hand_fit(mean=TASTES, sd=None, doubt=None, *, sections=None, facts=None, stu
     if sd or len(means) > 1:
         centres = means[0] + vector(sd) * 0.8 * rng.standard_normal((len(choices.people), len(model.names)))
         own = (centres + vector(sd) * 0.6 * rng.standard_normal((100, *centres.shape))).astype(np.float32)
-        values = natural(model, own.astype(float))
+        values = model.natural(own.astype(float))
         ends = np.quantile(values, [0.025, 0.975], axis=0)
         individuals = Individuals(values.mean(axis=0), values.std(axis=0), *ends, own)
     sds = np.tile(vector(sd)[varying], (count, 1))

@@ -19,7 +19,7 @@ from choosery.estimate.logit import PooledLikelihood
 from choosery.estimate.nests import nest_members
 from choosery.estimate.scaling import Scaled, explanatory_of
 from choosery.estimate.simulation import Points, SimulatedLikelihood
-from choosery.estimate.summaries import moments, natural, posterior_tables
+from choosery.estimate.summaries import moments, posterior_tables
 from choosery.kernels.nested import nested_probabilities
 from validation.likelihood_people import TASTES, answered, chances, study_with
 
@@ -51,7 +51,7 @@ def ragged(name, **more):
 
 def answers_chance(study, choices, latent, nesting=()):
     """[task], for each person's ``latent`` values."""
-    gamma = natural(study.model, latent)
+    gamma = study.model.natural(latent)
     if study.settings.model.space == "wtp":
         gamma[:, 1:3] *= -gamma[:, :1]
     each = chances(study, choices.tasks, gamma[choices.person], nesting)
@@ -148,11 +148,11 @@ def test_mixed_individuals_are_the_posterior():
     choices = answered(study, gamma, 12, rng)
     result = fit_choices(study, choices, MixedLogit(starts=1), threads=1)
     latent, weights = quadrature(study, choices, result.point, 25)
-    values, weights = natural(study.model, latent), (weights / weights.sum(axis=0))[..., None]
+    values, weights = study.model.natural(latent), (weights / weights.sum(axis=0))[..., None]
     mean, own = (values * weights).sum(axis=0), result.individuals
     assert own.mean == pytest.approx(mean, abs=0.03)
     assert own.sd == pytest.approx(np.sqrt(((values - mean) ** 2 * weights).sum(axis=0)), abs=0.04)
-    assert (abs(natural(study.model, own.draws).mean(axis=0) - mean) < 0.45 * own.sd + 1e-5).all()
+    assert (abs(study.model.natural(own.draws).mean(axis=0) - mean) < 0.45 * own.sd + 1e-5).all()
     assert 0.88 < ((own.low <= gamma) & (gamma <= own.high))[:, :2].mean() < 0.995
 
 
@@ -183,8 +183,8 @@ def test_moments_match_simulated_people(name):
         rng.multivariate_normal(point.mean[0, 0], point.covariance[0], 400_000) + covariates @ point.shift[0]
     )
     mean, sd = moments(study.model, choices, point)
-    assert mean[0] == pytest.approx(natural(study.model, latent).mean(axis=0), abs=0.005)
-    assert sd[0] == pytest.approx(natural(study.model, latent).std(axis=0), abs=0.005)
+    assert mean[0] == pytest.approx(study.model.natural(latent).mean(axis=0), abs=0.005)
+    assert sd[0] == pytest.approx(study.model.natural(latent).std(axis=0), abs=0.005)
 
 
 @given(st.integers(0, 10**6), st.integers(2, 5))

@@ -16,7 +16,7 @@ from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
 from choosery.design.evaluation import Evaluation
 from choosery.design.policies import make_policy
-from choosery.design.quantities import priced, reported, slopes, willingness_to_pay
+from choosery.design.quantities import priced, slopes, willingness_to_pay
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.simulation import Points, SimulatedLikelihood
 from choosery.runtime.progress import progress
@@ -65,7 +65,7 @@ def targets(study: Study) -> np.ndarray:
 
 def quantities(model: Model, latent: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """[row, quantity], for the person whose latent values are each row."""
-    values = reported(model, latent)
+    values = model.natural(latent)
     if chosen[len(model.names) :].any():
         values = np.hstack([values, willingness_to_pay(model, latent)])
     return values[:, chosen[: values.shape[1]]]

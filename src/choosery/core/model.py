@@ -198,6 +198,12 @@ class Model:
             latent.shape
         )
 
+    def natural(self, latent: np.ndarray) -> np.ndarray:
+        """Latent values [..., coefficient] as fits report them: no logarithms, and money in WTP space."""
+        values, logged = latent.copy(), np.flatnonzero(self.signs)
+        values[..., logged] = self.signs[logged] * np.exp(latent[..., logged])
+        return values
+
     def matching(self, typed: Iterable[str], key: str) -> np.ndarray:
         """[coefficient]: whether it, or the group that it comes from, is among the names under ``key``."""
         groups = [*(term.group for term in self.terms), *["complexity"] * len(self.measures)]

@@ -6,12 +6,6 @@ import numpy as np
 
 from choosery.core.model import Model
 from choosery.core.study import Study
-from choosery.kernels.probabilities import coefficients
-
-
-def reported(model: Model, latent: np.ndarray) -> np.ndarray:
-    """[row, coefficient] on the scale that a fit reports: in money in willingness-to-pay space."""
-    return coefficients(latent, model.signs, -1) if model.signs.any() else latent
 
 
 def willingness_to_pay(model: Model, latent: np.ndarray) -> np.ndarray:

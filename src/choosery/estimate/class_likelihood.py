@@ -11,7 +11,6 @@ from choosery.estimate.summaries import (
     Quantities,
     class_sizes,
     joined_individuals,
-    natural,
     weighted_individuals,
 )
 from choosery.kernels.task_likelihood import logit_terms
@@ -74,7 +73,7 @@ class ClassLikelihood:
             SHARES: (classes, class_sizes(self.model, self.scaled.choices, draws)),
             BY_CLASS: (
                 self.own_names,
-                natural(self.model, draws.mean)[..., self.own].reshape(len(draws), -1),
+                self.model.natural(draws.mean)[..., self.own].reshape(len(draws), -1),
             ),
         }
         if names := [

@@ -18,13 +18,6 @@ Quantities = tuple[list[str], np.ndarray]
 """Names, and their values [draw, name]."""
 
 
-def natural(model: Model, latent: np.ndarray) -> np.ndarray:
-    """Latent values [..., coefficient] on the natural scale."""
-    values, logged = latent.copy(), np.flatnonzero(model.signs)
-    values[..., logged] = model.signs[logged] * np.exp(latent[..., logged])
-    return values
-
-
 def class_sizes(model: Model, choices: Choices, draws: PopulationDraws) -> np.ndarray:
     """[draw, class]: each class's share of the sample's people."""
     if draws.mean.shape[1] == 1:
@@ -114,7 +107,7 @@ def weighted_individuals(
     People may share one row of points. Each of the ``uniforms`` [person, draw] picks one point
     for the unweighted sample.
     """
-    values = np.ascontiguousarray(natural(model, latent).transpose(2, 0, 1))
+    values = np.ascontiguousarray(model.natural(latent).transpose(2, 0, 1))
     mean = (values * weights).sum(axis=-1)
     sd = np.sqrt(((values - mean[..., None]) ** 2 * weights).sum(axis=-1))
     order = values.argsort(axis=-1)

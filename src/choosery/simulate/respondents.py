@@ -14,7 +14,6 @@ from choosery.design.policies import make_policy
 from choosery.errors import InputError, LimitError
 from choosery.io.choices import expand_dual_response
 from choosery.io.designs import parse_design
-from choosery.kernels.probabilities import coefficients
 from choosery.runtime.seeds import stream
 from choosery.simulate.answering import Answers, answer
 from choosery.simulate.asking import ask
@@ -49,15 +48,10 @@ class Simulation:
     @property
     def truth(self) -> pd.DataFrame:
         """Each person's true coefficients, on the scale that a fit reports: money in WTP space."""
-        table = pd.DataFrame(self.reported, columns=list(self.study.model.names))
+        model = self.study.model
+        table = pd.DataFrame(model.natural(self.people.latent), columns=list(model.names))
         table.insert(0, "person", np.arange(1, len(self.people) + 1))
         return table
-
-    @property
-    def reported(self) -> np.ndarray:
-        """`truth` as an array [person, coefficient]."""
-        signs = self.study.model.signs
-        return coefficients(self.people.latent, signs, -1) if signs.any() else self.people.latent
 
     @property
     def choices(self) -> Choices:

@@ -7,7 +7,6 @@ import numpy as np
 from choosery.core.fit import INTERVAL, Individuals
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.sampling import Trace
-from choosery.estimate.summaries import natural
 
 _MOST_DRAWS = 200
 
@@ -25,7 +24,7 @@ def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
         draw[:] = scaled.latent(problem.by_person(snapshot))
 
     ends = np.stack([_interval(draws[..., k]) for k in range(len(unit))], axis=-1)
-    low, high = np.sort(natural(scaled.model, ends), axis=0)
+    low, high = np.sort(scaled.model.natural(ends), axis=0)
     kept = np.ascontiguousarray(draws[:: math.ceil(len(draws) / _MOST_DRAWS)])
     return Individuals(unit * first, unit * np.sqrt((second - first**2).clip(0)), low, high, kept)
 
