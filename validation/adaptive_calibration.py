@@ -27,8 +27,8 @@ SMALL = Study.from_dict(
 )
 
 
-def sbc(kind, replicates, people=12, first_kept=1):
-    """Ranks of the truth. Dropping the steps before ``first_kept`` shows that the check can fail."""
+def sbc(kind, replicates, people=48, first_kept=1):
+    """Ranks of the truth. Dropping the steps before ``first_kept`` shows how much the check can notice."""
     study = chooser_of_kind(SMALL, kind)
     policy = make_policy(study)
 

@@ -36,8 +36,8 @@ $ choosery reproduce complexity --out complexity-study --replications {replicati
 $ python -m validation.adaptive_study_page complexity-study
 ```
 
-The first command writes a report with every table and comparison; the second writes this page. A run resumes from
-its folder, and `--quick` shows the report in miniature.
+The first command writes a report with every table and comparison; the second writes this page. Figures from a
+later release may differ in detail. A run resumes from its folder, and `--quick` shows the report in miniature.
 
 ## Findings
 

@@ -51,7 +51,7 @@ class AdaptiveCriterion:
         return in_lanes(self._model.coefficients(draws.rows()[0]), np.float32)
 
     def _target(self, draws: Draws) -> np.ndarray:
-        """The tastes alone, weighed by how much they matter. θ counts only as far as it helps to learn them."""
+        """The tastes alone, by how much they matter. θ counts only as far as it helps to learn them."""
         weight = draws.weight[:, None]
         tastes = self._metric @ draws.latent[:, : self._metric.shape[1]]
         return (tastes - (tastes * weight).sum(axis=(0, 2), keepdims=True)) * weight
