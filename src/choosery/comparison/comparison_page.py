@@ -10,7 +10,7 @@ from choosery.comparison import summaries
 from choosery.comparison.replication import HOLDOUT_TASKS
 from choosery.io.tables import write_table
 from choosery.pages.charts import chart
-from choosery.pages.document import Chart, Document, Facts, Section, Table, Verdict, number
+from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict, number
 
 if TYPE_CHECKING:
     from choosery.comparison.comparing import Comparison
@@ -68,7 +68,7 @@ def _sections(comparison: "Comparison") -> list[Section]:
         "Tasks": comparison.tasks,
         "Replications": int(fits["replication"].max()),
     }
-    accuracy = [
+    accuracy: list[Block] = [
         Facts(facts),
         Table("Means over replications, with 95% intervals.", accuracy_table(comparison)),
     ]
@@ -98,7 +98,7 @@ def _curves(comparison: "Comparison") -> Chart:
         for axis, outcome in zip(axes, ("rmse_individual", "hit_rate", "rmse_mean"), strict=True):
             rows = comparison.summary[comparison.summary["outcome"] == outcome]
             for strategy, own in rows.groupby("strategy", sort=False):
-                reach = own["high"] - own["estimate"]
+                reach = own["estimate"] - own["low"], own["high"] - own["estimate"]
                 axis.errorbar(own["tasks"], own["estimate"], reach, marker="o", markersize=4, label=strategy)
             axis.set(
                 title=summaries.OUTCOMES[outcome], xlabel="Tasks per person", xticks=rows["tasks"].unique()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from choosery.io.designs import parse_design
 from choosery.io.study_file import load_study
 from choosery.runtime.seeds import stream
 
-Strategy = str | Path | Study | pd.DataFrame
+Strategy: TypeAlias = str | Path | Study | pd.DataFrame
 PLAIN = "-plain"
 
 

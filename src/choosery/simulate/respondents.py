@@ -1,7 +1,7 @@
 """Simulated respondents, taken through a study as the survey would take real ones."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from choosery.design.policies import make_policy
 from choosery.errors import InputError, LimitError
 from choosery.io.choices import expand_dual_response
 from choosery.io.designs import parse_design
+from choosery.io.tables import Source
 from choosery.runtime.seeds import stream
 from choosery.simulate.answering import Answers, answer
 from choosery.simulate.asking import ask
@@ -22,7 +23,7 @@ from choosery.simulate.people import People, draw_people
 MOST_CELLS = 500_000_000
 """People × tasks × alternatives × columns of the table."""
 
-DesignSource = pd.DataFrame | str | Path | Tasks | None
+DesignSource: TypeAlias = Source | Tasks | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -158,7 +158,7 @@ def finding(claim: str, judged: pd.DataFrame) -> Finding:
         held,
         f"Under our measures and levels, of {len(judged)} comparisons: "
         f"{', '.join(f'{count} {name}' for name, count in counts.items())}. "
-        f"The weakest is that {weakest['comparison']}: "
+        f"The least supported is “{weakest['comparison']}”, with "
         f"{weakest['first']:.3g} against {weakest['second']:.3g}, "
         f"a ratio of {weakest['ratio']:.3f} ({weakest['low']:.3f} to {weakest['high']:.3f}).",
     )
