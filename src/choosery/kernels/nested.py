@@ -34,9 +34,9 @@ def nested_probabilities(
     x: np.ndarray, c: np.ndarray, members: np.ndarray, gamma: np.ndarray, nesting: np.ndarray
 ) -> np.ndarray:
     """[draw, task, alternative], from ``gamma`` [draw, coefficient] and ``nesting`` [draw, nest]."""
-    shared = (np.array(data, np.float64, order="C") for data in (x, c, members))
+    x, c, members = (np.array(data, np.float64, order="C") for data in (x, c, members))
     lambdas = in_lanes(np.pad(nesting, ((0, 0), (0, 1)), constant_values=1.0), fill=1.0)
-    return from_lanes(_shared_tasks(*shared, in_lanes(gamma), lambdas), len(gamma))
+    return from_lanes(_shared_tasks(x, c, members, in_lanes(gamma), lambdas), len(gamma))
 
 
 @helper

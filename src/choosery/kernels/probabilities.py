@@ -9,8 +9,8 @@ from choosery.kernels.logit import softmax, to_coefficients, utilities
 
 def probabilities(x: np.ndarray, c: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndarray:
     """[draw, task, alternative], for tasks that every row of ``gamma`` [draw, coefficient] faces."""
-    shared = (np.array(data, np.float64, order="C") for data in (x, c, offered))
-    return from_lanes(_shared_tasks(*shared, in_lanes(gamma)), len(gamma))
+    x, c, offered = (np.array(data, np.float64, order="C") for data in (x, c, offered))
+    return from_lanes(_shared_tasks(x, c, offered, in_lanes(gamma)), len(gamma))
 
 
 def paired_probabilities(x: np.ndarray, c: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndarray:

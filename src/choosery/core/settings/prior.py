@@ -41,7 +41,7 @@ class PriorSettings(Section):
 
 
 def _flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         nested = isinstance(value, dict) and value and all(isinstance(v, dict) for v in value.values())
         flat |= _flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}

@@ -53,8 +53,9 @@ def add(database: Database, respondent: Respondent) -> Respondent:
     with database.writing(alone=True) as connection:
         if respondent.panel_id and (known := by_panel_id(connection, respondent.panel_id)):
             return known
-        (number,) = connection.execute(_ADD_RESPONDENT, given).inserted_primary_key or ()
-        return replace(respondent, number=number)
+        key = connection.execute(_ADD_RESPONDENT, given).inserted_primary_key
+        assert key is not None
+        return replace(respondent, number=key[0])
 
 
 def turn_page(connection: sa.Connection, moved: Respondent, answer: Answer | None) -> bool:
