@@ -4,12 +4,16 @@ hierarchical Bayes fit of the demo's simulated answers is timed, after compiling
 compiled for this CPU.
 """
 
+import os
+import signal
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Result, command, program
+from benchmarks.harness import Result, command, program, timed
 
 _TARGETS = {
     "AVX2 alone": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""},
@@ -40,3 +44,21 @@ def run() -> Iterator[Result]:
         for target, environment in _TARGETS.items():
             ratio = program(*fit, CHOOSERY_CACHE=str(folder / "kernels"), **environment).json / native
             yield Result(f"Time a draw, compiled for {target}", "library", ratio, "× this CPU's")
+
+        inputs = (folder / "study.toml", folder / "choices.csv", "--ess", 50_000)
+        for state, cache in (
+            ("while compiling", {"CHOOSERY_CACHE": str(folder / "empty")}),
+            ("while sampling", {}),
+        ):
+            yield Result(f"Ctrl-C in `fit`, {state}", "command", _stopping(inputs, cache), "s", at_most=1)
+
+
+def _stopping(inputs: tuple, environment: dict[str, str]) -> float:
+    """From Ctrl-C, some way into a long fit, to the exit."""
+    arguments = [sys.executable, "-m", "choosery", "fit", *map(str, inputs)]
+    with subprocess.Popen(arguments, env=os.environ | environment) as process:
+        time.sleep(12 if environment else 5)
+        seconds, status = timed(lambda: process.send_signal(signal.SIGINT) or process.wait())
+    if status != 130:
+        raise RuntimeError(f"The fit ended with status {status}, not by Ctrl-C.")
+    return seconds

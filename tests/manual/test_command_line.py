@@ -1,5 +1,9 @@
+import os
+import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -34,3 +38,18 @@ def test_bad_input_exits_with_2_and_one_message(arguments, named, run):
     assert (refused.status, refused.out) == (2, "")
     assert named in refused.err
     assert len(refused.err.strip().splitlines()) == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_ctrl_c_while_compiling_stops_cleanly(run, tmp_path):
+    run("init")
+    Path("design.csv").write_text("earlier")
+    command = [sys.executable, "-m", "choosery", "design", "study.toml", "--out", "design.csv"]
+    environment = os.environ | {"CHOOSERY_CACHE": str(tmp_path / "kernels")}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not list(tmp_path.glob("kernels/**/*.nbi")):
+            time.sleep(0.05)
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read().splitlines()[-1], process.wait()) == ("Stopped.", 130)
+    assert Path("design.csv").read_text() == "earlier"

@@ -19,7 +19,9 @@ def blocks(page):
     ]
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: f"{page.parent.name}/{page.stem}")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: f"{page.parent.name}/{page.stem}"
+)
 def test_page(page, run, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     names = {}

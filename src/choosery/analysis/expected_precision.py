@@ -42,7 +42,7 @@ def expected_errors(evaluation: Evaluation, threads: int | None = None) -> pd.Da
         information /= evaluation.size["versions"]
     unit = np.sqrt(information.diagonal()).clip(1e-150)
     covariance = np.linalg.pinv(information / np.outer(unit, unit), rcond=1e-12, hermitian=True)
-    rows = slopes(lambda model, latent: quantities(model, latent, chosen), study)
+    rows = slopes(lambda model, latent: quantities(model, latent, chosen), study.model, study.prior.mean)
     variance = np.einsum("qa,ab,qb->q", rows / unit[:size], covariance[:size, :size], rows / unit[:size])
     tied = collinear(information)[:size] | np.isin(study.model.names, evaluation.unidentified)
     table = {

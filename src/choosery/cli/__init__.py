@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from choosery.cli.interrupts import INTERRUPTED, stop_compiling_on_ctrl_c
 from choosery.errors import ChooseryError
 
 # Command ``x`` is the function, or the app, ``x`` in the module ``choosery.cli.x``.
@@ -43,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # Otherwise a quick command spends much of its time collecting the libraries' long-lived objects.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if arguments is None:
+        stop_compiling_on_ctrl_c()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("choosery").setLevel(logging.INFO)
     try:
@@ -53,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.exit(2)
     except KeyboardInterrupt:
         print("Stopped.", file=sys.stderr)
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
 
 
 def application() -> App:

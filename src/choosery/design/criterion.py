@@ -182,4 +182,4 @@ class Criterion:
                 f"{self.study.source}, design.minimise: the variance of willingness to pay needs a price "
                 'with a prior mean other than 0, and another taste. Name it as price = "..." under [model].'
             )
-        return (slopes(willingness_to_pay, self.study) * self.free)[counted]
+        return (slopes(willingness_to_pay, self.model, self.study.prior.mean) * self.free)[counted]

@@ -22,9 +22,8 @@ def priced(study: Study) -> np.ndarray:
     return (position < len(model.terms)) & (position != model.price)
 
 
-def slopes(quantity: Callable[[Model, np.ndarray], np.ndarray], study: Study) -> np.ndarray:
-    """[coefficient, latent value]: the quantity's derivatives at the prior mean."""
-    mean = study.prior.mean
-    steps = 1e-6 * np.where(mean, abs(mean), 1.0)
-    up, down = (quantity(study.model, mean + sign * np.diag(steps)) for sign in (1, -1))
+def slopes(quantity: Callable[[Model, np.ndarray], np.ndarray], model: Model, at: np.ndarray) -> np.ndarray:
+    """[coefficient, latent value]: the quantity's derivatives at these latent values."""
+    steps = 1e-6 * np.where(at, abs(at), 1.0)
+    up, down = (quantity(model, at + sign * np.diag(steps)) for sign in (1, -1))
     return (up - down).T / (2 * steps)

@@ -4,8 +4,7 @@ import numpy as np
 
 from choosery.core.model import Model
 from choosery.core.population import Population, square_root
-
-_NUDGE = 1e-6
+from choosery.design.quantities import slopes
 
 
 def half_ranges(model: Model) -> np.ndarray:
@@ -20,7 +19,7 @@ def half_ranges(model: Model) -> np.ndarray:
 
 def error_units(model: Model, latent: np.ndarray) -> np.ndarray:
     """[coefficient]: what an error in each latent value is multiplied by, near these values."""
-    return half_ranges(model) * abs(_slopes(model, latent).diagonal())
+    return half_ranges(model) * abs(slopes(Model.coefficients, model, latent).diagonal())
 
 
 def taste_losses(model: Model, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -29,12 +28,10 @@ def taste_losses(model: Model, latent: np.ndarray) -> tuple[np.ndarray, np.ndarr
     The first is in the tastes themselves. The second is in utilities, centred within typical tasks.
     """
     tastes, x = len(model.terms), model.code_tastes(model.typical_tasks)
-    contrasts = (x - x.mean(axis=1, keepdims=True)).reshape(-1, tastes) @ _slopes(model, latent)[
-        :tastes, :tastes
-    ]
-    return np.diag(error_units(model, latent)[:tastes] ** 2) / tastes, contrasts.T @ contrasts / len(
-        contrasts
-    )
+    jacobian = slopes(Model.coefficients, model, latent)[:tastes, :tastes]
+    contrasts = (x - x.mean(axis=1, keepdims=True)).reshape(-1, tastes) @ jacobian
+    in_tastes = np.diag(error_units(model, latent)[:tastes] ** 2) / tastes
+    return in_tastes, contrasts.T @ contrasts / len(contrasts)
 
 
 def taste_metric(model: Model, prior: Population) -> np.ndarray:
@@ -42,9 +39,3 @@ def taste_metric(model: Model, prior: Population) -> np.ndarray:
     tastes = len(model.terms)
     covariance, losses = prior.total_covariance[:tastes, :tastes], taste_losses(model, prior.mean)
     return square_root(np.sum([loss / (np.vdot(loss, covariance) or 1.0) for loss in losses], axis=0)).T
-
-
-def _slopes(model: Model, latent: np.ndarray) -> np.ndarray:
-    """[coefficient, latent value]: the Jacobian of `Model.coefficients`."""
-    nudges = np.eye(len(latent)) * _NUDGE
-    return (model.coefficients(latent + nudges) - model.coefficients(latent - nudges)).T / (2 * _NUDGE)
