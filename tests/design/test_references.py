@@ -68,3 +68,23 @@ def test_ngenes_conditions_can_be_stated_and_its_design_obeys_them(shared, tmp_p
     assert not theirs.faults["broken_constraints"]
     assert not ours.problems
     assert ours.d_error < theirs.d_error
+
+
+def test_a_dummy_coded_ngene_design_with_an_opt_out_scores_better_than_chance(shared, tmp_path):
+    (tmp_path / "study.toml").write_text("""
+        [attributes]
+        initiator = { levels = [0, 1, 2], coding = "dummy" }
+        funding = { levels = [0, 1, 2], coding = "dummy" }
+        damage = { levels = [0, 1] }
+        compensation = { levels = [30, 2, 5, 10, 15, 20], coding = "dummy" }
+        [alternatives]
+        none = { opt_out = true }
+        [design]
+        alternatives = 2
+        tasks = 9
+        blocks = 4
+        algorithm = "random"
+    """)
+    study = load_study(tmp_path / "study.toml")
+    theirs = evaluate_design(study, shared / "data/formats/bayeff3_newpriors_dummy.ngd")
+    assert 0 < theirs.d_error < evaluate_design(study, quick(study)).d_error
