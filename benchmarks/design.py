@@ -1,7 +1,8 @@
 """Design search on three effects-coded Bayesian problems, at the default effort, on one thread unless stated.
 Every D-error, the baselines' too, is scored on 16,384 fresh draws. choicedesign 1.1.0 (random swapping, 64
 draws) and a plain NumPy coordinate exchange (256 draws, restarts) each get 8 seconds; the speed-up is their
-time over ours at the lowest effort that gives a design at least as good. idefix could not be installed.
+time over ours at the lowest effort that gives a design at least as good. A baseline may have reached
+its best before its time was up, so these ratios are upper bounds. idefix is not measured.
 """
 
 import json

@@ -1,7 +1,7 @@
 """Speed is the smallest bulk effective sample size (ESS) over the means and SDs, divided by all the time
 that the fit takes, warm-up included, on one thread. Against bayesm, both sides use bayesm's default priors
-and the same estimator of ESS. bayesm runs one chain of 8,000 iterations, of which the first fifth is
-dropped; its figure is noisy at that length. choosery's is the median over three seeds, and its time also
+and the same estimator of ESS. bayesm runs one chain of 40,000 iterations, of which the first fifth is
+dropped; its figure is rough even so. choosery's is the median over three seeds, and its time also
 covers diagnostics and each person's estimates. Rows marked "to convergence" are whole commands under
 defaults, on every core. Their simulated people answer 12 tasks of 4 alternatives. The cost of complexity is
 the plain model's speed over that of the model with complexity, on the same answers.
@@ -26,7 +26,7 @@ from choosery.runtime.seeds import stream
 
 PEER_SCRIPT = Path(__file__).with_name("hb_bayesm.R")
 STARTER = Path(choosery.__file__).parent / "cli" / "starter.toml"
-ITERATIONS = 8000
+ITERATIONS = 40_000
 
 
 def run():

@@ -24,7 +24,7 @@ import sys, choosery
 study = choosery.load_study(sys.argv[1])
 choosery.fit(study, sys.argv[2], threads=1)
 fit = choosery.fit(study, sys.argv[2], threads=1)
-print(fit.seconds / len(fit.draws))
+print([fit.seconds / fit.statistics["sweeps"], *fit.parameters[["estimate", "se"]].to_numpy().T.tolist()])
 """
 
 
@@ -40,10 +40,12 @@ def run() -> Iterator[Result]:
         yield Result("Demo, warm", "command", warm.seconds, "s", at_most=15, megabytes=warm.megabytes)
 
         fit = (sys.executable, "-c", _FIT, folder / "study.toml", folder / "choices.csv")
-        native = program(*fit).json
+        native, means, errors = program(*fit).json
         for target, environment in _TARGETS.items():
-            ratio = program(*fit, CHOOSERY_CACHE=str(folder / "kernels"), **environment).json / native
-            yield Result(f"Time a draw, compiled for {target}", "library", ratio, "× this CPU's")
+            seconds, found, _ = program(*fit, CHOOSERY_CACHE=str(folder / "kernels"), **environment).json
+            yield Result(f"Time a draw, compiled for {target}", "library", seconds / native, "× this CPU's")
+            gap = max(abs(a - b) / error for a, b, error in zip(found, means, errors, strict=True))
+            yield Result("… the largest change in an estimate", "library", gap, "SE", at_most=0.25)
 
         inputs = (folder / "study.toml", folder / "choices.csv", "--ess", 50_000)
         for state, cache in (
@@ -55,9 +57,10 @@ def run() -> Iterator[Result]:
 
 def _stopping(inputs: tuple, environment: dict[str, str]) -> float:
     """From Ctrl-C, some way into a long fit, to the exit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would inherit deafness.
     arguments = [sys.executable, "-m", "choosery", "fit", *map(str, inputs)]
     with subprocess.Popen(arguments, env=os.environ | environment) as process:
-        time.sleep(12 if environment else 5)
+        time.sleep(8 if environment else 4)
         seconds, status = timed(lambda: process.send_signal(signal.SIGINT) or process.wait())
     if status != 130:
         raise RuntimeError(f"The fit ended with status {status}, not by Ctrl-C.")

@@ -24,7 +24,7 @@ def demo(
 
     study = choosery.load_study(write_starter(out))
     study = study.changed(title=f"{study.title} (simulated respondents)")
-    _log.info("1/4 Finding a design. The first run also compiles, which takes about a minute.")
+    _log.info("1/4 Finding a design. The first run also compiles, which takes up to a minute.")
     design = choosery.find_design(study, seed=seed, threads=threads)
     _log.info("2/4 Simulating %d respondents.", _PEOPLE)
     answers = choosery.simulate_choices(study, design, people=_PEOPLE, seed=seed, threads=threads)
