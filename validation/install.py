@@ -59,7 +59,7 @@ def check(python: str, source: str, folder: Path) -> None:
     print(f"Python {python}, from {source}: the demo and the survey ran, and wrote nothing to the install.")
 
 
-def main(oldest: str = "3.11", newest: str = "3.13") -> None:
+def main(oldest: str = "3.11", newest: str = "3.14") -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", folder, ROOT], check=True)

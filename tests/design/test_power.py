@@ -62,3 +62,11 @@ def test_the_command(run):
     assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
     assert "fitted by logit" in run("power", "study.toml", "--simulate", 2, "--out", "page.html").out
     assert "People needed" in Path("page.html").read_text("utf-8")
+
+
+def test_simulation_leaves_out_the_holdouts_of_a_design_that_it_finds():
+    result = power_analysis(trains(design={"holdout_tasks": 2}), people=[200], replications=20, threads=1)
+    assert result.unusable == 0
+    assert result.simulated.loc[200, "se"].iloc[0] == pytest.approx(
+        result.expected.loc[200, "se"].iloc[0], rel=0.5
+    )

@@ -12,8 +12,7 @@ from choosery.core.tasks import Choices, Tasks
 from choosery.errors import InputError
 
 CHOSEN_BY = "chosen_by"
-"""The column that says how each task came about: one of the two groups below."""
-BY_POLICY = ("fixed", "individual", "adaptive")
+"""The column that says how each task came about: fixed, individual, adaptive, or one of the extras."""
 EXTRAS = ("holdout", "repeat", "attention")
 """Tasks that the policy never sees and that estimation leaves out."""
 STEP = "step"

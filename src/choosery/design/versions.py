@@ -1,4 +1,4 @@
-"""A design made beforehand, split into its versions and its hold-out tasks."""
+"""A design made beforehand, split into its versions and its hold-out tasks, which are version 0."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from choosery.core.policy import CHOSEN_BY
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError
 
@@ -20,9 +19,10 @@ class Versions:
 
     @classmethod
     def of(cls, design: Tasks) -> Self:
-        extra = np.broadcast_to(design.context.get(CHOSEN_BY, "") == "holdout", len(design))
+        numbers = design.context.get("version", np.ones(len(design), int))
+        extra = numbers == 0
         asked = np.flatnonzero(~extra)
-        version, names = pd.factorize(design.context.get("version", np.ones(len(design), int))[asked])
+        version, names = pd.factorize(numbers[asked])
         sizes = np.bincount(version, minlength=1)
         if sizes.min() < sizes.max():
             raise InputError(
