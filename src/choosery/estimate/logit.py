@@ -143,7 +143,7 @@ def refuse_adaptive(choices: Choices) -> None:
     """Pooling needs tasks that do not depend on the person's tastes."""
     if (adaptive := tasks_chosen_by(choices, "adaptive")).any():
         raise InputError(
-            f"{choices.place(int(adaptive.argmax()))}: this task was chosen from the person's earlier "
+            f"{choices.place(int(adaptive.argmax()))}: the tasks were adapted to this person's "
             "answers, and a pooled logit is biased on such adaptive data. Use a method that models each "
             "person: hb, mixed, or classes with two or more."
         )
