@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 _MOST_LISTED = 12
 
@@ -41,3 +42,12 @@ def unknown_name(place: str, kind: str, typed: object, known: Iterable[object]) 
     names = list(known)
     options = f"Choose from {listed(names)}." if names else "There are none to choose from."
     return InputError(f'{place}: unknown {kind} "{typed}". {options}{did_you_mean(typed, names)}')
+
+
+def check_count(name: str, count: int, least: int, most: int) -> None:
+    """Refuse anything but a whole number within these bounds."""
+    whole = isinstance(count, Integral)
+    if not (whole and least <= count <= most):
+        error = LimitError if whole and count > most else InputError
+        shown = f"{count:,}" if whole else count
+        raise error(f"{name} is {shown}. Give a whole number from {least:,} to {most:,}.")

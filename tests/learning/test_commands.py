@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from choosery import learning
-from choosery.learning import sampling, work
+from choosery.learning import sampling
+from choosery.runtime import work
 
 
 def test_real_people_are_fitted_and_their_traits_read_back(run, shared):

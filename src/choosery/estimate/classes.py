@@ -1,6 +1,5 @@
 """Latent classes: each person belongs to one of a few groups, each with its own coefficients."""
 
-import threading
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -10,14 +9,13 @@ import pandas as pd
 from choosery.core.fit import Fit
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
-from choosery.errors import InputError
+from choosery.errors import InputError, check_count
 from choosery.estimate.class_likelihood import ClassLikelihood
 from choosery.estimate.inference import (
     MOST_STARTS,
     Errors,
     Estimate,
     as_fit,
-    check_count,
     check_errors,
     check_size,
     default_errors,
@@ -28,9 +26,8 @@ from choosery.estimate.logit import HESSIAN_STEP, TOLERANCE, pooled_start, refus
 from choosery.estimate.optimiser import Summit, covariance_root, maximise
 from choosery.estimate.scaling import Scaled
 from choosery.kernels.probabilities import probabilities
-from choosery.runtime.progress import progress
 from choosery.runtime.seeds import stream
-from choosery.runtime.threads import thread_pool
+from choosery.runtime.work import checkpoint, each
 
 NUMBER_OF_CLASSES = "Number of classes"
 MOST_CLASSES = 30
@@ -150,25 +147,17 @@ def _check(study: Study, choices: Choices, count: int) -> None:
 def _climb_all(
     likelihood: ClassLikelihood, pooled: np.ndarray, starts: int, seed: int, threads: int | None
 ) -> list[Summit]:
-    abandoned = threading.Event()
-
     def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         # One climb can be long, and Ctrl-C reaches only the main thread.
-        if abandoned.is_set():
-            raise KeyboardInterrupt
+        checkpoint()
         return likelihood(parameters)
 
     def climb(start: int) -> Summit:
         begin = likelihood.start(pooled, stream(seed, "start", likelihood.count, start))
         summit = maximise(objective, begin, _SEARCH_TOLERANCE)
-        advance()
         return replace(summit, scores=summit.scores[:0].copy())
 
-    with thread_pool(threads) as run, progress(f"{likelihood.count} classes", starts) as advance:
-        try:
-            return run(climb, range(starts))
-        finally:
-            abandoned.set()
+    return each(climb, range(starts), f"{likelihood.count} classes", threads)
 
 
 def _row(estimate: Estimate) -> dict[str, float]:

@@ -64,13 +64,6 @@ class Estimate:
         return self.at(normals @ (root / excess.clip(1.0)).T)
 
 
-def check_count(option: str, value: int, least: int, most: int) -> None:
-    whole = isinstance(value, int | np.integer)
-    if not (whole and least <= value <= most):
-        error = LimitError if whole and value > most else InputError
-        raise error(f"{option} is {value}. Give a whole number from {least} to {most}.")
-
-
 def check_size(study: Study, parameters: int, remedy: str) -> None:
     if parameters > MOST_PARAMETERS:
         raise LimitError(

@@ -9,13 +9,12 @@ import numpy as np
 from choosery.core.fit import Fit
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
-from choosery.errors import InputError
+from choosery.errors import InputError, check_count
 from choosery.estimate.inference import (
     MOST_STARTS,
     Errors,
     Estimate,
     as_fit,
-    check_count,
     check_errors,
     check_size,
     default_errors,

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from choosery.errors import InputError, LimitError, listed, unknown_name
+from choosery.errors import InputError, LimitError, check_count, listed, unknown_name
 from choosery.io.tables import Source
 from choosery.kernels.lanes import WIDTH, in_lanes
 from choosery.learning import published
@@ -19,8 +19,8 @@ from choosery.learning.playing import Session, block_edges, tallied
 from choosery.learning.problems import Problem, ProblemsSource, Recording, parse_problems
 from choosery.learning.scoring import Target, as_target
 from choosery.learning.simulation import MOST_ROWS
-from choosery.learning.work import check_count, checkpoint, each
 from choosery.runtime.seeds import stream
+from choosery.runtime.work import checkpoint, each
 
 MOST_CANDIDATES = 20_000
 _SIGNIFICANT = 0.01

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from choosery.errors import InputError
+from choosery.errors import InputError, check_count
 from choosery.learning.fitting import fit_traits
 from choosery.learning.likelihood import chances_of_choices
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
@@ -17,8 +17,8 @@ from choosery.learning.sampling import BRIEF, sample
 from choosery.learning.scoring import Target, as_target, observed_statistics
 from choosery.learning.simulation import average_play
 from choosery.learning.trials import Trials, TrialsSource, parse_trials
-from choosery.learning.work import check_count, each
 from choosery.runtime.seeds import stream
+from choosery.runtime.work import each
 
 FULL, INDEPENDENT, POINT = "all traits, correlated", "all traits, independent", "all traits, point estimates"
 FOLDS = 3

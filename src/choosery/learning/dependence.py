@@ -9,12 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from choosery.errors import InputError
+from choosery.errors import InputError, check_count
 from choosery.io.tables import read_table
 from choosery.learning import published
 from choosery.learning.likelihood import traits_table
 from choosery.learning.model import MOST_PEOPLE, TRAITS, Model, ModelSource, as_model
-from choosery.learning.work import check_count
 from choosery.runtime.seeds import stream
 
 # A column of L that was printed to two decimals is this close to unit length.

@@ -9,7 +9,7 @@ from choosery.learning.likelihood import traits_table
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.learning.optimum import Peak, boxes_within, climbed, most_likely, peaks_at
 from choosery.learning.trials import TrialsSource, parse_trials
-from choosery.learning.work import each
+from choosery.runtime.work import each
 
 # Half of χ²'s 95% point on one degree of freedom.
 _REJECTED = 1.92

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from choosery.errors import InputError
+from choosery.errors import InputError, check_count
 from choosery.learning.model import TRAITS, ModelSource, as_model
 from choosery.learning.sampling import BRIEF, posterior_of
 from choosery.learning.trials import Trials, TrialsSource, parse_trials
-from choosery.learning.work import check_count
 from choosery.runtime.seeds import stream
 
 _MOST_PERMUTATIONS = 1_000_000

@@ -12,7 +12,7 @@ from choosery.kernels.learning.likelihood import PADDING, fill_chances
 from choosery.kernels.learning.model import LOG_ZERO
 from choosery.learning.model import Model
 from choosery.learning.trials import Trials
-from choosery.learning.work import checkpoint
+from choosery.runtime.work import checkpoint
 
 _MOST_SUMS = 2**19
 

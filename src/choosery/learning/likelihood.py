@@ -12,7 +12,7 @@ from choosery.kernels.learning.model import MOST_MU
 from choosery.learning.history import History
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.learning.trials import Trials, TrialsSource, parse_trials
-from choosery.learning.work import each
+from choosery.runtime.work import each
 
 
 def log_likelihood(

@@ -11,7 +11,7 @@ from choosery.kernels.learning.model import EPSILON, LOG_ZERO, PI, RHO, W
 from choosery.kernels.learning.search import NEGLIGIBLE, bound_ranges, climb_each
 from choosery.learning.history import History, log_of
 from choosery.learning.model import Model
-from choosery.learning.work import checkpoint
+from choosery.runtime.work import checkpoint
 
 MOST_STEPS = 500_000
 """For one person and μ. Past this, a grid in w is refined instead, and the optimum is approximate."""

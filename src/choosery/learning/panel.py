@@ -10,8 +10,8 @@ from choosery.kernels.learning.panel import Panel
 from choosery.learning.history import History
 from choosery.learning.model import Model
 from choosery.learning.trials import Trials
-from choosery.learning.work import each
 from choosery.runtime.threads import thread_count
+from choosery.runtime.work import each
 
 W_CELLS = 32
 MOST_BYTES = 2 * 2**30

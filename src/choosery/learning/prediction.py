@@ -15,8 +15,8 @@ from choosery.learning.playing import Session, block_edges, drawing_from, seated
 from choosery.learning.problems import Problem, ProblemsSource, Recording, parse_problems
 from choosery.learning.simulation import check_blocks, moments, statistics_table
 from choosery.learning.trials import TrialsSource, parse_trials
-from choosery.learning.work import checkpoint, each
 from choosery.runtime.seeds import stream
+from choosery.runtime.work import checkpoint, each
 
 
 def predict_people(

@@ -8,14 +8,13 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from choosery.errors import InputError
+from choosery.errors import InputError, check_count
 from choosery.io.tables import Table, read_table
 from choosery.kernels.lanes import WIDTH, aligned_zeros, in_lanes
 from choosery.kernels.learning.play import draw_outcomes
 from choosery.learning import published
 from choosery.learning.model import MOST_PEOPLE, MOST_TRIALS
 from choosery.learning.trials import Trials, TrialsSource, exploration, parse_trials
-from choosery.learning.work import check_count
 from choosery.runtime.seeds import stream
 
 ENTRY_PRIZE = 10.0

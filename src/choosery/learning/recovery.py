@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from choosery.errors import InputError
+from choosery.errors import InputError, check_count
 from choosery.learning.correlations import correlate
 from choosery.learning.dependence import Dependence, DependenceSource, as_dependence
 from choosery.learning.fitting import fit_traits
@@ -16,8 +16,8 @@ from choosery.learning.problems import ProblemsSource, parse_problems, people_of
 from choosery.learning.sampling import Effort, posterior_of
 from choosery.learning.simulation import played
 from choosery.learning.trials import Trials
-from choosery.learning.work import check_count, each
 from choosery.runtime.seeds import stream
+from choosery.runtime.work import each
 
 # Chains' noise averages out over the repeats, so one chain each is enough.
 _EFFORT = Effort(1, 1200, 1200)

@@ -13,7 +13,7 @@ from choosery.kernels.learning.panel import Layout, Panel, add_chances
 from choosery.learning.model import TRAITS, Model
 from choosery.learning.panel import panel_of
 from choosery.learning.trials import Trials
-from choosery.learning.work import checkpoint, each
+from choosery.runtime.work import checkpoint, each
 
 _WARM_UP, _SWEEPS_PER_CALL = 300, 5
 _LEAST_ESS, _MOST_RHAT = 200, 1.03

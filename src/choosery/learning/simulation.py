@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from choosery.errors import InputError, LimitError
+from choosery.errors import InputError, LimitError, check_count
 from choosery.io.tables import Source
 from choosery.kernels.lanes import WIDTH, from_lanes
 from choosery.learning.dependence import DependenceSource, as_dependence
@@ -17,8 +17,8 @@ from choosery.learning.model import MOST_TRIALS, Model, ModelSource, as_model
 from choosery.learning.playing import Sampler, Session, block_edges, drawing_from, seated, tallied
 from choosery.learning.problems import Problem, ProblemsSource, Recording, parse_problems
 from choosery.learning.trials import Trials
-from choosery.learning.work import check_count, checkpoint, each
 from choosery.runtime.seeds import stream
+from choosery.runtime.work import checkpoint, each
 
 MOST_GROUPS = 10_000_000
 MOST_ROWS = 20_000_000

@@ -13,11 +13,10 @@ from choosery.core.policy import tasks_chosen_by
 from choosery.core.population import square_root
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
-from choosery.errors import IdentificationError, InputError, listed
+from choosery.errors import IdentificationError, InputError, check_count, listed
 from choosery.estimate.class_likelihood import SHARES
 from choosery.estimate.classes import MOST_CLASSES, LatentClass
 from choosery.estimate.fitting import Method, estimable, fit_choices, source_name, with_history
-from choosery.estimate.inference import check_count
 from choosery.estimate.logit import MaximumLikelihood
 from choosery.estimate.mixed import MixedLogit
 from choosery.io.choices import expand_dual_response, parse_choices

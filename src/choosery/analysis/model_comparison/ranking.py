@@ -11,9 +11,8 @@ from choosery.core.fit import Fit
 from choosery.core.policy import tasks_chosen_by
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
-from choosery.errors import InputError, unknown_name
+from choosery.errors import InputError, check_count, unknown_name
 from choosery.estimate.fitting import Method, estimable, fit_choices, source_name, with_history
-from choosery.estimate.inference import check_count
 from choosery.io.choices import parse_choices
 from choosery.io.tables import Source
 from choosery.runtime.progress import progress

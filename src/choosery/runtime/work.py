@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from choosery.errors import InputError, LimitError
 from choosery.runtime.progress import progress
 from choosery.runtime.threads import thread_pool
 
@@ -39,9 +38,3 @@ def each(
 def checkpoint() -> None:
     if any(stop.is_set() for stop in getattr(_this_thread, "stops", ())):
         raise KeyboardInterrupt
-
-
-def check_count(name: str, count: int, least: int, most: int) -> None:
-    if not least <= count <= most:
-        error = LimitError if count > most else InputError
-        raise error(f"{name} is {count:,}. Give a whole number from {least:,} to {most:,}.")
