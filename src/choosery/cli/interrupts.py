@@ -6,8 +6,11 @@ import socket
 import sys
 import threading
 import traceback
+from typing import Any, NoReturn
 
 INTERRUPTED = 130
+
+_leaving = threading.Lock()
 
 
 def stop_compiling_on_ctrl_c() -> None:
@@ -17,14 +20,28 @@ def stop_compiling_on_ctrl_c() -> None:
     signal.set_wakeup_fd(told.fileno(), warn_on_full_buffer=False)
     # The thread is handed both ends, to keep them open.
     threading.Thread(target=_watch, args=(heard, told), daemon=True).start()
+    sys.unraisablehook = _on_swallowed
 
 
 def _watch(heard: socket.socket, _: socket.socket) -> None:
     while numbers := heard.recv(1):
         if numbers[0] == signal.SIGINT and _is_compiling():
-            cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""  # A progress bar hides it.
-            print(f"{cursor}Stopped.", file=sys.stderr, flush=True)
-            os._exit(INTERRUPTED)
+            _leave()
+
+
+def _on_swallowed(swallowed: Any) -> None:
+    """Python prints and drops an interrupt that lands in one of the compiler's callbacks."""
+    if swallowed.exc_type is KeyboardInterrupt:
+        _leave()
+    sys.__unraisablehook__(swallowed)
+
+
+def _leave() -> NoReturn:
+    with _leaving:
+        cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""  # A progress bar hides it.
+        sys.stderr.write(f"{cursor}Stopped.\n")
+        sys.stderr.flush()
+        os._exit(INTERRUPTED)
 
 
 def _is_compiling() -> bool:
