@@ -29,7 +29,7 @@ from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.tuning import first_tuning
 from choosery.estimate.bayes.warmup import warm_up
-from choosery.estimate.scaling import Scaled, explanatory_of
+from choosery.estimate.scaling import Scaled
 from choosery.kernels.bayes.arrays import Prior
 from choosery.kernels.lanes import in_lanes
 from choosery.kernels.probabilities import paired_probabilities
@@ -107,7 +107,7 @@ class World:
 
     @cached_property
     def explanatory(self) -> np.ndarray:
-        return explanatory_of(self.study.model, self.typical)
+        return self.study.model.code_explanatory(self.typical.first_tasks)
 
     def draw(self, rng: np.random.Generator) -> Truth:
         problem, random = self.problem, self.problem.panel.random

@@ -1,6 +1,7 @@
 from . import learning as learning
 from .analysis.consistency import complexity_effects as complexity_effects
 from .analysis.holdout import holdout_accuracy as holdout_accuracy
+from .analysis.individuals import class_probabilities as class_probabilities
 from .analysis.individuals import individuals_table as individuals_table
 from .analysis.individuals import write_individuals as write_individuals
 from .analysis.model_comparison.bootstrap import classes_test as classes_test
@@ -35,7 +36,6 @@ from .errors import LimitError as LimitError
 from .estimate.bayes.method import HierarchicalBayes as HierarchicalBayes
 from .estimate.bayes.priors import WeakPrior as WeakPrior
 from .estimate.classes import LatentClass as LatentClass
-from .estimate.classes import class_probabilities as class_probabilities
 from .estimate.fitting import fit as fit
 from .estimate.learnt_prior import learn_prior as learn_prior
 from .estimate.logit import MaximumLikelihood as MaximumLikelihood

@@ -9,8 +9,9 @@ import pytest
 from choosery import IdentificationError, InputError, LatentClass, MaximumLikelihood, MixedLogit, Study, fit
 from choosery.analysis.holdout import score_answers
 from choosery.analysis.model_comparison.ranking import held_out_tasks
-from choosery.estimate.fitting import fit_choices, with_history
-from choosery.estimate.inference import STANDARD_ERRORS
+from choosery.core.provenance import with_history
+from choosery.estimate.fitting import fit_choices
+from choosery.estimate.summaries import STANDARD_ERRORS
 from choosery.io.choices import choices_table, parse_choices
 from validation.likelihood_people import TASTES, answered, study_with
 

@@ -17,7 +17,7 @@ from choosery.estimate.fitting import fit_choices
 from choosery.estimate.identification import _separating
 from choosery.estimate.logit import PooledLikelihood
 from choosery.estimate.nests import nest_members
-from choosery.estimate.scaling import Scaled, explanatory_of
+from choosery.estimate.scaling import Scaled
 from choosery.estimate.simulation import Points, SimulatedLikelihood
 from choosery.estimate.summaries import moments, posterior_tables
 from choosery.kernels.nested import nested_probabilities
@@ -84,7 +84,7 @@ def test_pooled(name, nests):
     scaled = Scaled.of(study.model, choices)
     likelihood = PooledLikelihood(scaled)
     parameters, point = somewhere(likelihood, scaled)
-    latent = point.mean[0] + explanatory_of(study.model, choices) @ point.shift[0]
+    latent = point.mean[0] + study.model.code_explanatory(choices.first_tasks) @ point.shift[0]
     expected = choices.weight @ np.log(answers_chance(study, choices, latent, point.nesting[0]))
     assert likelihood(parameters)[0] == pytest.approx(expected / choices.weight.mean())
     check_scores(likelihood, parameters, 1e-5, 1e-5)
@@ -107,7 +107,7 @@ def test_classes(name):
     scaled = Scaled.of(study.model, choices)
     likelihood = ClassLikelihood(scaled, 3)
     parameters, point = somewhere(likelihood, scaled)
-    shares = point.class_shares(explanatory_of(study.model, choices))[0]
+    shares = point.class_shares(study.model.code_explanatory(choices.first_tasks))[0]
     each = [person_chance(study, choices, np.tile(mean, (21, 1))) for mean in point.mean[0]]
     assert likelihood(parameters)[0] == pytest.approx(weighted_log(choices, (shares.T * each).sum(axis=0)))
     assert likelihood(likelihood.largest_first(parameters))[0] == pytest.approx(likelihood(parameters)[0])
@@ -119,7 +119,9 @@ def quadrature(study, choices, point, nodes):
     random = np.flatnonzero(study.model.random)
     z, weights = np.polynomial.hermite_e.hermegauss(nodes)
     grid = np.array(list(product(range(nodes), repeat=len(random))))
-    latent = np.tile(point.mean[0] + explanatory_of(study.model, choices) @ point.shift[0], (len(grid), 1, 1))
+    latent = np.tile(
+        point.mean[0] + study.model.code_explanatory(choices.first_tasks) @ point.shift[0], (len(grid), 1, 1)
+    )
     latent[..., random] += (z[grid] @ np.linalg.cholesky(point.covariance[0][np.ix_(random, random)]).T)[
         :, None
     ]
@@ -178,7 +180,9 @@ def test_moments_match_simulated_people(name):
     points = Points(16, study.model.random.sum(), rng)
     _, point = somewhere(SimulatedLikelihood(scaled, points, 0, None), scaled)
     weights = choices.weight[choices.starts[:-1]]
-    covariates = rng.choice(explanatory_of(study.model, choices), 400_000, p=weights / weights.sum())
+    covariates = rng.choice(
+        study.model.code_explanatory(choices.first_tasks), 400_000, p=weights / weights.sum()
+    )
     latent = (
         rng.multivariate_normal(point.mean[0, 0], point.covariance[0], 400_000) + covariates @ point.shift[0]
     )

@@ -7,10 +7,10 @@ from scipy.special import logsumexp
 
 from choosery import LatentClass, MaximumLikelihood, Study, fit, load_study
 from choosery.estimate.class_likelihood import BY_CLASS, SHARES, ClassLikelihood
-from choosery.estimate.inference import STANDARD_ERRORS
 from choosery.estimate.logit import pooled_start
 from choosery.estimate.optimiser import maximise
 from choosery.estimate.scaling import Scaled
+from choosery.estimate.summaries import STANDARD_ERRORS
 
 ROUTE = ["tt", "tc", "hw", "ch"]
 

@@ -67,7 +67,7 @@ class Crowd:
     @classmethod
     def everybody(cls, fit: Fit) -> Self:
         """The population that the fit's weighted sample stands for."""
-        return cls(fit, fit.choices.tasks.select(fit.choices.starts[:-1]), fit.choices.person_weights)
+        return cls(fit, fit.choices.first_tasks, fit.choices.person_weights)
 
     def select(self, positions: np.ndarray, *, known: bool) -> Self:
         """Some of `everybody`. A pooled logit knows nothing of people but their covariates."""

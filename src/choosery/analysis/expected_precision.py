@@ -16,7 +16,8 @@ from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
 from choosery.design.evaluation import Evaluation
 from choosery.design.policies import make_policy
-from choosery.design.quantities import priced, slopes, willingness_to_pay
+from choosery.design.quantities import in_money, priced, slopes
+from choosery.design.versions import without_holdouts
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.simulation import Points, SimulatedLikelihood
 from choosery.runtime.progress import progress
@@ -33,7 +34,7 @@ _MOST_CORRELATED = 30
 def expected_errors(evaluation: Evaluation, threads: int | None = None) -> pd.DataFrame:
     """``value`` for the median person and ``se`` by quantity. With n people, divide ``se`` by √n."""
     study, criterion = evaluation.study, Criterion(evaluation.study, "pooled")
-    design = evaluation.design.select(evaluation.design.context["version"] > 0)
+    design = without_holdouts(evaluation.design)
     size, chosen = len(study.model.names), targets(study)
     if study.prior.covariance.any():
         information = _panel_information(study, design, evaluation.seed, threads)
@@ -42,7 +43,7 @@ def expected_errors(evaluation: Evaluation, threads: int | None = None) -> pd.Da
         information /= evaluation.size["versions"]
     unit = np.sqrt(information.diagonal()).clip(1e-150)
     covariance = np.linalg.pinv(information / np.outer(unit, unit), rcond=1e-12, hermitian=True)
-    rows = slopes(lambda model, latent: quantities(model, latent, chosen), study.model, study.prior.mean)
+    rows = slopes(lambda latent: quantities(study.model, latent, chosen), study.prior.mean)
     variance = np.einsum("qa,ab,qb->q", rows / unit[:size], covariance[:size, :size], rows / unit[:size])
     tied = collinear(information)[:size] | np.isin(study.model.names, evaluation.unidentified)
     table = {
@@ -67,7 +68,7 @@ def quantities(model: Model, latent: np.ndarray, chosen: np.ndarray) -> np.ndarr
     """[row, quantity], for the person whose latent values are each row."""
     values = model.natural(latent)
     if chosen[len(model.names) :].any():
-        values = np.hstack([values, willingness_to_pay(model, latent)])
+        values = np.hstack([values, in_money(model, latent)])
     return values[:, chosen[: values.shape[1]]]
 
 

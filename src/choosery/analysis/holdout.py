@@ -9,8 +9,9 @@ from choosery.analysis.audience import crowds_by_task, positions
 from choosery.analysis.crowd import Crowd
 from choosery.analysis.shares import Offers
 from choosery.analysis.verdict import marked
+from choosery.core.dual_response import final_answers
 from choosery.core.fit import Fit
-from choosery.core.policy import tasks_chosen_by
+from choosery.core.provenance import tasks_chosen_by
 from choosery.core.tasks import Choices
 from choosery.errors import InputError
 from choosery.io.choices import parse_choices
@@ -61,7 +62,7 @@ def holdout_accuracy(fit: Fit, answers: Source | None = None) -> pd.DataFrame:
         choices = parse_choices(fit.study, answers)[1]
         choices = choices.select(~tasks_chosen_by(choices, "attention"))
         _refuse_used(fit, choices)
-    return marked(accuracy_table(score_answers(fit, final_answers(fit, choices))), fit)
+    return marked(accuracy_table(score_answers(fit, final_answers(fit.study.experiment, choices))), fit)
 
 
 def held_out(fit: Fit) -> np.ndarray:
@@ -69,17 +70,9 @@ def held_out(fit: Fit) -> np.ndarray:
     return ~fit.used & ~tasks_chosen_by(fit.choices, "repeat", "attention")
 
 
-def final_answers(fit: Fit, choices: Choices) -> Choices:
-    """One answer for each task: under dual response, without the forced choices that were then declined."""
-    experiment, tasks = fit.study.experiment, choices.tasks
-    if not experiment.rules.dual_response:
-        return choices
-    return choices.select((tasks.available & tasks.among(experiment.opt_outs)).any(axis=1))
-
-
 def score_answers(fit: Fit, choices: Choices) -> Scores:
     """Predict any answers, with people matched to the fit by id."""
-    tasks = choices.tasks.with_context(person=np.array(choices.people, object)[choices.person])
+    tasks = choices.tasks.with_context(person=choices.ids)
     offers = Offers.of(fit.study.model, tasks)
     chances, joint = np.empty(tasks.available.shape), np.empty(len(choices.people))
     with progress("Scoring answers", len(tasks)) as advance:
@@ -154,10 +147,10 @@ def _refuse_used(fit: Fit, choices: Choices) -> None:
     """The same person, task and answer in both is nearly always the fit's own data, which flatters it."""
 
     def keys(answers: Choices) -> pd.MultiIndex:
-        ids = np.array(answers.people, object)[answers.person], answers.tasks.context["task"].astype(str)
+        ids = answers.ids, answers.tasks.context["task"].astype(str)
         return pd.MultiIndex.from_arrays([*ids, np.nansum(answers.tasks.values, axis=(1, 2)), answers.chosen])
 
-    if (again := keys(choices).isin(keys(fit.choices.select(fit.used)))).any():
+    if (again := keys(choices).isin(keys(fit.answers))).any():
         raise InputError(
             f"{choices.place(int(again.argmax()))}: the fit used this answer, so it is no test. "
             "Remove such answers; if these are other people, give them other ids."

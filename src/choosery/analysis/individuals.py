@@ -12,6 +12,7 @@ from choosery.analysis.verdict import marked
 from choosery.core.fit import Fit, Individuals
 from choosery.errors import InputError
 from choosery.io.tables import write_table, write_workbook
+from choosery.kernels.probabilities import probabilities
 
 _ABOUT = {
     "Utilities": "Each person's coefficients: the mean given their answers.",
@@ -44,6 +45,21 @@ def write_individuals(fit: Fit, path: str | Path) -> Path:
     about = {"Study": fit.study.title, "Verdict": fit.verdict} | {title: _ABOUT[title] for title in sheets}
     write_workbook(sheets | {"About": pd.DataFrame(about.items(), columns=["sheet", "meaning"])}, path)
     return Path(path)
+
+
+def class_probabilities(fit: Fit) -> pd.DataFrame:
+    """Each person's chance of each class, given their answers: person, class.1, class.2 and so on."""
+    if fit.method != "classes":
+        raise InputError(
+            f"This fit's method is {fit.method}, which has no classes. Fit with the method classes."
+        )
+    model, answers = fit.study.model, fit.answers
+    chances = probabilities(*model.code(answers.tasks), model.coefficients(fit.point.mean[0]))
+    chosen = chances[:, np.arange(len(answers)), answers.chosen].clip(1e-300)
+    logs = np.add.reduceat(np.log(chosen).T, answers.starts[:-1])
+    odds = np.exp(logs - logs.max(axis=1, keepdims=True)) * fit.point.class_shares(fit.explanatory)[0]
+    columns = {f"class.{k + 1}": column for k, column in enumerate(odds.T / odds.sum(axis=1))}
+    return marked(pd.DataFrame({"person": answers.people, **columns}), fit)
 
 
 def learnt(fit: Fit) -> np.ndarray:
@@ -83,12 +99,10 @@ def _sheets(fit: Fit) -> dict[str, pd.DataFrame]:
     if model.measures:
         sheets["Complexity"] = _complexity(fit)
     if fit.point.mean.shape[1] > 1:
-        from choosery.estimate.classes import class_probabilities
-
         sheets["Classes"] = class_probabilities(fit)
     arrays = {"Low": own.low, "High": own.high, "SD": own.sd, "Learnt": learnt(fit).clip(0)}
     sheets |= {title: _by_person(fit, values, model.names) for title, values in arrays.items()}
-    answers = fit.choices.select(fit.used)
+    answers = fit.answers
     logs = score_answers(fit, answers).log_chance, -np.log(answers.tasks.available.sum(axis=1))
     counts = np.diff(answers.starts)
     columns = [counts, *(np.exp(np.bincount(answers.person, each) / counts) for each in logs)]

@@ -11,6 +11,7 @@ from choosery.core.fit import Fit
 from choosery.core.model import Model
 from choosery.core.population import Population
 from choosery.core.study import Study
+from choosery.design.quantities import slopes
 from choosery.errors import InputError, listed
 from choosery.io.fit_file import load
 
@@ -107,17 +108,15 @@ def _restated(fit: Fit, ours: Model, shared: list[str], place: str) -> Populatio
         with np.errstate(all="ignore"):
             return np.where(signs[places], np.log(gamma * signs[places]), gamma)
 
-    sizes = np.hypot(population.mean, np.sqrt(population.total_covariance.diagonal()))
-    steps = np.diag(1e-7 * np.where(sizes > 0, sizes, 1.0))
-    values = converted(population.mean + np.vstack([np.zeros(len(steps)), steps]))
-    if against := [name for name, value in zip(shared, values[0], strict=True) if not np.isfinite(value)]:
+    mean = converted(population.mean[None])[0]
+    if against := [name for name, value in zip(shared, mean, strict=True) if not np.isfinite(value)]:
         raise InputError(
             f"{place}: the sign of {listed(against)} is not the one that {ours.experiment.source} requires. "
             "Fit the pilot's answers with that study and the method hb."
         )
-    slopes = (values[1:] - values[0]).T / steps.diagonal()
-    spread, doubt = (slopes @ matrix @ slopes.T for matrix in (population.covariance, population.doubt))
-    return Population(tuple(shared), values[0], spread, doubt)
+    jacobian = slopes(converted, population.mean)
+    spread, doubt = (jacobian @ matrix @ jacobian.T for matrix in (population.covariance, population.doubt))
+    return Population(tuple(shared), mean, spread, doubt)
 
 
 def _combined(study: Study, learnt: Population, knows_spread: bool) -> Population:

@@ -62,7 +62,6 @@ def compare(
     """
     from choosery.comparison.comparing import SHORT_CHAINS, USUAL_STRATEGIES, Truth, run_study
     from choosery.comparison.comparison_page import REPORT, accuracy_table, convergence_verdict, needed_table
-    from choosery.errors import listed
     from choosery.estimate.bayes.method import HierarchicalBayes
     from choosery.io.study_file import load_study
 
@@ -81,7 +80,6 @@ def compare(
         scheduler=scheduler,
     )
     verdict = convergence_verdict(comparison.fits)
-    assumed = f"The study has no prior for {listed(loaded.assumed)}, so weak ones were assumed.\n"
     emit(
         json,
         {"designs": _designs(comparison), "baseline": comparison.baseline, "report": out / REPORT},
@@ -89,7 +87,7 @@ def compare(
         accuracy_table(comparison),
         f"Tasks that give the individual RMSE of {comparison.baseline}:",
         needed_table(comparison),
-        f"{assumed * bool(loaded.assumed)}{verdict.headline} Wrote {out / REPORT}.",
+        "\n".join([*loaded.assumptions, f"{verdict.headline} Wrote {out / REPORT}."]),
     )
 
 

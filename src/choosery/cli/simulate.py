@@ -33,7 +33,6 @@ def simulate(
     truth
         Where to write each person's true coefficients.
     """
-    from choosery.errors import listed
     from choosery.io.study_file import load_study
     from choosery.io.tables import write_table
     from choosery.runtime.writing import check_writable
@@ -50,7 +49,6 @@ def simulate(
     if truth:
         write_table(simulation.truth, truth)
         lines.append(f"Wrote {truth}: their true coefficients.")
-    if loaded.assumed:
-        lines.append(f"The study has no prior for {listed(loaded.assumed)}, so weak ones were assumed.")
+    lines += loaded.assumptions
     facts = {"people": people, "tasks": len(simulation.tasks), "out": out, "truth": truth}
     emit(json, facts | {"assumed_priors": loaded.assumed}, "\n".join(lines))

@@ -75,10 +75,11 @@ def _plot(power: "Power") -> Figure:
     errors = [with_people(one, n) for n in people]
     chances = pd.DataFrame([power_at(each, power.alpha) for each in errors], columns=names)
     with chart(1, 2, height=3.8, sharex=True) as (figure, (left, right)):
+        lines = []
         for n, name in enumerate(names):
             colour, style = COLOURS[n % len(COLOURS)], "-" if n < len(COLOURS) else "--"
             size = abs(one.loc[name, "value"]) or np.nan
-            left.plot(people, chances[name], style, color=colour, label=name)
+            lines += left.plot(people, chances[name], style, color=colour)
             right.plot(people, one.loc[name, "se"] / people**0.5 / size, style, color=colour)
             if power.simulated is not None:
                 dots = power.simulated.xs(name, level="quantity")
@@ -91,11 +92,5 @@ def _plot(power: "Power") -> Figure:
             axes.set_xlabel("People")
             axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_formatter=NullFormatter())
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-        figure.legend(
-            left.lines[
-                : len(names) * (1 + (power.simulated is not None)) : 1 + (power.simulated is not None)
-            ],
-            names,
-            loc="outside right center",
-        )
+        figure.legend(lines, names, loc="outside right center")
     return figure

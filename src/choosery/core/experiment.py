@@ -16,17 +16,9 @@ from choosery.core.settings.study import StudySettings
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, unknown_name
 
-RESERVED = (
-    "person",
-    "task",
-    "alternative",
-    "chosen",
-    "available",
-    "weight",
-    "version",
-    "constant",
-    "complexity",
-)
+COLUMNS = ("person", "task", "alternative", "chosen", "available", "weight", "version")
+"""Those that mean the same in every table."""
+RESERVED = (*COLUMNS, "constant", "complexity")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +62,11 @@ class Experiment:
     def fixed(self) -> tuple[str, ...]:
         """The alternatives that never change: opt-outs and status quos."""
         return tuple(name for name, given in self.alternatives.items() if _is_fixed(given))
+
+    @property
+    def pivots(self) -> tuple[str, ...]:
+        """The facts about a person that attributes pivot on."""
+        return tuple(dict.fromkeys(a.settings.pivot.on for a in self.attributes if a.settings.pivot))
 
     @property
     def designable(self) -> bool:

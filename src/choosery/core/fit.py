@@ -1,6 +1,7 @@
 """The result of estimation: data only. Prediction and reports are functions of it."""
 
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from html import escape
 from typing import Any, Self
 
@@ -128,10 +129,15 @@ class Fit:
             "Converged." if self.converged else " ".join(["Not converged: do not trust it.", *self.problems])
         )
 
+    @cached_property
+    def answers(self) -> Choices:
+        """Those that estimation used."""
+        return self.choices.select(self.used)
+
     @property
     def explanatory(self) -> np.ndarray:
         """[person, explanatory column], centred."""
-        return self.study.model.code_explanatory(self.choices.tasks.select(self.choices.starts[:-1]))
+        return self.study.model.code_explanatory(self.choices.first_tasks)
 
     @property
     def population(self) -> Population:

@@ -1,6 +1,6 @@
 """The complexity of tasks: built-in measures, columns of the data, and the user's own functions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,19 @@ def measure(
                 f'{experiment.source}, model.complexity: "{name}" is not a number in every task. Fill it in.'
             )
     return result
+
+
+def has_directions(experiment: Experiment) -> bool:
+    """Whether attributes can be traded off, which the `DIRECTED_MEASURES` need."""
+    return sum(bool(attribute.direction) for attribute in experiment.attributes) > 1
+
+
+def check_directions(experiment: Experiment, names: Iterable[str], place: str) -> None:
+    if (directed := [name for name in names if name in DIRECTED_MEASURES]) and not has_directions(experiment):
+        raise InputError(
+            f"{place}: {directed[0]} needs at least two attributes with a direction. "
+            'Add better = "higher" or "lower" to them.'
+        )
 
 
 def _apply(

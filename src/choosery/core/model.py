@@ -12,7 +12,7 @@ import pandas as pd
 from choosery.core.admissible import sample_tasks
 from choosery.core.attribute import Attribute
 from choosery.core.experiment import Experiment
-from choosery.core.measures import DIRECTED_MEASURES, MEASURES, MeasureFunction, measure
+from choosery.core.measures import MEASURES, MeasureFunction, check_directions, measure
 from choosery.core.settings.attributes import AttributeSettings, CovariateSettings
 from choosery.core.settings.model import ModelSettings
 from choosery.core.settings.section import as_text
@@ -101,6 +101,11 @@ class Model:
                 raise InputError(f"{self._place('lognormal')}: only tastes can be lognormal. Remove {name}.")
             signs[matched[: len(signs)]] = 1.0 if sign == "positive" else -1.0
         return signs
+
+    @property
+    def logged(self) -> np.ndarray:
+        """[coefficient]: whether its latent value is a logarithm."""
+        return np.pad(self.signs != 0, (0, len(self.measures)))
 
     @cached_property
     def price(self) -> int | None:
@@ -227,12 +232,7 @@ class Model:
             raise InputError(
                 f"{self.experiment.source}: the model has {twice[0]} twice. Remove or rename one."
             )
-        directed = [name for name in self.measures if name in DIRECTED_MEASURES]
-        if directed and sum(bool(a.direction) for a in self.experiment.attributes) < 2:
-            raise InputError(
-                f"{self._place('complexity')}: {directed[0]} needs at least two attributes with a direction. "
-                'Add better = "higher" or "lower" to them.'
-            )
+        check_directions(self.experiment, self.measures, self._place("complexity"))
         for name in self.settings.centre if isinstance(self.settings.centre, dict) else ():
             if name not in self.measures:
                 raise unknown_name(self._place("centre"), "measure", name, self.measures)

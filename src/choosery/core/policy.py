@@ -1,22 +1,14 @@
-"""How tasks are chosen for a person, and the record that answers keep of it."""
+"""How tasks are chosen for a person."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
-import pandas as pd
 
 from choosery.core.experiment import Experiment
-from choosery.core.tasks import Choices, Tasks
-from choosery.errors import InputError
+from choosery.core.tasks import Tasks
 
-CHOSEN_BY = "chosen_by"
-"""The column that says how each task came about: fixed, individual, adaptive, or one of the extras."""
-EXTRAS = ("holdout", "repeat", "attention")
-"""Tasks that the policy never sees and that estimation leaves out."""
-STEP = "step"
-"""The column with each task's position among those that the policy chose, from 1; empty for extras."""
 LEARNT_AT = (30, 90, 270, 810)
 """Prior version n is learnt once ``LEARNT_AT[n - 1]`` people have finished."""
 
@@ -80,27 +72,3 @@ def as_shown(experiment: Experiment, values: np.ndarray, own: Mapping[str, Any])
             value = np.asarray(own.get(pivot.on, pivot.typical), float)[..., None]
             shown[..., a] = attribute.for_person(values[..., a], value)
     return shown
-
-
-def tasks_chosen_by(choices: Choices, *ways: str) -> np.ndarray:
-    """[task]: whether it came about in one of these ways."""
-    if CHOSEN_BY not in choices.tasks.context:
-        return np.full(len(choices), "fixed" in ways)
-    return pd.Series(choices.tasks.context[CHOSEN_BY]).isin(ways).to_numpy()
-
-
-def check_histories(choices: Choices, source: str) -> None:
-    """Refuse adaptive tasks without the earlier answers that they were chosen from."""
-    adaptive = tasks_chosen_by(choices, "adaptive")
-    if not adaptive.any():
-        return
-    if STEP not in choices.tasks.context:
-        raise InputError(f'{source}: adaptive answers need their "{STEP}" column. Export them again.')
-    step = pd.Series(pd.to_numeric(choices.tasks.context[STEP], errors="coerce"))
-    present = step.groupby(choices.person).rank(method="dense")
-    if (broken := adaptive & (present != step).to_numpy()).any():
-        raise InputError(
-            f"{source}, {choices.place(int(broken.argmax()))}: this task was chosen from earlier answers, "
-            "and some of those are missing. Estimates would be biased. Keep each person's first tasks; "
-            "leave out only whole people or their last tasks."
-        )

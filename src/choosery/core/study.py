@@ -15,7 +15,7 @@ from choosery.core.population import Population
 from choosery.core.prior import assumed_names, check_prior_names, prior_population
 from choosery.core.settings.study import StudySettings
 from choosery.core.tasks import Choices
-from choosery.errors import InputError
+from choosery.errors import InputError, listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +61,12 @@ class Study:
         """The coefficients whose prior is a weak default."""
         return assumed_names(self.model, self.settings.prior)
 
+    @property
+    def assumptions(self) -> list[str]:
+        """What to tell the user about `assumed`: one sentence, or none."""
+        sentence = f"The study has no prior for {listed(self.assumed)}, so weak ones were assumed."
+        return [sentence] if self.assumed else []
+
     def to_dict(self) -> dict[str, Any]:
         """The tables of a study file that gives this study."""
         return self.settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
@@ -105,7 +111,7 @@ class Study:
             seen = tasks.values[..., a][tasks.available & ~tasks.among(self.experiment.opt_outs)]
             if not attribute.levels and not attribute.range and not np.isnan(seen).all():
                 ranges[attribute.name] = {"range": [np.nanmin(seen), np.nanmax(seen)]}
-        one_each, shares = tasks.select(choices.starts[:-1]), choices.person_weights / len(choices.people)
+        one_each, shares = choices.first_tasks, choices.person_weights / len(choices.people)
         covariates = {
             each.name: {"centre": (shares @ self.model.code_covariate(each, one_each)).tolist()}
             for each in self.model.explanatory

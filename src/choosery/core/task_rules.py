@@ -7,7 +7,7 @@ import numpy as np
 from choosery.core.attribute import Attribute
 from choosery.core.constraints import compile_constraints
 from choosery.core.experiment import Experiment
-from choosery.core.measures import DIRECTED_MEASURES, MEASURES
+from choosery.core.measures import MEASURES, check_directions
 from choosery.core.terms import Term
 from choosery.errors import InputError, unknown_name
 from choosery.kernels.design.rules import HIDDEN, Rules
@@ -94,8 +94,7 @@ def _caps(experiment: Experiment) -> np.ndarray:
     for name in caps:
         if name not in MEASURES:
             raise unknown_name(place, "built-in measure", name, MEASURES)
-        if name in DIRECTED_MEASURES and sum(bool(a.direction) for a in experiment.attributes) < 2:
-            raise InputError(f'{place}: {name} needs two attributes with a direction. Add better = "...".')
+    check_directions(experiment, caps, place)
     return np.array([caps.get(name, np.inf) for name in MEASURES if caps], float)
 
 

@@ -83,8 +83,25 @@ class Choices:
         weights = np.bincount(self.person, self.weight) / np.diff(self.starts)
         return weights / weights.mean()
 
+    @property
+    def ids(self) -> np.ndarray:
+        """[task]: its person's id."""
+        return np.array(self.people, object)[self.person]
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """[person]: their place in order of id. Luck that is dealt by it ignores the order of rows."""
+        return np.argsort(np.argsort(np.array(self.people, object)))
+
+    @property
+    def first_tasks(self) -> Tasks:
+        """One task for each person, whose context holds their covariates."""
+        return self.tasks.select(self.starts[:-1])
+
     def select(self, keep: np.ndarray) -> Self:
         """The tasks where ``keep`` is true. People with none left are dropped."""
+        if keep.all():
+            return self
         person, kept = pd.factorize(self.person[keep])
         people = tuple(self.people[n] for n in kept)
         return type(self)(self.tasks.select(keep), self.chosen[keep], person, people, self.weight[keep])

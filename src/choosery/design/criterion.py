@@ -7,7 +7,7 @@ Information is about the latent coefficients, which are what a fit estimates.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from choosery.core.collinearity import collinear
 from choosery.core.model import Model
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.quantities import priced, slopes, willingness_to_pay
+from choosery.design.quantities import in_money, priced, slopes
 from choosery.errors import IdentificationError, InputError, LimitError, listed
 from choosery.kernels.design.matrices import Draws, Shown
 from choosery.kernels.design.scoring import information
@@ -85,10 +85,7 @@ class Criterion:
     @property
     def geometric(self) -> bool:
         """Whether to average logarithms over draws, because the plain mean can be infinite."""
-        unbounded = (
-            self.uncertain[len(self.model.terms) :].any()
-            or (self.uncertain[: len(self.model.terms)] & (self.model.signs != 0)).any()
-        )
+        unbounded = self.uncertain[len(self.model.terms) :].any() or self.uncertain[self.model.logged].any()
         return self.kind == "pooled" and bool(unbounded)
 
     @property
@@ -182,4 +179,4 @@ class Criterion:
                 f"{self.study.source}, design.minimise: the variance of willingness to pay needs a price "
                 'with a prior mean other than 0, and another taste. Name it as price = "..." under [model].'
             )
-        return (slopes(willingness_to_pay, self.model, self.study.prior.mean) * self.free)[counted]
+        return (slopes(partial(in_money, self.model), self.study.prior.mean) * self.free)[counted]

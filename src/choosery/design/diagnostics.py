@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from choosery.core.experiment import Experiment
-from choosery.core.measures import DIRECTED_MEASURES, measure
+from choosery.core.measures import DIRECTED_MEASURES, has_directions, measure
 from choosery.core.model import Model
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
@@ -67,7 +67,7 @@ def shares(criterion: Criterion, design: Tasks, seed: int) -> pd.DataFrame:
 
 def complexity(study: Study, design: Tasks) -> pd.DataFrame:
     """The model's measures, and the built-in ones that make sense for its attributes."""
-    directed = sum(bool(attribute.direction) for attribute in study.experiment.attributes) > 1
+    directed = has_directions(study.experiment)
     names = list(
         dict.fromkeys([*study.model.measures, *DIRECTED_MEASURES * directed, "differing_attributes"])
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
+from choosery.design.versions import without_holdouts
 from choosery.runtime.seeds import sobol_normals, stream
 
 _MOST_DRAWS, _FEWEST_DRAWS = 2**14, 2**6
@@ -20,7 +21,7 @@ def versions_of(design: Tasks) -> list[Tasks]:
 
 
 def judged_parts(criterion: Criterion, design: Tasks) -> list[Tasks]:
-    return versions_of(design) if criterion.by_version else [design.select(design.context["version"] > 0)]
+    return versions_of(design) if criterion.by_version else [without_holdouts(design)]
 
 
 def design_errors(

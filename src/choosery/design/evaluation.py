@@ -13,7 +13,8 @@ from choosery.design.criterion import Criterion
 from choosery.design.efficiency import design_errors, judged_parts, versions_of
 from choosery.design.quantities import priced
 from choosery.design.space import design_space
-from choosery.errors import InputError, listed
+from choosery.design.versions import check_has_versions, without_holdouts
+from choosery.errors import listed
 from choosery.io.designs import parse_design
 from choosery.io.tables import Source
 
@@ -37,8 +38,7 @@ def evaluate_design(study: Study, design: Source | Tasks, *, seed: int = 0) -> "
 def read_any_design(study: Study, design: Source | Tasks) -> tuple[Study, Tasks]:
     """The design's tasks, and the study with the design's alternatives if it names none of its own."""
     tasks = design if isinstance(design, Tasks) else parse_design(study, design)
-    if not (tasks.context["version"] > 0).any():
-        raise InputError("The design has only hold-out tasks (version 0). Number its versions from 1.")
+    check_has_versions(tasks)
     if study.experiment.rules.alternatives is None and not isinstance(design, Tasks):
         study = study.changed(design={"alternatives": list(tasks.labels)})
         tasks = parse_design(study, design)
@@ -152,7 +152,6 @@ class Evaluation:
         criterion, names = self.criterion, np.array(self.study.model.names)
         taste = np.arange(len(names)) < len(self.study.model.terms)
         remarks = {
-            "The study has no prior for {}, so weak ones were assumed.": self.study.assumed,
             "Held known, having neither an sd nor a doubt: {}.": names[criterion.estimable & ~criterion.free],
             "Left out, since a design serves people whatever their covariates: {}.": names[
                 taste & ~criterion.estimable
@@ -161,7 +160,8 @@ class Evaluation:
                 ~taste & ~criterion.estimable
             ],
         }
-        return [remark.format(listed(which)) for remark, which in remarks.items() if len(which)]
+        others = [remark.format(listed(which)) for remark, which in remarks.items() if len(which)]
+        return self.study.assumptions + others
 
     @cached_property
     def balance(self) -> pd.DataFrame:
@@ -195,4 +195,4 @@ class Evaluation:
 
     @cached_property
     def _asked(self) -> Tasks:
-        return self.design.select(self.design.context["version"] > 0)
+        return without_holdouts(self.design)

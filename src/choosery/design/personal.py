@@ -1,4 +1,4 @@
-"""A design for one person in about a millisecond, and the tasks that everybody holds out."""
+"""A design for one person in about a millisecond."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,13 +7,11 @@ import numpy as np
 
 from choosery.core.admissible import TaskSpace
 from choosery.core.study import Study
-from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
 from choosery.design.exchanger import Exchanger, Given
 from choosery.design.schedule import Plan
 from choosery.design.space import design_space
 from choosery.design.starts import plan_for
-from choosery.kernels.probabilities import probabilities
 from choosery.runtime.seeds import stream
 
 _SWEEPS = 6
@@ -54,24 +52,3 @@ class PersonalSearch:
     @cached_property
     def _schedule(self) -> np.ndarray:
         return self._plan.cooling(_SWEEPS, stream(0, "schedule"))
-
-
-def holdout_levels(study: Study, space: TaskSpace, seed: int, taken: np.ndarray | None = None) -> np.ndarray:
-    """Random admissible tasks that are neither toss-ups nor foregone under the prior mean.
-
-    They repeat no key in ``taken``.
-    """
-    count = study.experiment.rules.holdout_tasks
-    if not count:
-        return np.empty((0, *space.rules.counts.shape), np.int64)
-    taken = np.empty(0, np.uint64) if taken is None else taken
-    levels = space.distinct(count + len(set(taken)), stream(seed, "hold-outs"), 8 * count + len(taken))
-    levels = levels[~np.isin(space.keys(levels), taken)][: 4 * count]
-    gamma = study.model.coefficients(study.prior.mean[None])
-    favourite = probabilities(*study.model.code(space.tasks(levels)), gamma)[0].max(axis=1)
-    return levels[np.sort(np.argsort(abs(favourite - np.median(favourite)).round(9), kind="stable")[:count])]
-
-
-def holdout_tasks(study: Study, seed: int) -> Tasks:
-    space = design_space(study)
-    return space.tasks(holdout_levels(study, space, seed))

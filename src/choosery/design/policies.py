@@ -8,8 +8,7 @@ from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.shape import opening_length, tasks_per_person
-from choosery.design.versions import Versions
-from choosery.errors import InputError
+from choosery.design.versions import Versions, check_has_versions
 from choosery.io.designs import parse_design
 
 
@@ -31,7 +30,9 @@ def make_policy(
     if given and given.length:
         opening: Policy = FixedPolicy(study, given)
     elif rules.kind == "homogeneous":
-        return FixedPolicy(study, _found(study, given, seed, threads))
+        if design is not None:
+            check_has_versions(design)
+        return FixedPolicy(study, Versions.of(_found(study, seed, threads)))
     else:
         from choosery.design.adaptive.individual import IndividualPolicy
 
@@ -43,12 +44,10 @@ def make_policy(
     return SequentialPolicy(study, opening, tasks_per_person(study), seed, {} if priors is None else priors)
 
 
-def _found(study: Study, given: Versions | None, seed: int, threads: int | None) -> Versions:
+def _found(study: Study, seed: int, threads: int | None) -> Tasks:
     from choosery.design.search import find_design
 
-    if given:
-        raise InputError("The design has only hold-out tasks (version 0). Number its versions from 1.")
-    return Versions.of(parse_design(study, find_design(study, seed=seed, threads=threads)))
+    return parse_design(study, find_design(study, seed=seed, threads=threads))
 
 
 @dataclass(frozen=True, eq=False)

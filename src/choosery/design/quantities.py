@@ -8,7 +8,7 @@ from choosery.core.model import Model
 from choosery.core.study import Study
 
 
-def willingness_to_pay(model: Model, latent: np.ndarray) -> np.ndarray:
+def in_money(model: Model, latent: np.ndarray) -> np.ndarray:
     """[row, coefficient]: −β / β_price for people with these latent values. See `priced` for which count."""
     beta = model.coefficients(latent)
     return -beta / beta[:, model.price, None]
@@ -22,8 +22,8 @@ def priced(study: Study) -> np.ndarray:
     return (position < len(model.terms)) & (position != model.price)
 
 
-def slopes(quantity: Callable[[Model, np.ndarray], np.ndarray], model: Model, at: np.ndarray) -> np.ndarray:
-    """[coefficient, latent value]: the quantity's derivatives at these latent values."""
+def slopes(quantities: Callable[[np.ndarray], np.ndarray], at: np.ndarray) -> np.ndarray:
+    """[quantity, latent value]: the derivatives, at these latent values, of a function of rows of them."""
     steps = 1e-6 * np.where(at, abs(at), 1.0)
-    up, down = (quantity(model, at + sign * np.diag(steps)) for sign in (1, -1))
+    up, down = (quantities(at + sign * np.diag(steps)) for sign in (1, -1))
     return (up - down).T / (2 * steps)

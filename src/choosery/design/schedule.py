@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from choosery.kernels.lanes import WIDTH
+from choosery.runtime.seeds import matched_normals
 
 # Heat is in one attribute's share of a task's worth. The penalty on imbalance is a multiple of the heat.
 _HOT, _COLD = 0.1, 0.003
@@ -63,10 +64,3 @@ class Plan:
         groups = matched_normals(self.groups, self.group * WIDTH, dimensions, rng)
         final = matched_normals(1, self.final * WIDTH, dimensions, rng) if self.final else ()
         return np.vstack([*groups, *final])
-
-
-def matched_normals(sets: int, count: int, dimensions: int, rng: np.random.Generator) -> np.ndarray:
-    """[set, draw, dimension]: mirrored pairs with an exact covariance, so a set integrates cubics exactly."""
-    left, _, right = np.linalg.svd(rng.standard_normal((sets, count // 2, dimensions)), full_matrices=False)
-    half = left @ right * np.sqrt(max(count // 2, dimensions))
-    return np.stack([half, -half], axis=2).reshape(sets, count, dimensions)

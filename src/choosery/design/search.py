@@ -17,10 +17,11 @@ from choosery.design.baselines import neutral_criterion
 from choosery.design.blocks import balanced_positions, balanced_versions, level_features
 from choosery.design.criterion import Criterion
 from choosery.design.exchanger import Exchanger, Given
-from choosery.design.personal import holdout_levels
+from choosery.design.holdouts import holdout_levels
 from choosery.design.shape import Shape
 from choosery.design.space import design_space
 from choosery.design.starts import Contest, Session, Stop
+from choosery.design.versions import without_holdouts
 from choosery.errors import InputError
 from choosery.io.tables import Source
 from choosery.runtime.progress import progress
@@ -148,7 +149,7 @@ class Search:
         criterion, shape = self._exchanger.criterion, self.shape
         if criterion.kind == "pooled" or shape.personal or shape.total < criterion.fewest_tasks:
             return ()
-        return tuple(criterion.unidentified(tasks.select(tasks.context["version"] > 0)))
+        return tuple(criterion.unidentified(without_holdouts(tasks)))
 
     def _all_together(self, session: Session) -> tuple[np.ndarray, np.ndarray]:
         """The new tasks' levels, and their versions."""

@@ -47,3 +47,12 @@ class Versions:
     def values(self, version: int) -> np.ndarray:
         """[step, alternative, attribute], for the typical person."""
         return self.tasks.values[self.rows[version % self.count]]
+
+
+def without_holdouts(design: Tasks) -> Tasks:
+    return design.select(design.context["version"] > 0)
+
+
+def check_has_versions(design: Tasks) -> None:
+    if not design.context["version"].any():
+        raise InputError("The design has only hold-out tasks (version 0). Number its versions from 1.")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from choosery.core.fit import Individuals, PopulationDraws
-from choosery.estimate.inference import INDIVIDUAL_DRAWS, Estimate, matched_normals, panel_weights
+from choosery.estimate.inference import INDIVIDUAL_DRAWS, Estimate
 from choosery.estimate.layout import MeanLayout
 from choosery.estimate.logit import task_blocks
 from choosery.estimate.scaling import Scaled
@@ -13,8 +13,9 @@ from choosery.estimate.summaries import (
     joined_individuals,
     weighted_individuals,
 )
+from choosery.estimate.weights import panel_weights
 from choosery.kernels.task_likelihood import logit_terms
-from choosery.runtime.seeds import stream
+from choosery.runtime.seeds import matched_normals, stream
 
 SHARES, BY_CLASS, MEMBERSHIP = "Class shares", "Coefficients by class", "Class membership"
 
@@ -84,7 +85,8 @@ class ClassLikelihood:
 
     def individuals(self, estimate: Estimate, seed: int) -> Individuals:
         """A person's coefficients are those of an unknown class, which are themselves only estimated."""
-        normals = matched_normals(INDIVIDUAL_DRAWS, len(estimate.root), stream(seed, "class coefficients"))
+        rng = stream(seed, "class coefficients")
+        (normals,) = matched_normals(1, INDIVIDUAL_DRAWS, len(estimate.root), rng)
         means = estimate.sample(normals, estimate.root).mean
         points = means.reshape(1, -1, means.shape[-1])
         posterior = self.posterior(estimate.summit.parameters).T / len(means)

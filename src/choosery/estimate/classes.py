@@ -11,25 +11,15 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, check_count
 from choosery.estimate.class_likelihood import ClassLikelihood
-from choosery.estimate.inference import (
-    MOST_STARTS,
-    Errors,
-    Estimate,
-    as_fit,
-    check_errors,
-    check_size,
-    default_errors,
-    doubts,
-    information_criteria,
-)
+from choosery.estimate.inference import Estimate, as_fit, doubts, information_criteria
 from choosery.estimate.logit import HESSIAN_STEP, TOLERANCE, pooled_start, refuse_adaptive
 from choosery.estimate.optimiser import Summit, covariance_root, maximise
+from choosery.estimate.options import MOST_STARTS, Errors, check_errors, check_size, default_errors
 from choosery.estimate.scaling import Scaled
-from choosery.kernels.probabilities import probabilities
+from choosery.estimate.summaries import NUMBER_OF_CLASSES
 from choosery.runtime.seeds import stream
 from choosery.runtime.work import checkpoint, each
 
-NUMBER_OF_CLASSES = "Number of classes"
 MOST_CLASSES = 30
 
 _MOST_TRIED = 6
@@ -112,21 +102,6 @@ class LatentClass:
             statistics=statistics,
             problems=problems,
         )
-
-
-def class_probabilities(fit: Fit) -> pd.DataFrame:
-    """Each person's chance of each class, given their answers: person, class.1, class.2 and so on."""
-    if fit.method != LatentClass.name:
-        raise InputError(
-            f"This fit's method is {fit.method}, which has no classes. Fit with the method classes."
-        )
-    model, answers = fit.study.model, fit.choices.select(fit.used)
-    chances = probabilities(*model.code(answers.tasks), model.coefficients(fit.point.mean[0]))
-    chosen = chances[:, np.arange(len(answers)), answers.chosen].clip(1e-300)
-    logs = np.add.reduceat(np.log(chosen).T, answers.starts[:-1])
-    odds = np.exp(logs - logs.max(axis=1, keepdims=True)) * fit.point.class_shares(fit.explanatory)[0]
-    columns = {f"class.{k + 1}": column for k, column in enumerate(odds.T / odds.sum(axis=1))}
-    return pd.DataFrame({"person": answers.people, **columns})
 
 
 def _check(study: Study, choices: Choices, count: int) -> None:

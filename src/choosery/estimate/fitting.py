@@ -9,7 +9,11 @@ import numpy as np
 import pandas as pd
 
 from choosery.core.fit import Fit
-from choosery.core.policy import CHOSEN_BY, EXTRAS, STEP, check_histories, tasks_chosen_by
+from choosery.core.provenance import (
+    check_histories,
+    estimable,
+    with_history,
+)
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, unknown_name
@@ -84,14 +88,12 @@ def fit_choices(
     used = estimable(choices) if used is None else estimable(choices) & used
     if not (used & (choices.weight > 0)).any():
         raise InputError(f"{source}: no task is left to estimate from. Add answers, with weights above 0.")
-    answers = choices if used.all() else choices.select(used)
+    answers = choices.select(used)
     check_histories(answers, source)
     study = study.frozen_on(answers)
     check_identified(study.model, answers, source)
     present = np.isin(choices.person, choices.person[used])
-    if not present.all():
-        choices, used = choices.select(present), used[present]
-    result = method.estimate(study, choices, used, seed=seed, threads=threads)
+    result = method.estimate(study, choices.select(present), used[present], seed=seed, threads=threads)
     return replace(result, seconds=time.perf_counter() - began)
 
 
@@ -106,27 +108,5 @@ def method_named(name: str, **options: Any) -> Method:
     return method(**options)
 
 
-def estimable(choices: Choices) -> np.ndarray:
-    """[task]: whether it is meant for estimation."""
-    return ~tasks_chosen_by(choices, *EXTRAS)
-
-
-def with_history(study: Study, choices: Choices) -> Choices:
-    """Mark a sequential study's answers as adaptive if their table has lost the columns that say so."""
-    design, context = study.settings.design, choices.tasks.context
-    if design.kind != "sequential" or CHOSEN_BY in context:
-        return choices
-    step = pd.Series(pd.to_numeric(context.get(STEP, context["task"]), errors="coerce"))
-    if not step.between(1, design.tasks or np.inf).all():
-        # These are not positions, so only their order is known.
-        step = pd.Series(pd.factorize(context["task"])[0]).groupby(choices.person).transform(_positions)
-    ways = np.where(step > max(design.initial_tasks or 0, 1), "adaptive", "fixed").astype(object)
-    return replace(choices, tasks=choices.tasks.with_context(**{CHOSEN_BY: ways, STEP: step.to_numpy()}))
-
-
 def source_name(answers: Source) -> str:
     return "the answers" if isinstance(answers, pd.DataFrame) else str(answers)
-
-
-def _positions(tasks: pd.Series) -> np.ndarray:
-    return pd.factorize(tasks)[0] + 1

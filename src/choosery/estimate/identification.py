@@ -8,7 +8,7 @@ from choosery.core.collinearity import collinear
 from choosery.core.model import Model
 from choosery.core.tasks import Choices
 from choosery.errors import IdentificationError, listed
-from choosery.estimate.scaling import Scaled, explanatory_of
+from choosery.estimate.scaling import Scaled
 
 _MOST_STEPS = 60
 
@@ -35,7 +35,9 @@ def check_identified(model: Model, choices: Choices, source: str) -> None:
             "effects cannot be told apart. Remove one of them from the study."
         )
     _check_varied(model.names[len(tastes) :], c, "task", "[model] complexity", source)
-    _check_varied(model.explanatory_names, explanatory_of(model, choices), "person", "[covariates]", source)
+    _check_varied(
+        model.explanatory_names, model.code_explanatory(choices.first_tasks), "person", "[covariates]", source
+    )
     if perfect := _named(tastes, separating := _separating(margins)):
         verb = "together predict" if separating.sum() > 1 else "predicts"
         raise IdentificationError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,20 +12,17 @@ from choosery.core.fit import INTERVAL, Fit, Individuals, PopulationDraws
 from choosery.core.population import square_root
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
-from choosery.errors import InputError, LimitError, listed, unknown_name
+from choosery.errors import InputError, listed
 from choosery.estimate.optimiser import Summit
+from choosery.estimate.options import Errors
 from choosery.estimate.scaling import Scaled
-from choosery.estimate.summaries import CORRELATIONS, Quantities, quantities
-from choosery.runtime.seeds import stream
+from choosery.estimate.summaries import CORRELATIONS, STANDARD_ERRORS, Quantities, quantities
+from choosery.runtime.seeds import matched_normals, stream
 
 if TYPE_CHECKING:
     from choosery.estimate.fitting import Method
 
-Errors = Literal["classical", "robust", "clustered"]
-STANDARD_ERRORS = "Standard errors of each kind"
 INDIVIDUAL_DRAWS = 100
-MOST_STARTS = 1000
-MOST_PARAMETERS = 1000
 
 _DRAWS = 1000
 _DELTA_STEP = 1e-5
@@ -64,36 +61,6 @@ class Estimate:
         return self.at(normals @ (root / excess.clip(1.0)).T)
 
 
-def check_size(study: Study, parameters: int, remedy: str) -> None:
-    if parameters > MOST_PARAMETERS:
-        raise LimitError(
-            f"{study.source}: this method would estimate {parameters} parameters; the limit is "
-            f"{MOST_PARAMETERS}. {remedy}"
-        )
-
-
-def check_errors(errors: str | None) -> None:
-    if errors not in (None, *(kinds := ("classical", "robust", "clustered"))):
-        raise unknown_name("errors", "kind of standard error", errors, kinds)
-
-
-def panel_weights(choices: Choices, method: str) -> np.ndarray:
-    """[person], for a likelihood that takes each person's answers jointly."""
-    if (uneven := choices.weight != choices.weight[choices.starts[choices.person]]).any():
-        raise InputError(
-            f"{choices.place(int(uneven.argmax()))}: the weight differs from that of this person's first "
-            f"task. The method {method} weights whole people: give each one weight, or use the method logit."
-        )
-    return choices.person_weights
-
-
-def default_errors(choices: Choices, joint: bool) -> Errors:
-    """Sandwich errors where weights, or repeated answers that are not modelled jointly, call for them."""
-    if not joint and 1 < len(choices.people) < len(choices):
-        return "clustered"
-    return "robust" if np.ptp(choices.weight) > 0 else "classical"
-
-
 def doubts(summit: Summit, root: np.ndarray, names: list[str], remedy: str) -> tuple[str, ...]:
     """Why this is not a maximum to trust; empty if it is."""
     loose = ~(np.linalg.norm(root, axis=1) < _LARGEST_ERROR)
@@ -129,7 +96,7 @@ def as_fit(
         seconds=0.0,
         problems=estimate.problems,
         point=estimate.at(np.zeros((1, len(root)))),
-        draws=estimate.sample(matched_normals(_DRAWS, len(root), stream(seed, "estimator")), root),
+        draws=estimate.sample(matched_normals(1, _DRAWS, len(root), stream(seed, "estimator"))[0], root),
         chains=1,
         parameters=tables.pop("parameters"),
         spread=tables.pop("spread"),
@@ -146,14 +113,6 @@ def information_criteria(log_likelihood: float, parameters: int, people: int) ->
         "aic": 2 * parameters - 2 * log_likelihood,
         "bic": float(np.log(people)) * parameters - 2 * log_likelihood,
     }
-
-
-def matched_normals(count: int, size: int, rng: np.random.Generator) -> np.ndarray:
-    """[draw, size] with a mean of exactly 0 and, given enough draws, a covariance of exactly 1."""
-    half = rng.standard_normal((count // 2, size))
-    if len(half) >= size:
-        half = np.linalg.qr(half)[0] * np.sqrt(len(half) - 0.5)
-    return np.stack([half, -half], axis=1).reshape(-1, size)
 
 
 def _error_roots(estimate: Estimate) -> dict[str, np.ndarray]:

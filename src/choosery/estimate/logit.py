@@ -6,22 +6,15 @@ from typing import ClassVar
 import numpy as np
 
 from choosery.core.fit import Fit, PopulationDraws
-from choosery.core.policy import tasks_chosen_by
+from choosery.core.provenance import tasks_chosen_by
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, listed
-from choosery.estimate.inference import (
-    Errors,
-    Estimate,
-    as_fit,
-    check_errors,
-    check_size,
-    default_errors,
-    doubts,
-)
+from choosery.estimate.inference import Estimate, as_fit, doubts
 from choosery.estimate.layout import MeanLayout
 from choosery.estimate.nests import check_nests, nest_members
 from choosery.estimate.optimiser import covariance_root, maximise
+from choosery.estimate.options import Errors, check_errors, check_size, default_errors
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import Quantities
 from choosery.kernels.lanes import in_lanes

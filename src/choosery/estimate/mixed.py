@@ -10,18 +10,10 @@ from choosery.core.fit import Fit
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, check_count
-from choosery.estimate.inference import (
-    MOST_STARTS,
-    Errors,
-    Estimate,
-    as_fit,
-    check_errors,
-    check_size,
-    default_errors,
-    doubts,
-)
+from choosery.estimate.inference import Estimate, as_fit, doubts
 from choosery.estimate.logit import pooled_start
 from choosery.estimate.optimiser import Summit, covariance_root, maximise
+from choosery.estimate.options import MOST_STARTS, Errors, check_errors, check_size, default_errors
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.simulation import Points, SimulatedLikelihood
 from choosery.runtime.progress import progress

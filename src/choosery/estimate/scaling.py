@@ -34,7 +34,7 @@ class Scaled:
         x *= offered[..., None]
         x -= (x.sum(axis=1) / offered.sum(axis=1)[:, None])[:, None]
         x *= offered[..., None]
-        explanatory = explanatory_of(model, choices)
+        explanatory = model.code_explanatory(choices.first_tasks)
         x_sd = _or_one(np.sqrt(np.einsum("tjk,tjk->k", x, x) / offered.sum()))
         c_sd, explanatory_sd = _or_one(c.std(axis=0)), _or_one(explanatory.std(axis=0))
         x /= x_sd
@@ -42,8 +42,7 @@ class Scaled:
         size = 1 / np.concatenate([x_sd, c_sd])
         if model.numeraire >= 0:
             size[: len(x_sd)] *= np.where(np.arange(len(x_sd)) == model.numeraire, 1.0, x_sd[model.numeraire])
-        logged = np.pad(model.signs, (0, len(c_sd))) != 0
-        unit, offset = np.where(logged, 1.0, size), np.where(logged, np.log(size), 0.0)
+        unit, offset = np.where(model.logged, 1.0, size), np.where(model.logged, np.log(size), 0.0)
         coded = Coded(x, c / c_sd, offered)
         return cls(model, choices, coded, explanatory / explanatory_sd, unit, offset, 1 / explanatory_sd)
 
@@ -61,11 +60,6 @@ class Scaled:
             internal.membership * np.append(1.0, self.explanatory_unit)[:, None],
             internal.nesting,
         )
-
-
-def explanatory_of(model: Model, choices: Choices) -> np.ndarray:
-    """[person, explanatory column], centred, in the data's units."""
-    return model.code_explanatory(choices.tasks.select(choices.starts[:-1]))
 
 
 def _or_one(sd: np.ndarray) -> np.ndarray:

@@ -12,10 +12,11 @@ import numpy as np
 from scipy.linalg import qr
 
 from choosery.core.fit import Individuals, PopulationDraws
-from choosery.estimate.inference import INDIVIDUAL_DRAWS, panel_weights
+from choosery.estimate.inference import INDIVIDUAL_DRAWS
 from choosery.estimate.layout import MeanLayout
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import joined_individuals, weighted_individuals
+from choosery.estimate.weights import panel_weights
 from choosery.kernels.lanes import WIDTH, aligned_zeros
 from choosery.kernels.simulated_likelihood import Panel, Proposals, Terms, simulate_people
 from choosery.runtime.seeds import sobol_normals, stream
@@ -56,8 +57,7 @@ class SimulatedLikelihood:
         x, c, offered = (np.ascontiguousarray(array, np.float32) for array in scaled.coded)
         chosen, starts = (np.array(array, np.int64) for array in (choices.chosen, choices.starts))
         self.panel = Panel(x, c, offered, chosen, starts, self.random, model.signs, model.numeraire)
-        # Keyed by id, so that the order of rows does not matter.
-        self.rank = np.argsort(np.argsort(np.array(choices.people, object)))
+        self.rank = choices.ranks
         self.reflection = stream(seed, "reflections").choice([-1.0, 1.0], (people, 1, varying))[self.rank]
         self.forget()
 

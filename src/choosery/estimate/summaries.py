@@ -10,9 +10,12 @@ import pandas as pd
 from choosery.core.fit import INTERVAL, Individuals, PopulationDraws, interval_table
 from choosery.core.model import Model
 from choosery.core.tasks import Choices
-from choosery.estimate.scaling import explanatory_of
 
 COVARIATES, CORRELATIONS = "Effects of covariates", "Correlations between people"
+STANDARD_ERRORS, CONVERGENCE = "Standard errors of each kind", "Convergence"
+NUMBER_OF_CLASSES = "Number of classes"
+TECHNICAL_TABLES = (STANDARD_ERRORS, CONVERGENCE, NUMBER_OF_CLASSES)
+"""The titles of the tables that are about the fit, and not about people."""
 _NORMAL_QUARTILE_RANGE = 1.349
 Quantities = tuple[list[str], np.ndarray]
 """Names, and their values [draw, name]."""
@@ -64,8 +67,7 @@ def quantities(model: Model, choices: Choices, draws: PopulationDraws) -> dict[s
 
     covariate, shifted = np.nonzero(draws.shift.any(axis=0))
     if len(shifted):
-        logged = np.pad(model.signs, (0, len(model.measures))) != 0
-        latent_names = np.where(logged, "log " + names, names)
+        latent_names = np.where(model.logged, "log " + names, names)
         labels = latent_names[shifted] + " by " + np.array(model.explanatory_names, object)[covariate]
         found[COVARIATES] = list(labels), draws.shift[:, covariate, shifted]
 
@@ -131,5 +133,5 @@ def _profiles(model: Model, choices: Choices) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows of explanatory covariates, and the share of people with each."""
     if not model.explanatory:
         return np.empty((1, 0)), np.ones(1)
-    profiles, which = np.unique(explanatory_of(model, choices), axis=0, return_inverse=True)
+    profiles, which = np.unique(model.code_explanatory(choices.first_tasks), axis=0, return_inverse=True)
     return profiles, np.bincount(which.ravel(), choices.person_weights) / len(choices.people)

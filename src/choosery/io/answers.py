@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from choosery.core.dual_response import DECLINED
 from choosery.core.experiment import Experiment
 from choosery.core.policy import as_shown
 from choosery.core.study import Study
@@ -20,9 +21,6 @@ from choosery.io.tables import Table
 from choosery.io.wide import alternative_codes, picked
 
 log = logging.getLogger(__name__)
-
-DECLINED = "declined"
-"""Under dual response, the column that says whether the person preferred the opt-out to their choice."""
 
 
 @dataclass(frozen=True)
@@ -182,10 +180,8 @@ def _long(
 ) -> Table:
     """``answers`` has a row for each answer, with what is known of its person."""
     shown = design.with_context(task=_own_ids(design)).select(task)
-    pivots = (a.settings.pivot.on for a in experiment.attributes if a.settings.pivot)
-    shown = replace(
-        shown, values=as_shown(experiment, shown.values, {on: answers.numbers(on) for on in pivots})
-    )
+    own = {name: answers.numbers(name) for name in experiment.pivots}
+    shown = replace(shown, values=as_shown(experiment, shown.values, own))
     if experiment.rules.dual_response:
         shown = shown.with_context(**{DECLINED: declined.astype(int)})
     chosen = np.arange(shown.label.shape[1]) == choice[:, None]

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from choosery.core.attribute import Attribute
+from choosery.core.dual_response import DECLINED, expand_dual_response
 from choosery.core.experiment import Experiment
 from choosery.core.settings.attributes import AttributeSettings
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError
-from choosery.io.answers import DECLINED
 from choosery.io.cells import folded
 from choosery.io.grouping import Grouping
 from choosery.io.layouts import READ_WITH, long_answers
@@ -63,27 +63,11 @@ def parse_choices(study: Study, source: Source, design: Source | None = None) ->
 
 def choices_table(experiment: Experiment, choices: Choices) -> pd.DataFrame:
     """The long table that reads back as these choices."""
-    tasks = choices.tasks.with_context(person=np.array(choices.people, object)[choices.person])
+    tasks = choices.tasks.with_context(person=choices.ids)
     if (choices.weight != 1).any():
         tasks = tasks.with_context(weight=choices.weight)
     chosen = np.arange(tasks.label.shape[1]) == choices.chosen[:, None]
     return experiment.table(tasks, ("person", "task"), chosen=chosen.astype(int))
-
-
-def expand_dual_response(experiment: Experiment, choices: Choices, declined: np.ndarray) -> Choices:
-    """Ordinary choices from forced ones, whose tasks have a slot for the opt-out.
-
-    Keeping the choice means that it beat every alternative and the opt-out: one task. Declining it makes
-    two: the forced choice, and then the opt-out chosen from all.
-    """
-    origin = np.repeat(np.arange(len(choices)), 1 + declined.astype(int))
-    second = np.diff(origin, prepend=-1) == 0
-    tasks = choices.tasks.select(origin)
-    opt_out = tasks.among(experiment.opt_outs)
-    forced = declined[origin].astype(bool) & ~second
-    tasks = replace(tasks, available=np.where(opt_out, ~forced[:, None], tasks.available))
-    chosen = np.where(second, opt_out.argmax(axis=1), choices.chosen[origin])
-    return Choices(tasks, chosen, choices.person[origin], choices.people, choices.weight[origin])
 
 
 def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:

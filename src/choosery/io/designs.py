@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from choosery.core.experiment import Experiment
-from choosery.core.policy import CHOSEN_BY
+from choosery.core.provenance import CHOSEN_BY
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import listed

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from choosery.core.policy import EXTRAS, tasks_chosen_by
+from choosery.core.provenance import estimable
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError
@@ -19,7 +19,7 @@ Package = Literal["logitr", "bayesm", "apollo"]
 
 def r_table(study: Study, choices: Choices, package: Package) -> pd.DataFrame:
     """With a column for each taste, and only the tasks that estimation uses."""
-    if (extra := tasks_chosen_by(choices, *EXTRAS)).all():
+    if (extra := ~estimable(choices)).all():
         raise InputError(f"{study.source}: every answer is to a hold-out task or a check. Give others too.")
     if extra.any():
         log.info("Left out %s hold-out tasks and checks, as estimation does.", f"{int(extra.sum()):,}")
@@ -34,7 +34,7 @@ def r_table(study: Study, choices: Choices, package: Package) -> pd.DataFrame:
     tastes = dict(zip((term.name for term in study.model.terms), np.moveaxis(coded.x, -1, 0), strict=True))
     keys = {"ID": choices.person + 1, "obsID": np.arange(len(choices)) + 1}
     about = {
-        "person": np.array(choices.people, object)[choices.person],
+        "person": choices.ids,
         "task": choices.tasks.context["task"],
     }
     about |= {"weight": choices.weight} if (choices.weight != 1).any() else {}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from choosery.core.experiment import RESERVED, Experiment
-from choosery.core.policy import CHOSEN_BY, STEP
+from choosery.core.provenance import CHOSEN_BY, STEP
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.io.cells import folded

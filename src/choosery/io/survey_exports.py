@@ -5,9 +5,10 @@ import re
 
 import numpy as np
 
+from choosery.core.dual_response import DECLINED
 from choosery.core.study import Study
 from choosery.errors import InputError, listed
-from choosery.io.answers import DECLINED, Naming
+from choosery.io.answers import Naming
 from choosery.io.cells import FLAGS, folded
 from choosery.io.mapping import decoded, leave_out
 from choosery.io.tables import Table

@@ -1,4 +1,4 @@
-"""The built-in measures of a task's complexity, and dominance, which rests on the same goodness."""
+"""The built-in measures of a task's complexity."""
 
 import math
 

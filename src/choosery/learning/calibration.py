@@ -13,12 +13,12 @@ from choosery.kernels.lanes import WIDTH, in_lanes
 from choosery.learning import published
 from choosery.learning.correlations import correlate
 from choosery.learning.dependence import Dependence, as_dependence
-from choosery.learning.likelihood import parse_traits, traits_table
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.learning.playing import Session, block_edges, tallied
 from choosery.learning.problems import Problem, ProblemsSource, Recording, parse_problems
 from choosery.learning.scoring import Target, as_target
 from choosery.learning.simulation import MOST_ROWS
+from choosery.learning.traits import parse_traits, traits_table
 from choosery.runtime.seeds import stream
 from choosery.runtime.work import checkpoint, each
 

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from choosery.errors import InputError, check_count
+from choosery.learning.averages import average_play
 from choosery.learning.fitting import fit_traits
 from choosery.learning.likelihood import chances_of_choices
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
+from choosery.learning.observation import observed_statistics
 from choosery.learning.panel import affordable_threads, panel_of, scored_places
 from choosery.learning.playing import drawing_from
 from choosery.learning.problems import Game, Problem, ProblemsSource, parse_problems, recordings
 from choosery.learning.sampling import BRIEF, sample
-from choosery.learning.scoring import Target, as_target, observed_statistics
-from choosery.learning.simulation import average_play
+from choosery.learning.scoring import Target, as_target
 from choosery.learning.trials import Trials, TrialsSource, parse_trials
 from choosery.runtime.seeds import stream
 from choosery.runtime.work import each

@@ -12,8 +12,8 @@ from scipy.special import ndtr
 from choosery.errors import InputError, check_count
 from choosery.io.tables import read_table
 from choosery.learning import published
-from choosery.learning.likelihood import traits_table
 from choosery.learning.model import MOST_PEOPLE, TRAITS, Model, ModelSource, as_model
+from choosery.learning.traits import traits_table
 from choosery.runtime.seeds import stream
 
 # A column of L that was printed to two decimals is this close to unit length.

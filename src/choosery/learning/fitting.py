@@ -5,9 +5,9 @@ import pandas as pd
 
 from choosery.kernels.learning.model import MU, W
 from choosery.learning.history import History
-from choosery.learning.likelihood import traits_table
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.learning.optimum import Peak, boxes_within, climbed, most_likely, peaks_at
+from choosery.learning.traits import traits_table
 from choosery.learning.trials import TrialsSource, parse_trials
 from choosery.runtime.work import each
 

@@ -7,13 +7,13 @@ import pandas as pd
 
 from choosery.errors import InputError, listed
 from choosery.kernels.lanes import from_lanes
+from choosery.learning.averages import check_blocks, moments, statistics_table
 from choosery.learning.joint import JointFit
 from choosery.learning.likelihood import with_probabilities
 from choosery.learning.model import TRAITS
 from choosery.learning.panel import panel_of, scored_places
 from choosery.learning.playing import Session, block_edges, drawing_from, seated, tallied
 from choosery.learning.problems import Problem, ProblemsSource, Recording, parse_problems
-from choosery.learning.simulation import check_blocks, moments, statistics_table
 from choosery.learning.trials import TrialsSource, parse_trials
 from choosery.runtime.seeds import stream
 from choosery.runtime.work import checkpoint, each

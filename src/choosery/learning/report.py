@@ -5,16 +5,16 @@ from pathlib import Path
 import pandas as pd
 
 from choosery.learning import charts
+from choosery.learning.averages import average_play
 from choosery.learning.comparison import compare_models
 from choosery.learning.correlations import correlate, describe_traits, starred
 from choosery.learning.fitting import fit_traits
 from choosery.learning.groups import can_regroup, group_effects
 from choosery.learning.joint import JointFit, fit_jointly
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
+from choosery.learning.observation import observed_statistics
 from choosery.learning.playing import drawing_from
 from choosery.learning.problems import recordings
-from choosery.learning.scoring import observed_statistics
-from choosery.learning.simulation import average_play
 from choosery.learning.trials import Trials, TrialsSource, parse_trials
 from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict
 from choosery.runtime.writing import check_writable

@@ -10,16 +10,18 @@ from choosery.core.finding import Finding
 from choosery.errors import InputError
 from choosery.io.tables import Source, read_table, write_table
 from choosery.learning import charts, claims, published
+from choosery.learning.averages import simulate_statistics
 from choosery.learning.calibration import calibrate, matched, score_against_independence
 from choosery.learning.comparison import FOLDS, full_candidates, ranked
 from choosery.learning.dependence import as_dependence, draw_traits
 from choosery.learning.fitting import fit_traits
+from choosery.learning.generation import random_games
 from choosery.learning.joint import JointFit, fit_jointly
 from choosery.learning.model import Model
-from choosery.learning.problems import Problem, parse_problems, random_games
+from choosery.learning.problems import Problem, parse_problems
 from choosery.learning.report import correlations_section, headed
 from choosery.learning.scoring import Target, as_target
-from choosery.learning.simulation import simulate_statistics, simulate_trials
+from choosery.learning.simulation import simulate_trials
 from choosery.learning.trials import Trials, TrialsSource, parse_trials
 from choosery.pages.document import Block, Chart, Document, Section, Table, Verdict
 from choosery.runtime.seeds import stream

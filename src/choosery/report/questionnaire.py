@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from choosery.core.dual_response import DECLINED
 from choosery.core.settings.phrases import filled
 from choosery.core.settings.section import as_text
 from choosery.core.study import Study
@@ -17,7 +18,7 @@ from choosery.core.tasks import Tasks
 from choosery.core.wording import headings, markdown
 from choosery.design.evaluation import read_any_design
 from choosery.errors import InputError, LimitError
-from choosery.io.answers import DECLINED, answer_column
+from choosery.io.answers import answer_column
 from choosery.io.tables import Source, read_table, write_table
 from choosery.io.wide import numbered
 from choosery.pages.document import templates

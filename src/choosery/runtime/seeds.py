@@ -31,3 +31,10 @@ def sobol_normals(count: int, dimensions: int, rng: np.random.Generator) -> np.n
     points = qmc.Sobol(dimensions, bits=bits, rng=rng).random_base2((count - 1).bit_length())
     # Cell centres, because a point on 0 would be infinite.
     return ndtri(points[:count] + 0.5 ** (bits + 1))
+
+
+def matched_normals(sets: int, count: int, dimensions: int, rng: np.random.Generator) -> np.ndarray:
+    """[set, draw, dimension]: mirrored pairs with an exact covariance, so a set integrates cubics exactly."""
+    left, _, right = np.linalg.svd(rng.standard_normal((sets, count // 2, dimensions)), full_matrices=False)
+    half = left @ right * np.sqrt(max(count // 2, dimensions))
+    return np.stack([half, -half], axis=2).reshape(sets, count, dimensions)

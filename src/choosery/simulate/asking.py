@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from choosery.core.policy import CHOSEN_BY, History, Policy, Question, as_shown
+from choosery.core.policy import History, Policy, Question, as_shown
+from choosery.core.provenance import CHOSEN_BY
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.policies import FixedPolicy

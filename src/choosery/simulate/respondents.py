@@ -6,13 +6,14 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from choosery.core.policy import STEP, Policy
+from choosery.core.dual_response import expand_dual_response
+from choosery.core.policy import Policy
 from choosery.core.population import Population
+from choosery.core.provenance import STEP
 from choosery.core.study import Study
 from choosery.core.tasks import Choices, Tasks
 from choosery.design.policies import make_policy
 from choosery.errors import InputError, LimitError
-from choosery.io.choices import expand_dual_response
 from choosery.io.designs import parse_design
 from choosery.io.tables import Source
 from choosery.runtime.seeds import stream
@@ -62,9 +63,7 @@ class Simulation:
         names = tuple(str(n + 1) for n in range(len(self.people)))
         tasks = replace(self.tasks, context=context)
         choices = Choices(tasks, self.answers.chosen, person, names, np.ones(len(tasks)))
-        if self.study.experiment.rules.dual_response:
-            return expand_dual_response(self.study.experiment, choices, self.answers.declined)
-        return choices
+        return expand_dual_response(self.study.experiment, choices, self.answers.declined)
 
 
 def simulate_choices(

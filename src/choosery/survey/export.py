@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
-from choosery.core.policy import CHOSEN_BY, STEP
+from choosery.core.provenance import CHOSEN_BY, STEP
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, listed, unknown_name

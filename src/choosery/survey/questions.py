@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from choosery.core.dual_response import DECLINED
+from choosery.core.experiment import COLUMNS
+from choosery.core.provenance import CHOSEN_BY, STEP
 from choosery.core.settings.phrases import PhraseSettings, filled
 from choosery.core.settings.section import as_text
 from choosery.core.settings.survey import QuestionKind, QuestionSettings
@@ -119,8 +122,7 @@ def study_items(study: Study) -> tuple[Item, ...]:
 
 def own_names(study: Study) -> tuple[str, ...]:
     """The facts about a person that the model and the design use."""
-    pivots = (a.settings.pivot.on for a in study.experiment.attributes if a.settings.pivot)
-    return tuple(dict.fromkeys([*study.settings.covariates, *pivots]))
+    return tuple(dict.fromkeys([*study.settings.covariates, *study.experiment.pivots]))
 
 
 def _levels(study: Study, name: str) -> tuple[str, ...]:
@@ -175,7 +177,7 @@ def _check_needed(study: Study, item: Item, place: str) -> None:
             "Remove when and required."
         )
     levels = _levels(study, item.name)
-    pivoted = any(a.settings.pivot and a.settings.pivot.on == item.name for a in study.experiment.attributes)
+    pivoted = item.name in study.experiment.pivots
     if item.kind not in ("number", "choice") or (item.kind == "choice" and pivoted and not levels):
         raise InputError(f"{place}: ask a pivot as a number, and a covariate as a number or one choice.")
     if item.options and not levels:
@@ -187,8 +189,7 @@ def _check_needed(study: Study, item: Item, place: str) -> None:
 
 def _check_names(study: Study, items: Sequence[Item]) -> None:
     panel = study.settings.survey.panel
-    taken = ("person", "task", "alternative", "chosen", "available", "weight", "version")
-    names = (*taken, "chosen_by", "step", "declined", *study.experiment.names, panel.id, *panel.keep)
+    names = (*COLUMNS, CHOSEN_BY, STEP, DECLINED, *study.experiment.names, panel.id, *panel.keep)
     counts = Counter(name.casefold() for name in (*names, *(item.name for item in items)))
     if twice := [name for name, count in counts.items() if count > 1]:
         raise InputError(

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from choosery.analysis.holdout import final_answers
 from choosery.analysis.model_comparison.significance import Significance
 from choosery.analysis.model_comparison.wald import named_coefficients, with_common
+from choosery.core.dual_response import expand_dual_response, final_answers
 from choosery.core.fit import Fit
-from choosery.core.policy import tasks_chosen_by
 from choosery.core.population import square_root
+from choosery.core.provenance import estimable, tasks_chosen_by, with_history
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import IdentificationError, InputError, check_count, listed
 from choosery.estimate.class_likelihood import SHARES
 from choosery.estimate.classes import MOST_CLASSES, LatentClass
-from choosery.estimate.fitting import Method, estimable, fit_choices, source_name, with_history
+from choosery.estimate.fitting import Method, fit_choices, source_name
 from choosery.estimate.logit import MaximumLikelihood
 from choosery.estimate.mixed import MixedLogit
-from choosery.io.choices import expand_dual_response, parse_choices
+from choosery.io.choices import parse_choices
 from choosery.io.tables import Source
 from choosery.runtime.progress import progress
 from choosery.runtime.seeds import stream
@@ -78,15 +78,14 @@ def classes_test(
 
 def simulated_answers(fit: Fit, rng: np.random.Generator) -> Choices:
     """New people from the fitted population, with the same covariates, answering the same tasks."""
-    choices, point, explanatory = final_answers(fit, fit.choices.select(fit.used)), fit.point, fit.explanatory
+    choices, point, explanatory = final_answers(fit.study.experiment, fit.answers), fit.point, fit.explanatory
     below = point.class_shares(explanatory)[0, :, :-1].cumsum(axis=1)
     member = (below < rng.random((len(below), 1))).sum(axis=1)
     latent = point.mean[0, member] + explanatory @ point.shift[0]
     latent += rng.standard_normal(latent.shape) @ square_root(point.covariance[0]).T
     gamma = fit.study.model.coefficients(latent)[choices.person]
     chosen, declined = answer(fit.study, choices.tasks, gamma, rng.gumbel(size=choices.tasks.available.shape))
-    choices, experiment = replace(choices, chosen=chosen), fit.study.experiment
-    return expand_dual_response(experiment, choices, declined) if experiment.rules.dual_response else choices
+    return expand_dual_response(fit.study.experiment, replace(choices, chosen=chosen), declined)
 
 
 def _fixed_tasks(study: Study, answers: Source, replicates: int) -> tuple[Study, Choices]:

@@ -6,13 +6,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from choosery.analysis.holdout import final_answers, score_answers
+from choosery.analysis.holdout import score_answers
+from choosery.core.dual_response import final_answers
 from choosery.core.fit import Fit
-from choosery.core.policy import tasks_chosen_by
+from choosery.core.provenance import estimable, tasks_chosen_by, with_history
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, check_count, unknown_name
-from choosery.estimate.fitting import Method, estimable, fit_choices, source_name, with_history
+from choosery.estimate.fitting import Method, fit_choices, source_name
 from choosery.io.choices import parse_choices
 from choosery.io.tables import Source
 from choosery.runtime.progress import progress
@@ -85,7 +86,7 @@ def held_out_tasks(choices: Choices, unit: HoldOut, folds: int, rng: np.random.G
     if unit == "people":
         if people < folds:
             raise InputError(f"folds: {folds} folds need at least as many people. Use fewer.")
-        fold = (rng.permutation(people) % folds)[np.argsort(np.argsort(np.array(choices.people, object)))]
+        fold = (rng.permutation(people) % folds)[choices.ranks]
         return [usable & (fold[choices.person] == k) for k in range(folds)]
     if (unseen := tasks_chosen_by(choices, "holdout")).any():
         return [unseen]
@@ -120,7 +121,7 @@ def _same_answers(parsed: Mapping[str, tuple[Study, Choices]], source: str) -> C
 
 def _scored(fit: Fit, held: Choices, jointly: bool) -> pd.DataFrame:
     """Weighted sums by person."""
-    final = final_answers(fit, held)
+    final = final_answers(fit.study.experiment, held)
     scores = score_answers(fit, final)
     sums = {"log_likelihood": scores.log_chance, "hits": scores.hit, "tasks": 1.0}
     table = pd.DataFrame(

@@ -26,7 +26,7 @@ def wald_test(fit: Fit, coefficients: str | Sequence[str]) -> Significance:
     model, people = fit.study.model, len(fit.choices.people)
     tested = named_coefficients(fit.study, coefficients)
     names = [model.names[k] for k in tested]
-    if signed := [model.names[k] for k in tested if k < len(model.signs) and model.signs[k]]:
+    if signed := [model.names[k] for k in tested if model.logged[k]]:
         raise InputError(
             f"{listed(signed)} has a fixed sign, so it cannot be 0. Test it in a fit without one."
         )
@@ -35,7 +35,7 @@ def wald_test(fit: Fit, coefficients: str | Sequence[str]) -> Significance:
     units = fit.used.sum() if fit.method == "logit" and fit.options["errors"] == "robust" else people
     if sandwich and units <= count:
         raise IdentificationError(f"{people} people are too few to test {count} coefficients. Test fewer.")
-    draws = moments(model, fit.choices.select(fit.used), fit.draws)[0][:, tested]
+    draws = moments(model, fit.answers, fit.draws)[0][:, tested]
     z = (estimates["estimate"] / estimates["se"]).to_numpy()
     statistic = float(z @ np.linalg.lstsq(np.atleast_2d(np.corrcoef(draws.T)), z)[0])
     # Hotelling's distribution allows for a covariance that was estimated from the units.

@@ -4,10 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from choosery.core.policy import CHOSEN_BY, History, Question, as_shown
+from choosery.core.policy import History, Question, as_shown
+from choosery.core.provenance import CHOSEN_BY
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.personal import PersonalSearch, holdout_tasks
+from choosery.design.holdouts import holdout_tasks
+from choosery.design.personal import PersonalSearch
 from choosery.runtime.seeds import stream
 
 # A design that has been forgotten is found again, the same as before.

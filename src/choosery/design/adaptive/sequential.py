@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from choosery.core.dual_response import expand_dual_response
 from choosery.core.model import Coded
 from choosery.core.policy import History, Policy, Question
 from choosery.core.population import Population
@@ -13,7 +14,6 @@ from choosery.design.adaptive.choosing import TaskChooser
 from choosery.design.adaptive.criteria import AdaptiveCriterion
 from choosery.design.criterion import Criterion
 from choosery.errors import InputError
-from choosery.io.choices import expand_dual_response
 from choosery.runtime.seeds import stream
 
 

@@ -19,7 +19,7 @@ def half_ranges(model: Model) -> np.ndarray:
 
 def error_units(model: Model, latent: np.ndarray) -> np.ndarray:
     """[coefficient]: what an error in each latent value is multiplied by, near these values."""
-    return half_ranges(model) * abs(slopes(Model.coefficients, model, latent).diagonal())
+    return half_ranges(model) * abs(slopes(model.coefficients, latent).diagonal())
 
 
 def taste_losses(model: Model, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +28,7 @@ def taste_losses(model: Model, latent: np.ndarray) -> tuple[np.ndarray, np.ndarr
     The first is in the tastes themselves. The second is in utilities, centred within typical tasks.
     """
     tastes, x = len(model.terms), model.code_tastes(model.typical_tasks)
-    jacobian = slopes(Model.coefficients, model, latent)[:tastes, :tastes]
+    jacobian = slopes(model.coefficients, latent)[:tastes, :tastes]
     contrasts = (x - x.mean(axis=1, keepdims=True)).reshape(-1, tastes) @ jacobian
     in_tastes = np.diag(error_units(model, latent)[:tastes] ** 2) / tastes
     return in_tastes, contrasts.T @ contrasts / len(contrasts)

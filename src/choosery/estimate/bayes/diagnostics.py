@@ -67,8 +67,7 @@ class Targets:
 
 
 def diagnose(model: Model, draws: PopulationDraws, chains: int, run: Mapper) -> Diagnosis:
-    logged = np.pad(model.signs, (0, len(model.measures))) != 0
-    names = np.where(logged, "log ", "").astype(object) + np.array(model.names, object)
+    names = np.where(model.logged, "log ", "").astype(object) + np.array(model.names, object)
     mean, sd = draws.mean[:, 0], np.sqrt(np.einsum("dkk->dk", draws.covariance))
     shifts = draws.shift[..., model.random].reshape(len(draws), -1)
     effects = [f"{name} by {column}" for column in model.explanatory_names for name in names[model.random]]

@@ -16,12 +16,11 @@ from choosery.estimate.bayes.individuals import individuals
 from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.sampling import sample
-from choosery.estimate.inference import panel_weights
 from choosery.estimate.scaling import Scaled
-from choosery.estimate.summaries import posterior_tables
+from choosery.estimate.summaries import CONVERGENCE, posterior_tables
+from choosery.estimate.weights import panel_weights
 
 _LOOSE_LEVEL = 0.3
-CONVERGENCE = "Convergence"
 MOST_COEFFICIENTS = 150
 MOST_CHAINS = 64
 MOST_BYTES = 16 * 2**30
@@ -66,7 +65,7 @@ class HierarchicalBayes:
     def estimate(
         self, study: Study, choices: Choices, used: np.ndarray, *, seed: int = 0, threads: int | None = None
     ) -> Fit:
-        answers = choices if used.all() else choices.select(used)
+        answers = choices.select(used)
         self._check_size(study, len(answers.people))
         weights, scaled = panel_weights(answers, self.name), Scaled.of(study.model, answers)
         prior = _PRIORS[self.prior] if isinstance(self.prior, str) else self.prior

@@ -7,10 +7,9 @@ from choosery.analysis.individuals import mean_learnt
 from choosery.analysis.tastes import attribute_importance, level_spread, part_worths
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
-from choosery.estimate.summaries import CORRELATIONS
+from choosery.estimate.summaries import CORRELATIONS, TECHNICAL_TABLES
 from choosery.pages.document import Block, Chart, Table
 from choosery.report.fit import figures
-from choosery.report.fit.methods import TECHNICAL_TABLES
 from choosery.report.fit.part import Part, headed
 
 _MOST_PAIRS = 500

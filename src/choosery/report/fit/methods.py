@@ -12,10 +12,9 @@ import tomli_w
 from choosery.analysis.crowd import MEMBERS
 from choosery.core.fit import Fit
 from choosery.errors import listed
+from choosery.estimate.summaries import TECHNICAL_TABLES
 from choosery.pages.document import Block, Code, Table
 from choosery.report.fit.part import Part, headed, heading
-
-TECHNICAL_TABLES = ("Standard errors of each kind", "Convergence", "Number of classes")
 
 _METHODS = {
     "hb": ("HierarchicalBayes", "Hierarchical Bayes mixed logit"),

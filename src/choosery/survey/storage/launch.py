@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from choosery.core.policy import CHOSEN_BY
+from choosery.core.provenance import CHOSEN_BY
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.survey.records import without_nan
