@@ -11,7 +11,7 @@ import pytest
 
 from choosery import InputError
 from choosery.io.choices import parse_choices, read_choices
-from choosery.io.qualtrics_survey import write_qualtrics
+from choosery.survey.offline.qualtrics import write_qualtrics
 
 # Ann has version 1 and Bo version 2. The hold-out task becomes task 3.
 PICKS = [

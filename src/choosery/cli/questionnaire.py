@@ -37,7 +37,7 @@ def questionnaire(
     check_writable(out, study, design)
     kind = out.suffix.lower()
     if kind == ".qsf" and sheet is None:
-        from choosery.io.qualtrics_survey import write_qualtrics
+        from choosery.survey.offline.qualtrics import write_qualtrics
 
         write_qualtrics(load_study(study), design, out)
         done, answers = (
@@ -45,7 +45,7 @@ def questionnaire(
             "responses.csv",
         )
     elif kind in (".html", ".htm"):
-        from choosery.report.questionnaire import write_questionnaire
+        from choosery.survey.offline.paper import write_questionnaire
 
         sheet = sheet or out.with_name(f"{out.stem}_answers.xlsx")
         check_writable(sheet, study, design, out)

@@ -13,9 +13,8 @@ from choosery.design.criterion import Criterion
 from choosery.design.efficiency import design_errors, judged_parts, versions_of
 from choosery.design.quantities import priced
 from choosery.design.space import design_space
-from choosery.design.versions import check_has_versions, without_holdouts
+from choosery.design.versions import read_any_design, without_holdouts
 from choosery.errors import listed
-from choosery.io.designs import parse_design
 from choosery.io.tables import Source
 
 ERROR_NAMES = {"d_error": "D-error", "a_error": "A-error", "wtp_variance": "WTP variance"}
@@ -33,16 +32,6 @@ def evaluate_design(study: Study, design: Source | Tasks, *, seed: int = 0) -> "
     """Score a design, ours or from Ngene or Sawtooth, under the study's model and prior, on fresh draws."""
     study, tasks = read_any_design(study, design)
     return Evaluation(study, tasks, seed)
-
-
-def read_any_design(study: Study, design: Source | Tasks) -> tuple[Study, Tasks]:
-    """The design's tasks, and the study with the design's alternatives if it names none of its own."""
-    tasks = design if isinstance(design, Tasks) else parse_design(study, design)
-    check_has_versions(tasks)
-    if study.experiment.rules.alternatives is None and not isinstance(design, Tasks):
-        study = study.changed(design={"alternatives": list(tasks.labels)})
-        tasks = parse_design(study, design)
-    return study, tasks
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,8 +6,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError
+from choosery.io.designs import parse_design
+from choosery.io.tables import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,3 +59,13 @@ def without_holdouts(design: Tasks) -> Tasks:
 def check_has_versions(design: Tasks) -> None:
     if not design.context["version"].any():
         raise InputError("The design has only hold-out tasks (version 0). Number its versions from 1.")
+
+
+def read_any_design(study: Study, design: Source | Tasks) -> tuple[Study, Tasks]:
+    """The design's tasks, and the study with the design's alternatives if it names none of its own."""
+    tasks = design if isinstance(design, Tasks) else parse_design(study, design)
+    check_has_versions(tasks)
+    if study.experiment.rules.alternatives is None and not isinstance(design, Tasks):
+        study = study.changed(design={"alternatives": list(tasks.labels)})
+        tasks = parse_design(study, design)
+    return study, tasks

@@ -2,24 +2,13 @@
 
 import hashlib
 from importlib.resources import files
-from pathlib import Path
 
 from starlette.responses import Response
 
 from choosery.core.study import Study
-from choosery.errors import InputError, LimitError, listed
+from choosery.survey.images import read_images
 from choosery.survey.web.requests import HEADERS, Refusal
 
-MOST_IMAGE_BYTES = 5 * 2**20
-MOST_BYTES = 200 * 2**20
-_IMAGE_TYPES = {
-    ".png": "image/png",
-    ".jpg": "image/jpeg",
-    ".jpeg": "image/jpeg",
-    ".gif": "image/gif",
-    ".webp": "image/webp",
-    ".svg": "image/svg+xml",
-}
 _HEADERS = HEADERS | {
     "cache-control": "public, max-age=31536000, immutable",
     # An SVG that is opened by itself must not run scripts.
@@ -34,13 +23,7 @@ class Assets:
             name: self._add((files(__package__) / "static" / f"{name}.css").read_bytes(), ".css", "text/css")
             for name in ("survey", "dashboard")
         }
-        self.images = {
-            (attribute.name, level): self._add_image(
-                study.folder / file, f"{study.source}, attributes.{attribute.name}.images"
-            )
-            for attribute in study.experiment.attributes
-            for level, file in attribute.settings.images.items()
-        }
+        self.images = {level: self._add(*image) for level, image in read_images(study).items()}
 
     def response(self, name: str) -> Response:
         if name not in self._content:
@@ -52,18 +35,3 @@ class Assets:
         name = hashlib.sha256(content).hexdigest()[:20] + suffix
         self._content[name] = content, kind
         return name
-
-    def _add_image(self, file: Path, place: str) -> str:
-        suffix = file.suffix.lower()
-        if suffix not in _IMAGE_TYPES:
-            raise InputError(f"{place}: {file.name} is not an image. Use one of {listed(_IMAGE_TYPES)}.")
-        held = sum(len(content) for content, _ in self._content.values())
-        try:
-            if file.stat().st_size > min(MOST_IMAGE_BYTES, MOST_BYTES - held):
-                raise LimitError(
-                    f"{place}: {file.name} is too large. Keep each image under {MOST_IMAGE_BYTES >> 20} MB, "
-                    f"and all under {MOST_BYTES >> 20} MB."
-                )
-            return self._add(file.read_bytes(), suffix, _IMAGE_TYPES[suffix])
-        except OSError as error:
-            raise InputError(f"{place}: {file} cannot be read ({error.strerror}). Check the path.") from None

@@ -10,20 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from choosery.core.attribute import Attribute
-from choosery.core.settings.phrases import filled
-from choosery.core.settings.section import as_text
-from choosery.core.settings.survey import QuestionSettings
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.core.wording import headings, markdown
 from choosery.errors import InputError, LimitError
 from choosery.io.answers import PER_VERSION
-from choosery.io.designs import parse_design
 from choosery.io.survey_exports import TAKEN
 from choosery.io.tables import Source
-from choosery.io.wide import numbered
 from choosery.runtime.writing import replacing
+from choosery.survey.offline.layout import (
+    Background,
+    Grid,
+    background,
+    grid,
+    instructions,
+    read_complete_design,
+)
 
 MOST_TASKS = 5000
 
@@ -45,9 +46,9 @@ class Question:
 
 def write_qualtrics(study: Study, design: Source, path: str | Path) -> None:
     """Write a survey to import into Qualtrics. `read_choices` reads its responses, given the same design."""
-    if any(attribute.settings.pivot for attribute in study.experiment.attributes):
-        raise InputError(f"{study.source}: a Qualtrics file cannot pivot levels. Use choosery serve instead.")
-    tasks = parse_design(study, design)
+    study, tasks = read_complete_design(study, design, "a Qualtrics file")
+    if not tasks.available.all():
+        raise InputError(f"{study.source}: a Qualtrics file needs every alternative available in every task.")
     if len(tasks) > MOST_TASKS:
         raise LimitError(
             f"{path}: the design has {len(tasks):,} tasks; the limit for Qualtrics is {MOST_TASKS:,}. "
@@ -65,64 +66,44 @@ def write_qualtrics(study: Study, design: Source, path: str | Path) -> None:
 
 
 def _introduction(study: Study, tasks: Tasks) -> Iterator[Question]:
-    survey, version = study.settings.survey, tasks.context["version"]
+    version = tasks.context["version"]
     total = int((version == 0).sum() + (version == version.max()).sum())
-    instructions = markdown(survey.instructions or filled(survey.phrases.instructions, total=total))
     explained = (f"{a.label}: {a.settings.help}" for a in study.experiment.attributes if a.settings.help)
-    for covariate in study.model.covariates:
-        yield _background(covariate, survey.questions.get(covariate.name))
-    yield Question(
-        "instructions", _unpiped(instructions) + "".join(f"<p>{_escaped(e)}</p>" for e in explained)
-    )
+    yield from map(_background, background(study))
+    text = _unpiped(instructions(study, total)) + "".join(f"<p>{_escaped(each)}</p>" for each in explained)
+    yield Question("instructions", text)
 
 
-def _background(covariate: Attribute, asked: QuestionSettings | None) -> Question:
+def _background(asked: Background) -> Question:
     """Its answer is exported as the level, whether the user asks for labels or for codes."""
-    levels = {str(n): as_text(level) for n, level in enumerate(covariate.levels, 1)}
+    levels = {str(n): level for n, level in enumerate(asked.options, 1)}
     more = {"VariableNaming": levels} if levels else {}
-    if levels and not covariate.named:
+    if levels and not asked.covariate.named:
         more["RecodeValues"] = levels
-    text, labels = (asked.text, asked.labels) if asked else (None, {})
-    options = [_escaped(labels.get(level, level)) for level in levels.values()]
-    return Question(covariate.name, _escaped(text or covariate.name), options, more)
+    options = list(map(_escaped, asked.options.values()))
+    return Question(asked.covariate.name, _escaped(asked.text), options, more)
 
 
 def _page(study: Study, tasks: Tasks, t: int) -> list[Question]:
-    experiment, survey = study.experiment, study.settings.survey
+    survey, rules, task = study.settings.survey, study.experiment.rules, grid(study, tasks, t)
     tag = PER_VERSION.column(tasks.context["version"][t], tasks.context["task"][t], 0)
-    order = numbered(study, tasks.labels)
-    slots = dict(zip(map(tasks.labels.index, order), map(_escaped, headings(study, order)), strict=True))
-    if not tasks.available[t].all():
-        raise InputError(f"{study.source}: a Qualtrics file needs every alternative available in every task.")
-    columns = {
-        slot: heading for slot, heading in slots.items() if tasks.labels[slot] not in experiment.opt_outs
-    }
-    text = (
-        _grid(study, tasks.values[t], columns) + f"<p>{_escaped(survey.prompt or survey.phrases.prompt)}</p>"
-    )
-    if not experiment.rules.dual_response:
-        return [Question(tag, text, list(slots.values()))]
+    texts = [survey.phrases.partial] * bool(rules.shown_attributes) + [survey.prompt or survey.phrases.prompt]
+    text = _table(task) + "".join(f"<p>{_escaped(each)}</p>" for each in texts)
+    choice = Question(tag, text, [_escaped(option.heading) for option in (*task.columns, *task.opt_outs)])
+    if not rules.dual_response:
+        return [choice]
     answers = [_escaped(survey.phrases.dual_yes), _escaped(survey.phrases.dual_no)]
-    return [
-        Question(tag, text, list(columns.values())),
-        Question(f"{tag}_{TAKEN}", _escaped(survey.phrases.dual_prompt), answers),
-    ]
+    return [choice, Question(f"{tag}_{TAKEN}", _escaped(survey.phrases.dual_prompt), answers)]
 
 
-def _grid(study: Study, values: np.ndarray, columns: dict[int, str]) -> str:
-    """A task as a table: a column for each of these slots, and a row for each attribute that it shows."""
-    phrases = study.settings.survey.phrases
-    rows = [
-        f"<td {_CELL}></td>" + "".join(f'<th scope="col" {_CELL}>{text}</th>' for text in columns.values())
-    ]
-    for attribute, shown in zip(study.experiment.attributes, values[list(columns)].T, strict=True):
-        if not np.isnan(shown).all():
-            cells = (phrases.not_shown if np.isnan(value) else attribute.shown(value) for value in shown)
-            heading = f'<th scope="row" {_CELL}>{_escaped(attribute.label)}</th>'
-            rows.append(heading + "".join(f"<td {_CELL}>{_escaped(cell)}</td>" for cell in cells))
-    note = f"<p>{_escaped(phrases.partial)}</p>" if study.experiment.rules.shown_attributes else ""
+def _table(task: Grid) -> str:
+    headings = (f'<th scope="col" {_CELL}>{_escaped(option.heading)}</th>' for option in task.columns)
+    rows = [f"<td {_CELL}></td>{''.join(headings)}"]
+    for attribute, cells in task.rows:
+        heading = f'<th scope="row" {_CELL}>{_escaped(attribute.label)}</th>'
+        rows.append(heading + "".join(f"<td {_CELL}>{_escaped(cell.text)}</td>" for cell in cells))
     body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table style="border-collapse:collapse;width:100%">{body}</table>{note}'
+    return f'<table style="border-collapse:collapse;width:100%">{body}</table>'
 
 
 def _escaped(text: str) -> str:
