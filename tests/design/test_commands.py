@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from choosery import evaluate_design, read_choices, write_design_report, write_study
+from choosery.survey.images import MOST_IMAGE_BYTES
 from tests.design.plain import NONE, quick, trains
 
 HAND_MADE = """version,task,alternative,price,hours,seat,wifi
@@ -108,3 +109,26 @@ def test_qualtrics_goes_to_its_own_writer(run):
     Path("design.csv").write_text(HAND_MADE)
     assert run("questionnaire", "study.toml", "design.csv", "--out", "survey.qsf").status == 0
     assert "SurveyEntry" in Path("survey.qsf").read_text()
+
+
+@pytest.mark.parametrize("out", ["paper.html", "survey.qsf"])
+def test_a_first_stage_is_no_questionnaire(run, out):
+    write_study(trains().changed(design={"kind": "sequential", "tasks": 40}), "study.toml")
+    Path("design.csv").write_text(HAND_MADE)
+    refused = run("questionnaire", "study.toml", "design.csv", "--out", out)
+    assert (refused.status, "cannot adapt" in refused.err, Path(out).exists()) == (2, True, False)
+
+
+def test_paper_holds_each_image_once_and_refuses_a_huge_one(run):
+    Path("seat.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+    images = dict.fromkeys(trains().settings.attributes["seat"].levels, "seat.svg")
+    write_study(trains().changed(attributes={"seat": {"images": images}}), "study.toml")
+    Path("design.csv").write_text(HAND_MADE)
+    assert run("questionnaire", "study.toml", "design.csv").status == 0
+    page = Path("questionnaire.html").read_text(encoding="utf-8")
+    assert page.count("data:image/svg+xml") == 1
+    assert page.count('class="picture picture-0"') == len(HAND_MADE.strip().splitlines()) - 1
+
+    Path("seat.svg").write_bytes(bytes(MOST_IMAGE_BYTES + 1))
+    refused = run("questionnaire", "study.toml", "design.csv")
+    assert (refused.status, "seat.svg is too large" in refused.err) == (2, True)

@@ -7,6 +7,7 @@ from scipy.special import logsumexp
 
 from choosery import LatentClass, MaximumLikelihood, Study, fit, load_study
 from choosery.estimate.class_likelihood import BY_CLASS, SHARES, ClassLikelihood
+from choosery.estimate.class_search import ClassSearch
 from choosery.estimate.logit import pooled_start
 from choosery.estimate.optimiser import maximise
 from choosery.estimate.scaling import Scaled
@@ -146,5 +147,12 @@ def test_swiss_route_classes_pass_the_reference_which_is_a_local_maximum(routes)
 
 def test_swiss_route_lognormal(routes):
     study = linear(*ROUTE, lognormal=dict.fromkeys(ROUTE, "negative"), correlated=False)
-    # The reference was itself simulated, which moves it by a few units.
-    assert log_likelihood(fit(study, routes, "mixed", threads=1)) == pytest.approx(-1442.5, abs=3)
+    # From plain NumPy on 16,384 Sobol draws a person. With 500 Halton draws, it moves by a few units.
+    assert log_likelihood(fit(study, routes, "mixed", threads=1)) == pytest.approx(-1444.6, abs=0.5)
+
+
+def test_replacing_classes_gets_past_the_peaks_that_a_few_starts_reach(electricity, data):
+    result = fit(electricity, data["electricity"], LatentClass(6, starts=2), threads=1)
+    scaled = Scaled.of(result.study.model, result.choices)
+    search = ClassSearch(ClassLikelihood(scaled, 6), pooled_start(scaled), seed=0)
+    assert max(search._from_random(start).value for start in range(2)) < log_likelihood(result) - 1

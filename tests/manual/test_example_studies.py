@@ -35,6 +35,15 @@ def test_the_demo_ends_with_a_report(run):
     page = Path(demo.json["report"]).read_text(encoding="utf-8")
     assert "Converged." in page
     assert "simulated respondents" in page
+    assert run("demo", "--out", "here").status == 0
+
+
+def test_the_demo_never_overwrites_answers_of_ones_own(run):
+    run("init")
+    Path("choices.csv").write_text("mine")
+    refused = run("demo", "--out", ".")
+    assert (refused.status, Path("choices.csv").read_text()) == (2, "mine")
+    assert "is not from a demo" in refused.err
 
 
 @pytest.mark.parametrize("command", [("init", "mine"), ("demo", "--out", "mine")])

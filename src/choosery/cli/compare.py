@@ -57,8 +57,8 @@ def compare(
     no_complexity
         Let complexity have no effect in the truth.
     converge
-        Run every fit as long as `choosery fit` would. By default chains are short, and the fits that
-        fall short of convergence are counted.
+        Run every fit as long as `choosery fit` would. By default chains stop at 100 effective draws,
+        which is enough for their means.
     """
     from choosery.comparison.comparing import SHORT_CHAINS, USUAL_STRATEGIES, Truth, run_study
     from choosery.comparison.comparison_page import REPORT, accuracy_table, convergence_verdict, needed_table

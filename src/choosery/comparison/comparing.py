@@ -20,7 +20,8 @@ from choosery.simulate.people import true_population
 from choosery.simulate.respondents import check_size
 
 USUAL_STRATEGIES = ("homogeneous", "heterogeneous", "sequential")
-SHORT_CHAINS = HierarchicalBayes(chains=2, warm_up=100, draws=500)
+# Scores rest on posterior means alone, and 100 effective draws add only 1% to their squared error.
+SHORT_CHAINS = HierarchicalBayes(chains=2, warm_up=100, draws=5000, ess=100, rhat=1.05)
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,13 @@ class ClassLikelihood:
         means = pooled + scatter * self.model.random * rng.standard_normal((self.count, len(pooled)))
         return self._packed(means, np.zeros((self.design.shape[1], self.count)))
 
+    def with_class_of(self, parameters: np.ndarray, other: np.ndarray, k: int) -> np.ndarray:
+        """With class k taken from ``other``, at a middling size."""
+        means, membership = self._unpacked(np.array([parameters, other]))
+        means[0, k, self.own] = means[1, k, self.own]
+        membership[0, :, k] = membership[0].mean(axis=1)
+        return self._packed(means[0], membership[0])
+
     def largest_first(self, parameters: np.ndarray) -> np.ndarray:
         """The same classes, numbered by size."""
         order = np.argsort(-self.posterior(parameters) @ self.weights, kind="stable")

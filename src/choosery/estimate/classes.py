@@ -11,20 +11,17 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, check_count
 from choosery.estimate.class_likelihood import ClassLikelihood
+from choosery.estimate.class_search import ClassSearch
 from choosery.estimate.inference import Estimate, as_fit, doubts, information_criteria
 from choosery.estimate.logit import HESSIAN_STEP, TOLERANCE, pooled_start, refuse_adaptive
-from choosery.estimate.optimiser import Summit, covariance_root, maximise
+from choosery.estimate.optimiser import covariance_root, maximise
 from choosery.estimate.options import MOST_STARTS, Errors, check_errors, check_size, default_errors
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import NUMBER_OF_CLASSES
-from choosery.runtime.seeds import stream
-from choosery.runtime.work import checkpoint, each
 
 MOST_CLASSES = 30
 
 _MOST_TRIED = 6
-_SEARCH_TOLERANCE = 1e-3
-_SAME_PEAK = 0.05
 _REMEDY = "Use fewer classes, or list those coefficients under [model] common."
 
 
@@ -76,11 +73,8 @@ class LatentClass:
         self, likelihood: ClassLikelihood, pooled: np.ndarray, seed: int, threads: int | None
     ) -> Estimate:
         count, choices = likelihood.count, likelihood.scaled.choices
-        summits = _climb_all(likelihood, pooled, self.starts if count > 1 else 1, seed, threads)
-        values = np.nan_to_num([summit.value for summit in summits], nan=-np.inf)
-        summit = maximise(
-            likelihood, likelihood.largest_first(summits[values.argmax()].parameters), TOLERANCE
-        )
+        best, reached = ClassSearch(likelihood, pooled, seed).best(self.starts if count > 1 else 1, threads)
+        summit = maximise(likelihood, likelihood.largest_first(best), TOLERANCE)
         root = covariance_root(likelihood, summit, HESSIAN_STEP)
         posterior = likelihood.posterior(summit.parameters)
         uncertainty = -(posterior * np.log(posterior.clip(1e-300))).sum(axis=0).mean()
@@ -88,7 +82,7 @@ class LatentClass:
             "classes": count,
             "smallest_share": float((posterior @ likelihood.weights).min() / len(choices.people)),
             "entropy": float(1 - uncertainty / np.log(count)) if count > 1 else 1.0,
-            "starts_at_best": int((values > values.max() - _SAME_PEAK).sum()),
+            "starts_at_best": reached,
         }
         errors = self.errors or (default_errors(choices, joint=True) if count > 1 else "robust")
         problems = doubts(summit, root, likelihood.names, _REMEDY)
@@ -119,22 +113,6 @@ def _check(study: Study, choices: Choices, count: int) -> None:
     check_size(study, size, _REMEDY)
 
 
-def _climb_all(
-    likelihood: ClassLikelihood, pooled: np.ndarray, starts: int, seed: int, threads: int | None
-) -> list[Summit]:
-    def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        # One climb can be long, and Ctrl-C reaches only the main thread.
-        checkpoint()
-        return likelihood(parameters)
-
-    def climb(start: int) -> Summit:
-        begin = likelihood.start(pooled, stream(seed, "start", likelihood.count, start))
-        summit = maximise(objective, begin, _SEARCH_TOLERANCE)
-        return replace(summit, scores=summit.scores[:0].copy())
-
-    return each(climb, range(starts), f"{likelihood.count} classes", threads)
-
-
 def _row(estimate: Estimate) -> dict[str, float]:
     value, size = estimate.summit.value, len(estimate.root)
     return {
@@ -155,6 +133,11 @@ def _notes(table: pd.DataFrame, count: int, starts: int) -> tuple[str, ...]:
         )
     if len(table) > 1:
         notes.append(f"{count} classes were chosen by BIC, from 2 to {table.index[-1]}.")
+        if count == _MOST_TRIED:
+            notes.append(
+                "That is the most that were tried. More may fit better still, as they do when tastes vary "
+                "smoothly: compare the method mixed."
+            )
         if table["bic"].iloc[0] < row["bic"]:
             notes.append("One class has a better BIC still: these answers show no clear classes.")
     return tuple(notes)

@@ -86,6 +86,8 @@ def as_fit(
     freedom = _NORMAL_FREEDOM if estimate.errors == "classical" else sandwich_units - 1
     tables = _wald_tables(estimate, roots, float(stdtrit(freedom, (1 + INTERVAL) / 2)))
     options: dict[str, Any] = asdict(method) | {"errors": estimate.errors}  # type: ignore[call-overload]
+    # Scaled so that the draws' sample covariance is exactly the estimator's.
+    normals = matched_normals(1, _DRAWS, len(root), stream(seed, "estimator"))[0] * np.sqrt(1 - 1 / _DRAWS)
     return Fit(
         study=study,
         choices=choices,
@@ -96,7 +98,7 @@ def as_fit(
         seconds=0.0,
         problems=estimate.problems,
         point=estimate.at(np.zeros((1, len(root)))),
-        draws=estimate.sample(matched_normals(1, _DRAWS, len(root), stream(seed, "estimator"))[0], root),
+        draws=estimate.sample(normals, root),
         chains=1,
         parameters=tables.pop("parameters"),
         spread=tables.pop("spread"),
