@@ -117,6 +117,8 @@ class World:
         mean[1:, np.setdiff1d(np.arange(mean.shape[1]), random)] = 0.0
         if prior.tie:
             mean[0, random] = factor @ rng.standard_normal(len(random)) / np.sqrt(prior.tie)
+        unit = np.where(prior.in_money, np.exp(-mean[0, problem.panel.numeraire]), 1.0)
+        mean, factor = mean * unit, unit[0, random, None] * factor
         if len(problem.anchor):
             mean[0, -1] = problem.anchor @ mean[0, len(self.study.model.terms) : -1]
         root = np.tril(np.linalg.inv(factor))

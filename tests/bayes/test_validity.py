@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from choosery import MaximumLikelihood, Study, fit, simulate_choices
 from choosery.estimate.bayes.chain import Chain, empty_record
 from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
 from choosery.estimate.bayes.tuning import first_tuning
@@ -87,3 +88,15 @@ def test_the_default_prior_has_half_t_spreads_and_uniform_correlations():
     in_utility = sd[:, 2] / world.scaled.unit[2]
     assert stats.kstest(2 * stats.t(2, scale=2.5).cdf(in_utility) - 1, "uniform").pvalue > 0.001
     assert stats.kstest(covariance[:, 0, 2] / sd[:, 0] / sd[:, 2], "uniform", (-1, 2)).pvalue > 0.001
+
+
+def test_the_prior_in_money_does_not_shrink_a_weak_price():
+    """With eight tastes in money, a flat prior on them would put price two standard errors too near 0."""
+    attributes = {"price": {"levels": [1, 2, 3]}} | {name: {"levels": [0, 1]} for name in "abcdefgh"}
+    prior = {name: {"mean": -0.12 if name == "price" else 0.4} for name in attributes}
+    design = {"alternatives": 3, "tasks": 12, "algorithm": "random", "allow_dominated": True, "blocks": 5}
+    study = Study.from_dict({"attributes": attributes, "design": design, "prior": prior})
+    answers = simulate_choices(study, people=150)
+    logit = fit(study, answers, MaximumLikelihood("classical")).parameters.loc["price"]
+    in_money = fit(study.changed(model={"space": "wtp", "common": list(attributes)}), answers)
+    assert in_money.parameters["estimate"]["price"] == pytest.approx(logit["estimate"], abs=0.5 * logit["se"])

@@ -6,7 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from choosery import IdentificationError, InputError, LatentClass, MaximumLikelihood, MixedLogit, Study, fit
+from choosery import (
+    IdentificationError,
+    InputError,
+    LatentClass,
+    MaximumLikelihood,
+    MixedLogit,
+    Study,
+    fit,
+    simulate_choices,
+)
 from choosery.analysis.holdout import score_answers
 from choosery.analysis.model_comparison.ranking import held_out_tasks
 from choosery.core.provenance import with_history
@@ -218,3 +227,23 @@ def test_only_valid_ways_of_holding_out_adaptive_answers_pass(study, adaptive):
     choices = replace(choices, tasks=choices.tasks.with_context(chosen_by=ways))
     assert list(held_out_tasks(choices, "tasks", 5, rng)[0]) == list(step == 10)
     assert list(fit_choices(study, choices, QUICK["classes"], threads=1).used) == list(step < 10)
+
+
+def test_an_interaction_with_a_two_valued_covariate_has_no_spread_in_the_mixed_logit():
+    tables = {
+        "attributes": {"price": {"levels": [1, 2, 3]}, "speed": {"levels": [1, 2, 3]}},
+        "covariates": {"area": {"levels": ["town", "country"]}},
+        "model": {"interactions": ["price * area"]},
+        "design": {"alternatives": 3, "tasks": 10, "allow_dominated": True, "algorithm": "random"},
+        "prior": {
+            "price": {"mean": -1, "sd": 0.6},
+            "speed": {"mean": 0.8, "sd": 0.6},
+            "price:area.country": {"mean": 0.5},
+        },
+    }
+    study = Study.from_dict(tables)
+    result = fit(study, simulate_choices(study, people=400), "mixed")
+    assert result.converged
+    assert list(result.spread.index) == ["price", "speed"]
+    assert "price:area.country" in result.notes[0]
+    assert (abs(result.parameters["estimate"] - study.prior.mean) < 3 * result.parameters["se"]).all()

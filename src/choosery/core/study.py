@@ -1,6 +1,6 @@
 """A study: its settings, and the experiment, model and prior that follow from them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -86,6 +86,10 @@ class Study:
             raise InputError(f'"{name}" is a built-in measure. Give your function another name.')
         study = replace(self, functions={**self.functions, name: function})
         return study.changed(model={"complexity": list(dict.fromkeys([*self.model.measures, name]))})
+
+    def with_common(self, names: Sequence[str]) -> Self:
+        """A copy in which these coefficients too are the same for all people."""
+        return self.changed(model={"common": list(dict.fromkeys([*self.settings.model.common, *names]))})
 
     def without_complexity(self) -> Self:
         """The ordinary mixed logit: the same tastes, with a scale of 1."""

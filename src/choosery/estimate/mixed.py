@@ -7,9 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from choosery.core.fit import Fit
+from choosery.core.model import Model
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
-from choosery.errors import InputError, check_count
+from choosery.errors import InputError, check_count, listed
 from choosery.estimate.inference import Estimate, as_fit, doubts
 from choosery.estimate.logit import pooled_start
 from choosery.estimate.optimiser import Summit, covariance_root, maximise
@@ -33,6 +34,7 @@ _TOLERANCE = 1e-4
 _HESSIAN_STEP = 0.02
 _LARGEST_SHIFT = 0.5
 _REMEDY = "List some coefficients under [model] common, set correlated = false, or use the method hb."
+_HELD_COMMON = "Held common to all people, as a spread of its own cannot be told from the main effect's: {}."
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,11 @@ class MixedLogit:
     def estimate(
         self, study: Study, choices: Choices, used: np.ndarray, *, seed: int = 0, threads: int | None = None
     ) -> Fit:
+        answers = choices.select(used)
+        hidden = _hidden_spreads(study.model, answers)
+        study = study.with_common(hidden) if hidden else study
         _check_size(study)
-        scaled = Scaled.of(study.model, choices.select(used))
+        scaled = Scaled.of(study.model, answers)
         schedule = (self.draws,) if self.draws else _DRAWS
 
         def points(draws: int, purpose: str) -> Points:
@@ -97,8 +102,24 @@ class MixedLogit:
                 "fresh_shift": shift,
             },
             problems=problems or (() if shift < _LARGEST_SHIFT else (unsteady,)),
+            notes=(_HELD_COMMON.format(listed(hidden)),) if hidden else (),
         )
         return as_fit(estimate, self, study, choices, used, seed)
+
+
+def _hidden_spreads(model: Model, answers: Choices) -> list[str]:
+    """Interactions with a covariate of two values. Each group shows one variance, and correlated
+    coefficients would have three parameters for the two.
+    """
+    if not model.settings.correlated:
+        return []
+    return [
+        term.name
+        for term, random in zip(model.terms, model.random, strict=False)
+        for factor in term.factors
+        if random and factor.variable in model.covariates
+        if len(np.unique(model.code_covariate(factor.variable, answers.first_tasks)[:, factor.column])) < 3
+    ]
 
 
 def _check_size(study: Study) -> None:

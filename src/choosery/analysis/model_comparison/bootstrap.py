@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from choosery.analysis.model_comparison.significance import Significance
-from choosery.analysis.model_comparison.wald import named_coefficients, with_common
+from choosery.analysis.model_comparison.wald import named_coefficients
 from choosery.core.dual_response import expand_dual_response, final_answers
 from choosery.core.fit import Fit
 from choosery.core.population import square_root
@@ -49,7 +49,7 @@ def spread_test(
         raise InputError(
             f"{study.source}, model.common: these coefficients are common already. Remove them there."
         )
-    simpler = with_common(study, names)
+    simpler = study.with_common(names)
     models = (simpler, mixed if simpler.model.random.any() else MaximumLikelihood()), (study, mixed)
     result, larger = _bootstrap(models, choices, replicates, seed, threads, source_name(answers))
     return replace(

@@ -87,7 +87,7 @@ def complexity_in(
             "or other measures."
         )
     fit = fit_choices(
-        with_common(study, ["complexity"]), choices, method, seed=seed, threads=threads, source=source
+        study.with_common(["complexity"]), choices, method, seed=seed, threads=threads, source=source
     )
     notes = ["A coefficient below 0 means that choices grow less consistent as the measure rises."]
     if fit.method == "logit":
@@ -107,8 +107,3 @@ def named_coefficients(study: Study, names: str | Sequence[str]) -> np.ndarray:
     if not len(found):
         raise InputError(f"There is nothing to test. Name some of {listed(study.model.names)}.")
     return found
-
-
-def with_common(study: Study, names: Sequence[str]) -> Study:
-    """A copy in which these coefficients too are the same for all people."""
-    return study.changed(model={"common": list(dict.fromkeys([*study.settings.model.common, *names]))})

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from choosery.core.model import Model
 from choosery.errors import InputError
 from choosery.estimate.scaling import Scaled
 from choosery.kernels.bayes.arrays import Prior
@@ -45,7 +46,9 @@ class WeakPrior:
         sd = np.array([doubt] + [spread] * len(model.explanatory_names))
         correlated = model.settings.correlated
         degrees = _HALF_T_DEGREES + (model.random.sum() - 1) * correlated
-        return Prior(sd**-2, 0.0, float(degrees), spread[model.random], _HALF_T_DEGREES, correlated)
+        return Prior(
+            sd**-2, 0.0, float(degrees), spread[model.random], _HALF_T_DEGREES, correlated, _in_money(model)
+        )
 
     def anchor(self, scaled: Scaled) -> np.ndarray:
         """[measure]: the complexity at which the prior on the tastes is stated."""
@@ -69,7 +72,16 @@ class BayesmPrior:
         # Without correlations, each variance keeps the prior that it has in the full matrix.
         degrees = size + 3.0 if correlated else 4.0
         scale = (size + 3) / unit[model.random] ** 2
-        return Prior(precision, _BAYESM_PRECISION, degrees, scale, 0.0, correlated)
+        return Prior(precision, _BAYESM_PRECISION, degrees, scale, 0.0, correlated, _in_money(model))
 
     def anchor(self, scaled: Scaled) -> np.ndarray:
         return np.zeros(len(scaled.model.measures))
+
+
+def _in_money(model: Model) -> np.ndarray:
+    """`Prior.in_money`. Stated on the values themselves, a weak prior would favour a small price coefficient,
+    which leaves room for more of them: it would inflate every willingness to pay.
+    """
+    position = np.arange(len(model.names))
+    money = (model.numeraire >= 0) & (position < len(model.terms)) & ~model.logged
+    return np.array([money] + [money & model.random] * len(model.explanatory_names))

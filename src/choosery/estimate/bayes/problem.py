@@ -49,8 +49,11 @@ class Problem:
             model.numeraire,
             *_effects_of_level(scaled),
         )
-        precision = np.pad(prior.precision, ((0, 0), (0, bool(model.measures))))
-        return cls(scaled, panel, prior._replace(precision=precision), anchor, place)
+        level = (0, 0), (0, bool(model.measures))
+        prior = prior._replace(
+            precision=np.pad(prior.precision, level), in_money=np.pad(prior.in_money, level)
+        )
+        return cls(scaled, panel, prior, anchor, place)
 
     @cached_property
     def free_means(self) -> np.ndarray:

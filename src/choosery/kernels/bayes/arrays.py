@@ -47,6 +47,8 @@ class Prior(NamedTuple):
     half_t: float
     """The degrees of freedom of the half-t."""
     correlated: bool
+    in_money: np.ndarray
+    """[column, coefficient]: whether its prior, and its SD's, is stated for it times exp(mean log price)."""
 
 
 class Tuning(NamedTuple):

@@ -27,9 +27,21 @@ def own_precision(root: np.ndarray, a: int) -> float:
 
 
 @inlined
-def half_t_rate(prior: Prior, root: np.ndarray, a: int) -> float:
+def tightening(panel: Panel, prior: Prior, mean: np.ndarray, e: int, k: int) -> float:
+    """What multiplies this coefficient's prior precision: the squared worth of money, if it is in money."""
+    return math.exp(2.0 * mean[0, panel.numeraire]) if prior.in_money[e, k] else 1.0
+
+
+@inlined
+def half_t_precision(panel: Panel, prior: Prior, mean: np.ndarray, a: int) -> float:
+    """1 / scale²."""
+    return tightening(panel, prior, mean, 0, panel.random[a]) / (prior.scale[a] * prior.scale[a])
+
+
+@inlined
+def half_t_rate(panel: Panel, prior: Prior, mean: np.ndarray, root: np.ndarray, a: int) -> float:
     """ν (Σ⁻¹)_aa + 1 / scale², the rate of Huang and Wand's auxiliary variable given Σ."""
-    return prior.half_t * own_precision(root, a) + 1.0 / (prior.scale[a] * prior.scale[a])
+    return prior.half_t * own_precision(root, a) + half_t_precision(panel, prior, mean, a)
 
 
 @subroutine
@@ -42,7 +54,8 @@ def draw_covariance(
         for b in range(a + 1):
             lower[a, b] = _scatter(panel, prior, state, a, b) if a == b or prior.correlated else 0.0
         if prior.half_t:
-            auxiliary = rng.standard_gamma((prior.degrees + 1) / 2) / half_t_rate(prior, state.root, a)
+            rate = half_t_rate(panel, prior, state.mean, state.root, a)
+            auxiliary = rng.standard_gamma((prior.degrees + 1) / 2) / rate
             lower[a, a] += 2 * prior.half_t * auxiliary
         else:
             lower[a, a] += prior.scale[a]
