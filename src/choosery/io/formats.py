@@ -69,7 +69,8 @@ def _workbook(path: Path, name: str | None) -> Sheet:
             sheet = next((each for each in sheets if min(each.width, each.height) > 1), None)
             if sheet and not name and len(book.sheet_names) > 1:
                 log.info('%s: read the sheet "%s".', path, sheet.name)
-            grid = sheet.to_python(skip_empty_area=False) if sheet else []
+            # Row by row, since one call for them all would hold up Ctrl-C.
+            grid = [row for row in sheet.iter_rows()] if sheet else []  # noqa: C416
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: is not a readable workbook ({error}). Save it again.") from None
     top = header_row(grid[:HEAD_ROWS], str(path))
@@ -107,7 +108,9 @@ def _statistical(path: Path) -> Sheet:
 
     read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     try:
-        frame, about = read(str(path))
+        # Given a name, it would hold the GIL, and with it Ctrl-C, for the whole file.
+        with path.open("rb") as file:
+            frame, about = read(file)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: is not a readable Stata or SPSS file ({error}). Save it again.") from None
     for name, kind in about.readstat_variable_types.items():

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ def write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, name: str) -> N
         raise LimitError(f"{name}: the table is larger than an Excel sheet. Write it as .csv.")
     # Closing a workbook is what writes it, which must not delay Ctrl-C; so it is no context manager here.
     with path.open("wb") as file:
-        book = Workbook(file)
+        book = Workbook(file, {"constant_memory": True, "tmpdir": path.parent})
         bold = book.add_format({"bold": True})
         with progress(f"Writing {name}"):
             for title, frame in zip(_sheet_titles(sheets), sheets.values(), strict=True):
@@ -57,17 +57,23 @@ def write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, name: str) -> N
 
 def _fill(sheet: Any, frame: pd.DataFrame, bold: Any) -> None:
     sheet.freeze_panes(1, 0)
-    for c, (title, values) in enumerate(frame.items()):
-        cells = column_of(values).to_pylist()
-        widths = (len(cell) for cell in (str(title), *cells[:1000]) if isinstance(cell, str))
+    columns = [column_of(values) for _, values in frame.items()]
+    for c, (title, column) in enumerate(zip(frame.columns, columns, strict=True)):
+        widths = (len(cell) for cell in (str(title), *column[:1000].to_pylist()) if isinstance(cell, str))
         sheet.set_column(c, c, min(max(9, *widths) + 2, 60))
         sheet.write_string(0, c, str(title), bold)
-        for r, cell in enumerate(cells, 1):
+    for r, row in enumerate(_rows(columns, len(frame)), 1):
+        for c, cell in enumerate(row):
             # Excel has no infinity, and keeps only 15 digits of a long id.
             if isinstance(cell, str) or (cell is not None and abs(cell) >= 1e15):
                 sheet.write_string(r, c, str(cell))
             elif cell is not None:
                 sheet.write_number(r, c, cell)
+
+
+def _rows(columns: list[pa.Array], count: int) -> Iterator[tuple]:
+    for start in range(0, count, _ROWS_AT_ONCE):
+        yield from zip(*(column.slice(start, _ROWS_AT_ONCE).to_pylist() for column in columns), strict=True)
 
 
 def _sheet_titles(wanted: Iterable[str]) -> list[str]:

@@ -1,22 +1,29 @@
 """Write files so that a failure or Ctrl-C leaves the earlier version whole."""
 
 import os
-import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from choosery.errors import InputError
 
+_draft_folders: set[Path] = set()
+
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
-    """Yield a draft path with the same suffix; it becomes ``path`` only if the block succeeds."""
+    """Yield a draft path with the same suffix; it becomes ``path`` only if the block succeeds.
+
+    The draft has a hidden folder to itself, in which a writer may keep other temporary files.
+    """
     target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
+    folder = target.with_name(f".{os.urandom(6).hex()}")
+    draft = folder / f"draft{target.suffix}"
     check_writable(path)
+    _draft_folders.add(folder)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True)
         yield draft
         draft.replace(target)
     except OSError as error:
@@ -25,8 +32,14 @@ def replacing(path: str | Path) -> Iterator[Path]:
             "Close it in other programs, free some space, or choose another place."
         ) from error
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        shutil.rmtree(folder, ignore_errors=True)
+        _draft_folders.discard(folder)
+
+
+def discard_drafts() -> None:
+    """For a process that must end without unwinding."""
+    for folder in _draft_folders.copy():
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def check_writable(path: str | Path, *inputs: str | Path | None) -> None:
