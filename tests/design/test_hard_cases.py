@@ -1,12 +1,14 @@
 """Banned combinations are in test_constraints.py."""
 
+from signal import SIGINT, default_int_handler, getsignal, raise_signal
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from benchmarks.design_problems import twelve_by_five
 from choosery import IdentificationError, InputError, SearchInterrupted, Study, evaluate_design, write_study
-from choosery.design import exchanger
+from choosery.design import exchanger, search
 from choosery.io.designs import parse_design
 from tests.design.plain import (
     ATTRIBUTES,
@@ -110,6 +112,15 @@ def test_a_time_limit_leaves_a_lawful_design_of_a_vast_factorial(run, criterion)
     write_study(twelve_by_five(blocks=2).changed(design={"criterion": criterion}), "study.toml")
     found = run("design", "study.toml", "--time-limit", 0.3, "--effort", 1000, "--threads", 1, "--json").json
     assert (found["stopped_early"], found["problems"], found["versions"], found["tasks"]) == (True, [], 2, 12)
+
+
+def test_ctrl_c_between_the_steps_of_a_search_keeps_the_design(run, monkeypatch):
+    real = search.level_features
+    monkeypatch.setattr(search, "level_features", lambda *given: raise_signal(SIGINT) or real(*given))
+    write_study(trains(), "study.toml")
+    assert run("design", "study.toml", "--json").json["stopped_early"]
+    assert not evaluate_design(trains(), "design.csv").problems
+    assert getsignal(SIGINT) is default_int_handler
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -6,12 +6,14 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
-
-from choosery.cli.interrupts import INTERRUPTED, stop_compiling_on_ctrl_c
+from choosery.cli.interrupts import stopping_on_ctrl_c
 from choosery.errors import ChooseryError
+
+if TYPE_CHECKING:
+    from cyclopts import App
 
 # Command ``x`` is the function, or the app, ``x`` in the module ``choosery.cli.x``.
 COMMANDS = {
@@ -44,22 +46,23 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # Otherwise a quick command spends much of its time collecting the libraries' long-lived objects.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    if arguments is None:
-        stop_compiling_on_ctrl_c()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("choosery").setLevel(logging.INFO)
-    try:
-        command, bound, _ = application().parse_args(arguments, exit_on_error=False, print_error=False)
-        sys.exit(command(*bound.args, **bound.kwargs) or 0)
-    except (ChooseryError, CycloptsError) as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.stderr.write("Stopped.\n")
-        sys.exit(INTERRUPTED)
+    # A program that passes arguments keeps its own handling of Ctrl-C.
+    with stopping_on_ctrl_c() if arguments is None else nullcontext():
+        from cyclopts import CycloptsError
+
+        try:
+            command, bound, _ = application().parse_args(arguments, exit_on_error=False, print_error=False)
+            sys.exit(command(*bound.args, **bound.kwargs) or 0)
+        except (ChooseryError, CycloptsError) as error:
+            print(error, file=sys.stderr)
+            sys.exit(2)
 
 
-def application() -> App:
+def application() -> "App":
+    from cyclopts import App, Parameter
+
     app = App(
         name="choosery",
         help="Design, field and analyse choice experiments, and model learning from experience.",

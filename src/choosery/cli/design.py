@@ -1,8 +1,10 @@
 """``choosery design``."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from choosery.cli.common import Json, Seed, Threads, emit
+from choosery.cli.interrupts import on_ctrl_c
 
 _USUAL = Path("design.csv")
 _RULES = {"balance": "Balancing the levels", "dominance": "Avoiding dominated alternatives"}
@@ -60,8 +62,14 @@ def design(
     loaded = study_with_prior(study, prior)
     rules = loaded.experiment.rules
     search = Search(loaded, seed, threads, effort, extend)
-    found = search.run(time_limit)
-    write_table(found.table, out)
+    with ExitStack() as keeping:
+        found = search.run(time_limit, lambda stop: keeping.enter_context(on_ctrl_c(stop.interrupt)))
+        write_table(found.table, out)
+    if found.stop.interrupted:
+        # Scoring would take longer than anybody waits after Ctrl-C.
+        said = f"Wrote {out}, the best design so far. To score it: choosery evaluate {study} {out}"
+        emit(json, {"seconds": found.seconds, "stopped_early": True, "out": out}, said)
+        return
 
     evaluation = Evaluation(loaded, found.tasks, seed)
     facts, lines = described(evaluation)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,7 +55,10 @@ def run_plan(
 def _workers(scheduler: str | None, processes: int) -> Iterator[Parallel]:
     options = {"return_as": "generator_unordered", "batch_size": 1}
     if scheduler is None:
-        yield Parallel(processes, **options)
+        # A terminal's Ctrl-C reaches the workers too, but ending them is left to this process.
+        yield Parallel(
+            processes, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN), **options
+        )
         return
     try:
         from distributed import Client

@@ -1,5 +1,6 @@
 """Spread the levels evenly over versions and over positions, which changes no task's information."""
 
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
@@ -21,7 +22,11 @@ def level_features(space: TaskSpace, groups: np.ndarray, levels: np.ndarray) -> 
 
 
 def balanced_versions(
-    features: np.ndarray, kept: np.ndarray, version: np.ndarray, rng: np.random.Generator
+    features: np.ndarray,
+    kept: np.ndarray,
+    version: np.ndarray,
+    rng: np.random.Generator,
+    stopped: Callable[[], bool] = bool,
 ) -> np.ndarray:
     """Swap the tasks' ``version`` to lower Σ count² over versions and features.
 
@@ -37,17 +42,26 @@ def balanced_versions(
         present, home = np.unique(version[mine], return_inverse=True)
         if len(present) > 1:
             fits = totals[present] @ free[mine].T
-            version[mine] = present[_annealed(free[mine], fits, home, steps_per_task * len(home), rng)]
+            version[mine] = present[
+                _annealed(free[mine], fits, home, steps_per_task * len(home), rng, stopped)
+            ]
     return version
 
 
 def _annealed(
-    features: np.ndarray, fits: np.ndarray, home: np.ndarray, steps: int, rng: np.random.Generator
+    features: np.ndarray,
+    fits: np.ndarray,
+    home: np.ndarray,
+    steps: int,
+    rng: np.random.Generator,
+    stopped: Callable[[], bool],
 ) -> np.ndarray:
     """``fits`` [version, task] holds the product of each version's counts with each task's features."""
     sizes, everyone = (features**2).sum(axis=1), np.arange(len(home))
     heats = np.linspace(1, -0.3, steps).clip(0)
     for i, heat in zip(rng.integers(len(home), size=steps), heats, strict=True):
+        if stopped():
+            break
         overlap, a = features @ features[i], home[i]
         costs = fits[home, i] - fits[a, i] + fits[a] - fits[home, everyone] + sizes + sizes[i] - 2 * overlap
         costs[home == a] = np.inf
@@ -60,11 +74,15 @@ def _annealed(
     return home
 
 
-def balanced_positions(space: TaskSpace, groups: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def balanced_positions(
+    space: TaskSpace, groups: np.ndarray, levels: np.ndarray, stopped: Callable[[], bool] = bool
+) -> np.ndarray:
     """Let alike alternatives trade places within tasks, so that no level leans to one position."""
     levels, attributes = levels.copy(), np.arange(levels.shape[2])
     pairs = [(i, j) for i, j in combinations(range(len(groups)), 2) if groups[i] == groups[j] >= 0]
     for i, j in pairs * int(np.clip(_STEPS // max(len(levels) * len(pairs), 1), 1, 4)):
+        if stopped():
+            break
         traded = levels.copy()
         traded[:, [i, j]] = levels[:, [j, i]]
         lead = np.zeros(space.rules.values.shape)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -83,7 +84,8 @@ class Search:
     """A rule to set aside, while the model and the prior stay as they are."""
     vague: tuple[str, ...] = ()
 
-    def run(self, time_limit: float | None = None) -> Found:
+    def run(self, time_limit: float | None = None, begun: Callable[[Stop], None] = lambda _: None) -> Found:
+        """``begun`` is handed the means to stop the search, once there is a design to keep."""
         if not 0 < self.effort <= MOST_EFFORT:
             raise InputError(f"The effort is {self.effort:g}. Give a number above 0, up to {MOST_EFFORT}.")
         if time_limit is not None and not time_limit > 0:
@@ -93,6 +95,7 @@ class Search:
             self._exchanger.warm_up()
             began = time.monotonic()
             session = Session(self.seed, self.effort, run, advance, Stop(began + (time_limit or math.inf)))
+            begun(session.stop)
             tasks = self._tasks(session)
             # The individual criterion may neglect a coefficient of little variance, but a fit needs all.
             if (neglected := self._neglected(tasks)) and not session.stop():
@@ -141,7 +144,7 @@ class Search:
         way = self._each_version if self._exchanger.criterion.by_version else self._all_together
         levels, version = way(session)
         if self._exchanger.balanced and self.study.experiment.rules.algorithm != "random":
-            levels = balanced_positions(self._space, self._exchanger.groups, levels)
+            levels = balanced_positions(self._space, self._exchanger.groups, levels, session.stop.overdue)
         return self._assembled(levels, version)
 
     def _neglected(self, tasks: Tasks) -> tuple[str, ...]:
@@ -160,7 +163,9 @@ class Search:
         everyone = np.vstack([space.levels(shape.kept.values), contest.levels])
         features = level_features(space, self._exchanger.groups, everyone)
         rng = stream(self.seed, "blocks")
-        return contest.levels, balanced_versions(features, shape.kept_version, version, rng)
+        return contest.levels, balanced_versions(
+            features, shape.kept_version, version, rng, session.stop.overdue
+        )
 
     def _each_version(self, session: Session) -> tuple[np.ndarray, np.ndarray]:
         """Every version gets a draft before any is improved, in case the search is stopped."""

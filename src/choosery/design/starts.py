@@ -23,6 +23,7 @@ _STARTS, _SWEEPS = 8, 100
 _POINT_PRIOR_FACTOR = 16
 _LEAST_WORK, _MOST_WORK = 3e7, 5e9
 _QUICK_SWEEPS = 4
+_SECONDS_TO_TIDY = 0.3
 _FINALISTS, _POLISHING_SHARE, _MOST_FINAL_BLOCKS = 2, 0.2, 128
 
 
@@ -34,11 +35,20 @@ class Stop:
     interrupted: bool = False
     early: bool = False
     """Whether any work was cut short."""
+    _tidy_until: float = math.inf
 
     def __call__(self) -> bool:
         if time.monotonic() > self.deadline:
             self.early = True
         return self.early
+
+    def interrupt(self) -> None:
+        self.interrupted = self.early = True
+        self._tidy_until = min(self._tidy_until, time.monotonic() + _SECONDS_TO_TIDY)
+
+    def overdue(self) -> bool:
+        """Whether Ctrl-C was so long ago that even spreading the levels evenly must be left."""
+        return time.monotonic() > self._tidy_until
 
     @contextmanager
     def on_interrupt(self) -> Iterator[None]:
@@ -46,7 +56,7 @@ class Stop:
         try:
             yield
         except KeyboardInterrupt:
-            self.interrupted = self.early = True
+            self.interrupt()
 
 
 @dataclass(frozen=True)
