@@ -22,6 +22,7 @@ from benchmarks.harness import Result
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 AREAS = {
     "startup": "Start-up and portability",
+    "stopping": "Ctrl-C",
     "design": "Design",
     "adaptive": "Adaptive design and simulation",
     "hb": "Hierarchical Bayes",

@@ -4,16 +4,12 @@ hierarchical Bayes fit of the demo's simulated answers is timed, after compiling
 compiled for this CPU.
 """
 
-import os
-import signal
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Result, command, program, timed
+from benchmarks.harness import Result, command, program
 
 _TARGETS = {
     "AVX2 alone": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""},
@@ -46,22 +42,3 @@ def run() -> Iterator[Result]:
             yield Result(f"Time a draw, compiled for {target}", "library", seconds / native, "× this CPU's")
             gap = max(abs(a - b) / error for a, b, error in zip(found, means, errors, strict=True))
             yield Result("… the largest change in an estimate", "library", gap, "SE", at_most=0.25)
-
-        inputs = (folder / "study.toml", folder / "choices.csv", "--ess", 50_000)
-        for state, cache in (
-            ("while compiling", {"CHOOSERY_CACHE": str(folder / "empty")}),
-            ("while sampling", {}),
-        ):
-            yield Result(f"Ctrl-C in `fit`, {state}", "command", _stopping(inputs, cache), "s", at_most=1)
-
-
-def _stopping(inputs: tuple, environment: dict[str, str]) -> float:
-    """From Ctrl-C, some way into a long fit, to the exit."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would inherit deafness.
-    arguments = [sys.executable, "-m", "choosery", "fit", *map(str, inputs)]
-    with subprocess.Popen(arguments, env=os.environ | environment) as process:
-        time.sleep(8 if environment else 4)
-        seconds, status = timed(lambda: process.send_signal(signal.SIGINT) or process.wait())
-    if status != 130:
-        raise RuntimeError(f"The fit ended with status {status}, not by Ctrl-C.")
-    return seconds
