@@ -147,7 +147,7 @@ A failed command leaves earlier output files as they were.
 | 0 | Done. |
 | 2 | Bad input. One message names the file, the place and the remedy. |
 | 3 | The result was written but must not be trusted: it did not converge. |
-| 130 | Stopped by Ctrl-C. `design` exits with 0 if it wrote its best design so far, as does `serve` with several workers. |
+| 130 | Stopped by Ctrl-C. It is 0 if `design` wrote its best so far, or if `serve` had several workers. |
 
 Kernels are compiled on first use and kept in the user's cache folder, or in `CHOOSERY_CACHE` if that is set.
 """
