@@ -1,6 +1,7 @@
 from . import learning as learning
 from .analysis.consistency import complexity_effects as complexity_effects
 from .analysis.holdout import holdout_accuracy as holdout_accuracy
+from .analysis.individuals import class_probabilities as class_probabilities
 from .analysis.individuals import individuals_table as individuals_table
 from .analysis.individuals import write_individuals as write_individuals
 from .analysis.model_comparison.bootstrap import classes_test as classes_test
@@ -35,7 +36,6 @@ from .errors import LimitError as LimitError
 from .estimate.bayes.method import HierarchicalBayes as HierarchicalBayes
 from .estimate.bayes.priors import WeakPrior as WeakPrior
 from .estimate.classes import LatentClass as LatentClass
-from .estimate.classes import class_probabilities as class_probabilities
 from .estimate.fitting import fit as fit
 from .estimate.learnt_prior import learn_prior as learn_prior
 from .estimate.logit import MaximumLikelihood as MaximumLikelihood
@@ -45,16 +45,16 @@ from .io.conversion import convert as convert
 from .io.designs import read_design as read_design
 from .io.fit_file import load as load
 from .io.fit_file import save as save
-from .io.qualtrics_survey import write_qualtrics as write_qualtrics
 from .io.study_file import load_study as load_study
 from .io.study_file import write_study as write_study
 from .io.tables import write_table as write_table
 from .report.design_report import write_design_report as write_design_report
 from .report.fit_report import build_report as build_report
 from .report.fit_report import write_report as write_report
-from .report.questionnaire import write_questionnaire as write_questionnaire
 from .simulate.respondents import Simulation as Simulation
 from .simulate.respondents import simulate_choices as simulate_choices
 from .simulate.respondents import simulate_respondents as simulate_respondents
 from .survey.app import survey_app as survey_app
 from .survey.export import export_answers as export_answers
+from .survey.offline.paper import write_questionnaire as write_questionnaire
+from .survey.offline.qualtrics import write_qualtrics as write_qualtrics
