@@ -58,6 +58,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         except (ChooseryError, CycloptsError) as error:
             print(error, file=sys.stderr)
             sys.exit(2)
+        except MemoryError:
+            print("There is not enough memory. Give a smaller job, or fewer threads.", file=sys.stderr)
+            sys.exit(2)
 
 
 def application() -> "App":

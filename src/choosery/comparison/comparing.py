@@ -12,9 +12,10 @@ from choosery.comparison.plan import Case, Plan, misspecified
 from choosery.comparison.running import run_plan
 from choosery.comparison.strategies import Strategy, arms_of, usual_lengths
 from choosery.core.population import Population
+from choosery.core.settings.design import MOST_TASKS_EACH
 from choosery.core.study import Study
 from choosery.design.shape import tasks_per_person
-from choosery.errors import InputError
+from choosery.errors import InputError, check_count
 from choosery.estimate.bayes.method import HierarchicalBayes
 from choosery.simulate.people import true_population
 from choosery.simulate.respondents import check_size
@@ -129,8 +130,8 @@ def run_study(
     ``scheduler`` is the address of a Dask cluster to run on.
     """
     tasks = tasks_per_person(study)
-    if lengths and min(lengths) < 1:
-        raise InputError(f"One of the lengths is {min(lengths)}. Give numbers of tasks from 1.")
+    for length in lengths or ():
+        check_count("One of the lengths", length, 1, MOST_TASKS_EACH)
     lengths = usual_lengths(study, tasks) if lengths is None else sorted({tasks, *lengths})
     check_size(study, people, max(lengths))
     if people < 10:

@@ -114,6 +114,8 @@ def power_analysis(
     sizes = tuple(sorted(set(people or ((SIMULATED_SIZE,) if replications else USUAL_SIZES))))
     _check(sizes, power, alpha, replications)
     rules = study.experiment.rules
+    if replications:
+        check_size(study, sizes[-1], rules.tasks or 1)
     evaluation = evaluate_design(
         study, _stand_in(study, seed, threads) if design is None else design, seed=seed
     )

@@ -54,7 +54,7 @@ class Experiment:
         """Whether the study lists its alternatives by name."""
         return isinstance(self.rules.alternatives, tuple)
 
-    @property
+    @cached_property
     def opt_outs(self) -> tuple[str, ...]:
         return tuple(name for name, given in self.alternatives.items() if given.opt_out)
 

@@ -17,12 +17,12 @@ from choosery.core.settings.attributes import AttributeSettings, CovariateSettin
 from choosery.core.settings.model import ModelSettings
 from choosery.core.settings.section import as_text
 from choosery.core.tasks import Tasks
-from choosery.core.terms import Term, utility_terms
+from choosery.core.terms import Term, utility_terms, within_limit
 from choosery.errors import InputError, LimitError, listed, unknown_name
 from choosery.kernels.probabilities import coefficients
 from choosery.runtime.seeds import stream
 
-MOST_COEFFICIENTS = 500
+MOST_COVARIATE_COLUMNS = 2000
 _TYPICAL_TASKS = 4096
 
 
@@ -223,11 +223,12 @@ class Model:
 
     def check(self) -> None:
         """Refuse a model that contradicts itself, before any long work."""
-        if len(self.names) > MOST_COEFFICIENTS:
+        if (columns := sum(len(each.columns) for each in self.covariates)) > MOST_COVARIATE_COLUMNS:
             raise LimitError(
-                f"{self.experiment.source}: the model has {len(self.names)} coefficients; the limit is "
-                f"{MOST_COEFFICIENTS}. Code attributes with many levels as linear, or merge levels."
+                f"{self.experiment.source}, covariates: they are coded as {columns:,} columns; the limit is "
+                f"{MOST_COVARIATE_COLUMNS:,}. Merge levels, or leave some covariates out."
             )
+        within_limit(self.names, self.experiment)
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
             raise InputError(
                 f"{self.experiment.source}: the model has {twice[0]} twice. Remove or rename one."

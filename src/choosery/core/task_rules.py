@@ -9,12 +9,20 @@ from choosery.core.constraints import compile_constraints
 from choosery.core.experiment import Experiment
 from choosery.core.measures import MEASURES, check_directions
 from choosery.core.terms import Term
-from choosery.errors import InputError, unknown_name
+from choosery.errors import InputError, LimitError, unknown_name
 from choosery.kernels.design.rules import HIDDEN, Rules
+
+# Finding an admissible task takes time by about the cube of this.
+MOST_ALTERNATIVES = 100
 
 
 def task_rules(experiment: Experiment, terms: Sequence[Term], seen: np.ndarray | None = None) -> Rules:
     """``seen`` [..., attribute] holds values that must have a level too, although no new task shows them."""
+    if len(experiment.labels) > MOST_ALTERNATIVES:
+        raise LimitError(
+            f"{experiment.source}, design.alternatives: there are {len(experiment.labels):,}, and tasks can "
+            f"be made with at most {MOST_ALTERNATIVES}. Give fewer; to fit data with more, remove the line."
+        )
     values = _level_values(experiment, seen)
     allowed = np.array([[np.isin(values[a], own) for a, own in enumerate(row)] for row in experiment.options])
     options = np.where(allowed.any(axis=2, keepdims=True), np.argsort(~allowed, kind="stable"), HIDDEN)

@@ -1,14 +1,19 @@
 """The terms of utility: which products of coded attributes, constants and covariates get a taste."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, islice, product
+from typing import TypeVar
 
 from choosery.core.attribute import Attribute
 from choosery.core.experiment import Experiment
 from choosery.core.settings.model import ModelSettings
-from choosery.errors import InputError, unknown_name
+from choosery.errors import InputError, LimitError, unknown_name
+
+MOST_COEFFICIENTS = 500
+
+Each = TypeVar("Each")
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,23 @@ def utility_terms(
     constants = experiment.fixed if settings.constants is None else settings.constants
     for label in constants:
         experiment.check_label(label, f"{place}.constants")
-    groups = {a.name: list(_main_effects(a, experiment)) for a in (*experiment.attributes, *covariates)}
+    groups = {a.name: within_limit(_main_effects(a, experiment), experiment) for a in experiment.attributes}
+    groups |= {each.name: list(_main_effects(each, experiment)) for each in covariates}
     groups["constant"] = [Term(f"constant.{label}", "constant", alternative=label) for label in constants]
-    terms = [term for name in experiment.names for term in groups[name]]
-    for interaction in settings.interactions:
-        terms += _interaction(interaction, groups, f"{place}.interactions")
-    return (*terms, *groups["constant"])
+    main = (groups[name] for name in experiment.names)
+    products = (_interaction(each, groups, f"{place}.interactions") for each in settings.interactions)
+    return tuple(within_limit(chain(*main, *products, groups["constant"]), experiment))
+
+
+def within_limit(coefficients: Iterable[Each], experiment: Experiment) -> list[Each]:
+    """Stops at the limit, since levels, alternatives and interactions can multiply into billions."""
+    listed = list(islice(coefficients, MOST_COEFFICIENTS + 1))
+    if len(listed) > MOST_COEFFICIENTS:
+        raise LimitError(
+            f"{experiment.source}: the model has too many coefficients; the limit is {MOST_COEFFICIENTS}. "
+            "Code attributes with many levels as linear, or merge levels."
+        )
+    return listed
 
 
 def _main_effects(attribute: Attribute, experiment: Experiment) -> Iterator[Term]:

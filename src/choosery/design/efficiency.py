@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
@@ -16,8 +17,8 @@ _ENTRIES_AT_ONCE = 2**19
 
 def versions_of(design: Tasks) -> list[Tasks]:
     """Each version's tasks, without the hold-outs."""
-    version = design.context["version"]
-    return [design.select(version == v) for v in np.unique(version[version > 0])]
+    version = pd.Series(design.context["version"])
+    return [design.select(rows) for v, rows in version.groupby(version).indices.items() if v > 0]
 
 
 def judged_parts(criterion: Criterion, design: Tasks) -> list[Tasks]:

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from choosery.errors import InputError
 from choosery.io.cells import unguarded
-from choosery.io.sheets import HEAD_ROWS, Sheet, header_row, trimmed
+from choosery.io.sheets import HEAD_ROWS, Sheet, check_cells, header_row, trimmed
 
 _SEPARATORS = ",;\t|"
 
@@ -22,6 +22,7 @@ def split_text(text: str, source: str) -> Sheet:
     separator, head = _head(text, source)
     top = header_row(head, source)
     width = max(len(head[top]), Counter(map(len, head[top:])).most_common(1)[0][0])
+    check_cells(text.count("\n") or text.count("\r"), width, source)
     uneven: dict[int, list[str]] = {}
 
     def keep(row: pyarrow.csv.InvalidRow) -> str:

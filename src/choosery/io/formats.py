@@ -15,7 +15,7 @@ from charset_normalizer import from_bytes
 from choosery.core.settings.section import as_text
 from choosery.errors import InputError, LimitError, unknown_name
 from choosery.io.delimited import split_text
-from choosery.io.sheets import HEAD_ROWS, Sheet, column_of, from_frame, header_row
+from choosery.io.sheets import HEAD_ROWS, Sheet, check_cells, column_of, from_frame, header_row
 
 log = logging.getLogger(__name__)
 
@@ -108,6 +108,8 @@ def _statistical(path: Path) -> Sheet:
 
     read = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
     try:
+        about = read(str(path), metadataonly=True)[1]
+        check_cells(about.number_rows or 0, len(about.column_names), str(path))
         # Given a name, it would hold the GIL, and with it Ctrl-C, for the whole file.
         with path.open("rb") as file:
             frame, about = read(file)

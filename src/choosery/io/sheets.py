@@ -13,6 +13,7 @@ from choosery.core.settings.section import as_text
 from choosery.errors import InputError, LimitError
 
 MOST_COLUMNS = 20_000
+MOST_CELLS = 500_000_000
 HEAD_ROWS = 60
 """The header is looked for among this many rows."""
 
@@ -64,6 +65,15 @@ def header_row(head: Sequence[Sequence[Any]], source: str) -> int:
     if max(map(len, head)) > MOST_COLUMNS:
         raise LimitError(f"{source}: has over {MOST_COLUMNS:,} columns. Remove those that are not needed.")
     return next(n for n, count in enumerate(filled) if count >= 0.6 * max(filled))
+
+
+def check_cells(rows: int, columns: int, source: str) -> None:
+    """Short rows and compression let a small file stand for a vast table."""
+    if rows * columns > MOST_CELLS:
+        raise LimitError(
+            f"{source}: {rows:,} rows of {columns:,} columns make over {MOST_CELLS:,} cells. "
+            "Remove the rows and columns that are not needed."
+        )
 
 
 def trimmed(texts: pa.Array) -> pa.Array:

@@ -1,5 +1,6 @@
 """The study file, in TOML."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,14 @@ from choosery.errors import InputError, LimitError
 from choosery.runtime.writing import replacing
 
 MOST_BYTES = 16 * 2**20
+MOST_DEPTH, MOST_DIGITS = 100, 300
+
+# Looked for before parsing: tomllib needs memory by the square of a key's depth, and floats end at 1e308.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\."""
+_EXCESSES = {
+    rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}){{{MOST_DEPTH}}}": f"a key is nested over {MOST_DEPTH} deep",
+    rf"(?<!\d)\d{{{MOST_DIGITS + 1}}}": f"a number has over {MOST_DIGITS} digits",
+}
 
 
 def load_study(path: str | Path) -> Study:
@@ -23,7 +32,12 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     try:
         if file.stat().st_size > MOST_BYTES:
             raise LimitError(f"{path}: is over {MOST_BYTES // 2**20} MB. Is it a study file?")
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        text = file.read_text(encoding="utf-8-sig")
+        for pattern, excess in _EXCESSES.items():
+            if found := re.search(pattern, text):
+                line = text.count("\n", 0, found.end()) + 1
+                raise LimitError(f"{path}, line {line}: {excess}. Shorten it.")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeDecodeError:

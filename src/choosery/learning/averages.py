@@ -69,7 +69,8 @@ def average_play(
     def average(problem: Problem) -> Moments:
         # Every recorded run counts the same.
         count = -(-groups // runs[problem.name]) * _runs(problem)
-        size = WIDTH * max(1, _DECISIONS_PER_CALL // (WIDTH * problem.trials * problem.players))
+        per_group = max(problem.trials * problem.players, blocks or 0)
+        size = WIDTH * max(1, _DECISIONS_PER_CALL // (WIDTH * per_group))
         rng, edges = stream(seed, "play", problem.name, problem.trials), block_edges(problem.trials, blocks)
         totals = np.zeros((3, len(edges) - 1, len(problem.statistics)))
         for start in range(0, count, size):

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from choosery.errors import InputError, check_count
+from choosery.errors import InputError, LimitError, check_count
 from choosery.io.tables import Table, read_table
 from choosery.kernels.lanes import WIDTH, aligned_zeros, in_lanes
 from choosery.kernels.learning.play import draw_outcomes
@@ -18,6 +18,7 @@ from choosery.learning.trials import Trials, TrialsSource, exploration, parse_tr
 
 ENTRY_PRIZE = 10.0
 _GAME_TRIALS, _LOTTERY_TRIALS = 50, 100
+MOST_TRIALS_IN_ALL = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,8 @@ def _lengths(table: Table, default: int) -> np.ndarray:
         return np.full(len(table), default)
     lengths = table.integers("trials")
     table.refuse((lengths < 2) | (lengths > MOST_TRIALS), "trials", f"Give 2 to {MOST_TRIALS:,}.")
+    if pd.Series(lengths).groupby(table.text("problem")).max().sum() > MOST_TRIALS_IN_ALL:
+        raise LimitError(f"{table.source}: asks for over {MOST_TRIALS_IN_ALL:,} trials. Split it up.")
     return lengths
 
 

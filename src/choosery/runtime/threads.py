@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from choosery.errors import InputError
+from choosery.errors import check_count
+
+MOST_THREADS = 1024
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
@@ -16,8 +18,7 @@ def thread_count(threads: int | None) -> int:
         from joblib import cpu_count
 
         return cpu_count()
-    if threads < 1:
-        raise InputError(f"threads is {threads}. Give 1 or more, or leave it out to use every core.")
+    check_count("threads", threads, 1, MOST_THREADS)
     return threads
 
 

@@ -6,11 +6,16 @@ from pydantic import Field
 
 from choosery.core.settings.section import Name, Section
 
+MOST_LABELS = 10_000
+MOST_TASKS_EACH = 2000
+
+_Labels = Annotated[tuple[Name, ...], Field(max_length=MOST_LABELS)]
+
 
 class DesignSettings(Section):
-    alternatives: Annotated[int, Field(ge=1, le=50)] | tuple[Name, ...] | None = None
+    alternatives: Annotated[int, Field(ge=1, le=50)] | _Labels | None = None
     """A count, or a list of labels. An opt-out or status quo comes on top."""
-    tasks: int | None = Field(None, ge=1, le=2000)
+    tasks: int | None = Field(None, ge=1, le=MOST_TASKS_EACH)
     """Tasks per person."""
     blocks: int = Field(1, ge=1, le=1000)
     """Versions of a homogeneous design. Each person answers one."""

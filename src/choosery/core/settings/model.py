@@ -10,7 +10,7 @@ from choosery.core.settings.section import Name, Section
 class ModelSettings(Section):
     constants: tuple[Name, ...] | None = None
     """Alternatives that get a constant. Default: any opt-out or status quo."""
-    interactions: tuple[str, ...] = ()
+    interactions: tuple[str, ...] = Field((), max_length=500)
     """Products of two attributes, or of an attribute or "constant" and a covariate: "price * income"."""
     complexity: tuple[str, ...] = ()
     """Built-in measures, or task-level columns of the data."""

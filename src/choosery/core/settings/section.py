@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from choosery.errors import InputError, did_you_mean, listed
 
+_SPECIFIC = ("value_error", "too_long")
+
 
 def as_text(value: Any) -> Any:
     """A number as people write it (2, not 2.0); anything else unchanged."""
@@ -42,7 +44,7 @@ class Section(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            worst = max(error.errors(), key=lambda each: (each["type"] == "value_error", len(each["loc"])))
+            worst = max(error.errors(), key=lambda each: (each["type"] in _SPECIFIC, len(each["loc"])))
             raise InputError(f"{source}{_explain(worst, given)}") from None
 
 
@@ -58,6 +60,8 @@ def _explain(complaint: Any, given: Any) -> str:
         return f"{place}: {complaint['ctx']['error']}"
     if complaint["type"] == "missing":
         return f'{place}: "{complaint["loc"][-1]}" is missing. Add it.'
+    if complaint["type"] == "too_long":
+        return f"{place}: has too many entries. Give at most {complaint['ctx']['max_length']:,}."
     wanted = (
         complaint["msg"].replace("Input should", "It should").replace("valid tuple", "list in [brackets]")
     )

@@ -5,7 +5,7 @@ from pydantic import Field
 from choosery.core.settings.adaptive import AdaptiveSettings
 from choosery.core.settings.attributes import AlternativeSettings, AttributeSettings, CovariateSettings
 from choosery.core.settings.data import DataSettings
-from choosery.core.settings.design import DesignSettings
+from choosery.core.settings.design import MOST_LABELS, DesignSettings
 from choosery.core.settings.model import ModelSettings
 from choosery.core.settings.prior import PriorSettings
 from choosery.core.settings.section import Section
@@ -15,8 +15,8 @@ from choosery.core.settings.survey import SurveySettings
 class StudySettings(Section):
     title: str = "Choice study"
     attributes: dict[str, AttributeSettings] = Field(min_length=1, max_length=200)
-    alternatives: dict[str, AlternativeSettings] = Field(default_factory=dict)
-    covariates: dict[str, CovariateSettings] = Field(default_factory=dict)
+    alternatives: dict[str, AlternativeSettings] = Field(default_factory=dict, max_length=MOST_LABELS)
+    covariates: dict[str, CovariateSettings] = Field(default_factory=dict, max_length=200)
     model: ModelSettings = Field(default_factory=ModelSettings)
     design: DesignSettings = Field(default_factory=DesignSettings)
     adaptive: AdaptiveSettings = Field(default_factory=AdaptiveSettings)
