@@ -12,6 +12,7 @@ from typing import Any
 import choosery
 from choosery.cli import COMMANDS, application
 from choosery.core.settings.study import StudySettings
+from tools.limits import limits_page
 
 DOCS = Path(__file__).parents[1] / "docs"
 _KINDS = {"string": "text", "integer": "whole number", "boolean": "true or false", "object": "table"}
@@ -19,8 +20,7 @@ _STUDY_INTRODUCTION = """# Study file
 
 A study is one TOML file; `choosery init` writes a commented one. Everything is matched by name, and an
 unknown key is an error that suggests the nearest one. Editors can check a file against
-[the JSON schema](study.schema.json).
-A study file may have up to 16 MB, 200 attributes, 1,000 levels an attribute and 500 coefficients.
+[the JSON schema](study.schema.json). Sizes and counts have [limits](limits.md).
 
 | Coefficient | Name |
 | --- | --- |
@@ -173,6 +173,7 @@ def pages() -> dict[Path, str]:
         DOCS / "reference" / "study.schema.json": json.dumps(schema(), indent=1, ensure_ascii=False) + "\n",
         DOCS / "reference" / "python.md": api_page(),
         DOCS / "reference" / "commands.md": commands_page(),
+        DOCS / "reference" / "limits.md": limits_page(schema()),
     }
 
 
