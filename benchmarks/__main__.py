@@ -23,6 +23,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 AREAS = {
     "startup": "Start-up and portability",
     "stopping": "Ctrl-C",
+    "limits": "Refusals past the limits",
     "design": "Design",
     "adaptive": "Adaptive design and simulation",
     "hb": "Hierarchical Bayes",
