@@ -31,6 +31,8 @@ def split_text(text: str, source: str) -> Sheet:
         return "skip"
 
     keys = [str(n) for n in range(width)]
+    # Arrow would take Ctrl-C for itself, and lose one that comes as it finishes.
+    pa.enable_signal_handlers(False)
     try:
         cells = pyarrow.csv.read_csv(
             pa.py_buffer((text if text.endswith("\n") else f"{text}\n").encode()),
@@ -45,6 +47,8 @@ def split_text(text: str, source: str) -> Sheet:
         )
     except pa.ArrowInvalid:
         raise InputError(f'{source}: a quotation mark (") is never closed. Close or remove it.') from None
+    finally:
+        pa.enable_signal_handlers(True)
     cells = _with_uneven_rows(cells, uneven, source)
     if any(str(cell or "").endswith("\n") for cell in cells.slice(len(cells) - 1).to_pylist()[0].values()):
         raise InputError(f'{source}, row {len(cells)}: a quotation mark (") is never closed. Close it.')
