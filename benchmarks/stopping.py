@@ -179,7 +179,15 @@ def _cases() -> dict[str, list[Case]]:
             Case(_COMPARE, after(3, _has_workers)),
             Case("reproduce complexity --quick --threads 2 --out out", after(2, _has_workers)),
         ],
-        "serving": [_serve(1), _serve(2)],
+        "serving": [
+            _serve(1),
+            _serve(2),
+            Case(
+                "serve study.toml --design design.csv --port 0 --workers 2",
+                after(1, psutil.Popen.children),
+                status=0,
+            ),
+        ],
     }
 
 

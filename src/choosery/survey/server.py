@@ -14,12 +14,10 @@ import uvicorn
 from fastapi import FastAPI
 
 from choosery.errors import InputError
-from choosery.io.study_file import load_study
-from choosery.survey.app import survey_app
+from choosery.survey import worker
 
 MOST_WORKERS = 64
 _MOST_CONNECTIONS = 10_000
-_FOR_WORKERS = "CHOOSERY_SURVEY"
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Listener:
 
 def run(app: FastAPI, listener: Listener, announce: Callable[[], None]) -> None:
     """Serve until Ctrl-C. Connections are taken from the moment of the announcement."""
-    server = uvicorn.Server(uvicorn.Config(_settled(app), **_options(listener)))
+    server = uvicorn.Server(uvicorn.Config(settled(app), **_options(listener)))
     with _listening(listener.host, listener.port) as door:
         announce()
         server.run([door])
@@ -50,13 +48,8 @@ def run(app: FastAPI, listener: Listener, announce: Callable[[], None]) -> None:
 
 def run_workers(study: Path, database: str | None, listener: Listener, workers: int) -> None:
     """Serve with several processes, from a database in which the design is stored already."""
-    os.environ[_FOR_WORKERS] = json.dumps([str(study), database])
-    uvicorn.run(f"{__name__}:worker_app", factory=True, workers=workers, **_options(listener))
-
-
-def worker_app() -> FastAPI:
-    study, database = json.loads(os.environ[_FOR_WORKERS])
-    return _settled(survey_app(load_study(study), database))
+    os.environ[worker.STUDY_AND_DATABASE] = json.dumps([str(study), database])
+    uvicorn.run(f"{worker.__name__}:worker_app", factory=True, workers=workers, **_options(listener))
 
 
 def _listening(host: str, port: int) -> socket.socket:
@@ -69,7 +62,7 @@ def _listening(host: str, port: int) -> socket.socket:
     return door
 
 
-def _settled(app: FastAPI) -> FastAPI:
+def settled(app: FastAPI) -> FastAPI:
     # A full collection over the libraries' objects would stall every page for a tenth of a second.
     gc.collect()
     gc.freeze()
