@@ -22,6 +22,8 @@ from benchmarks.harness import Result
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 AREAS = {
     "startup": "Start-up and portability",
+    "stopping": "Ctrl-C",
+    "limits": "Refusals past the limits",
     "design": "Design",
     "adaptive": "Adaptive design and simulation",
     "hb": "Hierarchical Bayes",
