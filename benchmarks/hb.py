@@ -21,7 +21,7 @@ import choosery
 from benchmarks.harness import REFERENCE, Result, command, program, timed
 from choosery.estimate.fitting import fit_choices
 from choosery.io.choices import parse_choices
-from choosery.io.tables import write_table
+from choosery.io.writers import write_table
 from choosery.runtime.seeds import stream
 
 PEER_SCRIPT = Path(__file__).with_name("hb_bayesm.R")

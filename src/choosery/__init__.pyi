@@ -47,7 +47,7 @@ from .io.fit_file import load as load
 from .io.fit_file import save as save
 from .io.study_file import load_study as load_study
 from .io.study_file import write_study as write_study
-from .io.tables import write_table as write_table
+from .io.writers import write_table as write_table
 from .report.design_report import write_design_report as write_design_report
 from .report.fit_report import build_report as build_report
 from .report.fit_report import write_report as write_report

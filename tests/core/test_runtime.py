@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -37,3 +39,11 @@ def test_streams_repeat_and_differ_by_key():
 
 def test_sobol_normals_have_unit_covariance():
     np.testing.assert_allclose(np.cov(sobol_normals(1024, 5, stream(0)).T), np.eye(5), atol=0.02)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+def test_a_private_file_stays_private_when_it_is_written_again(tmp_path):
+    (tmp_path / "people.csv").touch(0o600)
+    with replacing(tmp_path / "people.csv") as draft:
+        draft.write_text("person")
+    assert (tmp_path / "people.csv").stat().st_mode & 0o777 == 0o600

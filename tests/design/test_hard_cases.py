@@ -118,8 +118,10 @@ def test_ctrl_c_between_the_steps_of_a_search_keeps_the_design(run, monkeypatch)
     real = search.level_features
     monkeypatch.setattr(search, "level_features", lambda *given: raise_signal(SIGINT) or real(*given))
     write_study(trains(), "study.toml")
-    assert run("design", "study.toml", "--json").json["stopped_early"]
-    assert not evaluate_design(trains(), "design.csv").problems
+    facts, scored = run("design", "study.toml", "--json").json, evaluate_design(trains(), "design.csv")
+    assert facts["stopped_early"]
+    assert facts["d_error"] == pytest.approx(scored.d_error, rel=0.02)
+    assert not scored.problems
     assert getsignal(SIGINT) is default_int_handler
 
 

@@ -10,7 +10,7 @@ from choosery import InputError, LimitError, Study
 from choosery.io import grouping
 from choosery.io.choices import parse_choices, read_choices
 from choosery.io.designs import parse_scenarios
-from choosery.io.tables import write_table
+from choosery.io.writers import write_table
 
 OPEN = Study.from_dict({"attributes": {"price": {}, "seat": {}}})
 CLEAN = """\

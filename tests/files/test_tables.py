@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from choosery import InputError, LimitError
 from choosery.io import formats
-from choosery.io.tables import read_table, write_table, write_workbook
+from choosery.io.tables import read_table
+from choosery.io.writers import write_table, write_workbook
 
 SPELLINGS = {
     "plain": "id,unit price\n007,1.5\nZoë,1200\n",

@@ -29,6 +29,8 @@ def test_no_command_loads_the_heavy_libraries_before_it_runs():
         (["design", "study.toml", "--threads", "0"], "threads"),
         (["fit", "study.toml", "absent.csv"], "absent.csv"),
         (["fit", "study.toml", "study.toml"], "study.toml"),
+        (["fit", "study.toml", "absent.csv", "--individuals", "people.ods"], "not written as .ods"),
+        (["simulate", "study.toml", "--people", 5, "--out", "a.csv", "--truth", "a.csv"], "also uses"),
         (["report", "study.toml", "--out", "report.html"], "study.toml"),
     ],
 )

@@ -11,7 +11,7 @@ from starlette.testclient import TestClient
 
 from choosery import Study, load_study, write_study
 from choosery.core.admissible import sample_tasks
-from choosery.io.tables import write_table
+from choosery.io.writers import write_table
 from choosery.survey.app import survey_app
 from choosery.survey.export import export_answers
 from validation.survey_rig import Postgres, Screen, Server, postgres

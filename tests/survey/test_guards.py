@@ -11,7 +11,8 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from fastapi import FastAPI
 
-from choosery.io.tables import read_table, write_table
+from choosery.io.tables import read_table
+from choosery.io.writers import write_table
 from choosery.survey.web import requests
 from validation.survey_rig import Screen
 

@@ -2,10 +2,13 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
+
+from choosery.runtime.writing import check_writable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,6 +19,22 @@ UNTRUSTED = 3
 Json = Annotated[bool, Parameter(help="Print one JSON object, and nothing else, on standard output.")]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result, with any number of threads.")]
 Threads = Annotated[int | None, Parameter(help="Default: every core.")]
+
+
+def check_outputs(
+    inputs: Sequence[str | Path | None],
+    *,
+    tables: Sequence[Path | None] = (),
+    others: Sequence[Path | None] = (),
+) -> None:
+    """Refuse, before any long work, an output that cannot be written or that would replace a file in use."""
+    from choosery.io.writers import check_table_name
+
+    outputs = [path for path in (*tables, *others) if path]
+    for n, path in enumerate(outputs):
+        check_writable(path, *inputs, *outputs[:n])
+    for path in filter(None, tables):
+        check_table_name(path)
 
 
 def emit(as_json: bool, facts: Mapping[str, Any], *shown: "str | pd.DataFrame") -> None:

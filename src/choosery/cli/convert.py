@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from choosery.cli.common import Json, emit
+from choosery.cli.common import Json, check_outputs, emit
 
 
 def convert(
@@ -33,12 +33,11 @@ def convert(
     """
     from choosery.io import conversion
     from choosery.io.study_file import load_study
-    from choosery.io.tables import write_table
-    from choosery.runtime.writing import check_writable
+    from choosery.io.writers import write_table
 
     loaded = load_study(study)
     joined = loaded.settings.data.design
-    check_writable(out, study, table, design, joined and loaded.folder / joined)
+    check_outputs([study, table, design, joined and loaded.folder / joined], tables=[out])
     frame = conversion.convert(loaded, table, to, design)
     write_table(frame, out)
     facts = {"out": out, "rows": len(frame), "columns": list(frame.columns)}

@@ -3,10 +3,11 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from choosery.cli.common import Json, Seed, Threads, emit
+from choosery.cli.common import Json, Seed, Threads, check_outputs, emit
 from choosery.cli.interrupts import on_ctrl_c
 
 _USUAL = Path("design.csv")
+_HURRIED = 1 / 16
 _RULES = {"balance": "Balancing the levels", "dominance": "Avoiding dominated alternatives"}
 
 
@@ -47,28 +48,31 @@ def design(
     """
     from choosery.cli.evaluate import described, study_with_prior, write_page
     from choosery.design.costs import rule_costs
+    from choosery.design.criterion import Criterion
+    from choosery.design.efficiency import design_errors, warm_up_scoring
     from choosery.design.evaluation import ERROR_NAMES, Evaluation
     from choosery.design.search import Search
     from choosery.errors import InputError
-    from choosery.io.tables import write_table
-    from choosery.runtime.writing import check_writable
+    from choosery.io.writers import write_table
 
     if out is None and _USUAL.exists():
         raise InputError(f"{_USUAL}: exists, and may be in use. Name it, or another file, with --out.")
     out = out or _USUAL
-    check_writable(out, study, extend, prior)
-    if report:
-        check_writable(report, study, extend, prior, out)
+    check_outputs([study, extend, prior], tables=[out], others=[report])
     loaded = study_with_prior(study, prior)
     rules = loaded.experiment.rules
     search = Search(loaded, seed, threads, effort, extend)
+    criterion = Criterion.of(loaded, search.shape.total)
+    warm_up_scoring(criterion)
     with ExitStack() as keeping:
         found = search.run(time_limit, lambda stop: keeping.enter_context(on_ctrl_c(stop.interrupt)))
         write_table(found.table, out)
     if found.stop.interrupted:
-        # Scoring would take longer than anybody waits after Ctrl-C.
-        said = f"Wrote {out}, the best design so far. To score it: choosery evaluate {study} {out}"
-        emit(json, {"seconds": found.seconds, "stopped_early": True, "out": out}, said)
+        # A full score would take longer than anybody waits after Ctrl-C.
+        error = design_errors(criterion, found.tasks, seed, effort=_HURRIED)["d_error"]
+        facts = {"d_error": error, "seconds": found.seconds, "stopped_early": True, "out": out}
+        said = f"Wrote {out}, the best design so far. Its D-error is about {error:.3g}."
+        emit(json, facts, f"{said}\nFor more: choosery evaluate {study} {out}")
         return
 
     evaluation = Evaluation(loaded, found.tasks, seed)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from choosery.cli.common import Json, Seed, emit
+from choosery.cli.common import Json, Seed, check_outputs, emit
 
 if TYPE_CHECKING:
     from choosery.core.study import Study
@@ -34,10 +34,8 @@ def evaluate(
         The fit of a pilot, whose estimates take the place of the study's prior.
     """
     from choosery.design.evaluation import evaluate_design
-    from choosery.runtime.writing import check_writable
 
-    if report:
-        check_writable(report, study, design, prior)
+    check_outputs([study, design, prior], others=[report])
     evaluation = evaluate_design(study_with_prior(study, prior), design, seed=seed)
     facts, lines = described(evaluation)
     emit(json, facts | {"report": report}, "\n".join(lines + write_page(evaluation, report)))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from choosery.cli.common import Json, emit
+from choosery.cli.common import Json, check_outputs, emit
 
 
 def export(
@@ -35,16 +35,12 @@ def export(
         or changed_repeats.
     """
     from choosery.io.study_file import load_study
-    from choosery.io.tables import write_table
-    from choosery.runtime.writing import check_writable
+    from choosery.io.writers import write_table
     from choosery.survey.export import export_answers
     from choosery.survey.storage.database import database_url
 
     loaded = load_study(study)
-    inputs = (study, database_url(loaded, database).database)
-    check_writable(out, *inputs)
-    if people:
-        check_writable(people, out, *inputs)
+    check_outputs([study, database_url(loaded, database).database], tables=[out, people])
     collected = export_answers(loaded, database, without=without or ())
     choices = collected.choices
     write_table(choices, out)

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from choosery.cli.common import UNTRUSTED, Json, Seed, Threads, emit
+from choosery.cli.common import UNTRUSTED, Json, Seed, Threads, check_outputs, emit
 
 if TYPE_CHECKING:
     from choosery.core.fit import Fit
@@ -67,13 +67,10 @@ def fit(
     from choosery.errors import InputError
     from choosery.estimate import fitting
     from choosery.io.study_file import load_study
-    from choosery.runtime.writing import check_writable
 
     if individuals and method == "logit":
         raise InputError("--individuals: in a logit all people are alike. Use --method hb, mixed or classes.")
-    for path, other in (out, individuals), (individuals, out):
-        if path:
-            check_writable(path, study, choices, other)
+    check_outputs([study, choices], tables=[individuals], others=[out])
     given: dict[str, Any] = {"classes": classes, "draws": draws, "starts": starts, "errors": errors}
     given |= {"allow_adaptive": allow_adaptive or None, "prior": prior, "chains": chains, "ess": ess}
     chosen = fitting.method_named(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from choosery.cli.common import Json, Seed, Threads, emit
-from choosery.cli.learn_options import Correlation, ExploreA, Model, Problems, Trials, check_output, written
+from choosery.cli.common import Json, Seed, Threads, check_outputs, emit
+from choosery.cli.learn_options import Correlation, ExploreA, Model, Problems, Trials, written
 
 
 def recover(
@@ -89,7 +89,7 @@ def compare(
     """
     from choosery.learning import compare_models
 
-    check_output(out, trials, problems, model, *against or [])
+    check_outputs([trials, problems, model, *(against or [])], tables=[out])
     ranking = compare_models(
         trials,
         {name: name for name in against or []},

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from choosery.cli.common import UNTRUSTED, Json, Seed, Threads, emit
-from choosery.cli.learn_options import Blocks, ExploreA, Model, Trials, check_output, written
+from choosery.cli.common import UNTRUSTED, Json, Seed, Threads, check_outputs, emit
+from choosery.cli.learn_options import Blocks, ExploreA, Model, Trials, written
 
 if TYPE_CHECKING:
     from choosery.learning import JointFit
@@ -30,7 +30,7 @@ def fit(
     from choosery.learning import correlate, describe_traits, fit_traits
     from choosery.learning.correlations import starred
 
-    check_output(out, trials, model)
+    check_outputs([trials, model], tables=[out])
     traits = fit_traits(trials, explore_a=explore_a, model=model, threads=threads)
     correlations, summary, total = correlate(traits), describe_traits(traits), traits["log_likelihood"].sum()
     counts = {
@@ -77,7 +77,7 @@ def joint(
     """
     from choosery.learning import fit_jointly
 
-    check_output(out, trials, model)
+    check_outputs([trials, model], tables=[out])
     result = fit_jointly(trials, explore_a=explore_a, model=model, seed=seed, threads=threads)
     facts = {
         "correlations": result.correlations.to_dict("records"),
@@ -112,7 +112,7 @@ def likelihood(
     from choosery.errors import listed
     from choosery.learning import log_likelihood
 
-    check_output(out, trials, traits, model)
+    check_outputs([trials, traits, model], tables=[out])
     scores = log_likelihood(trials, traits, explore_a=explore_a, model=model, threads=threads)
     total, impossible = scores["log_likelihood"].sum(), scores["impossible"].sum()
     blame = (
@@ -158,7 +158,7 @@ def predict(
     from choosery.learning import fit_jointly, predict_choices, predict_people
     from choosery.learning.problems import Recording, parse_problems
 
-    check_output(out, trials, new, model)
+    check_outputs([trials, new, model], tables=[out])
     problems = parse_problems(new, explore_a)
     result = fit_jointly(trials, explore_a=explore_a, model=model, seed=seed, threads=threads)
     if isinstance(problems[0], Recording):
@@ -191,7 +191,7 @@ def report(
     """
     from choosery.learning import write_report
 
-    check_output(out, trials, model)
+    check_outputs([trials, model], others=[out])
     result = write_report(
         trials, out, compare=compare, explore_a=explore_a, model=model, seed=seed, threads=threads
     )
@@ -213,7 +213,7 @@ def otree(export: Path, /, *, mapping: Path, out: Path, json: Json = False) -> N
     """
     from choosery.learning import read_otree
 
-    check_output(out, export, mapping)
+    check_outputs([export, mapping], tables=[out])
     table = read_otree(export, mapping)
     facts = {
         "people": table["person"].nunique(),

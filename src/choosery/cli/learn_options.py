@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from choosery.runtime.writing import check_writable
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -36,14 +34,9 @@ Correlation = Annotated[
 Blocks = Annotated[int, Parameter(help="Split each problem's trials into this many blocks.")]
 
 
-def check_output(out: Path | None, *inputs: str | Path | None) -> None:
-    if out:
-        check_writable(out, *inputs)
-
-
 def written(table: "pd.DataFrame", out: Path | None) -> list[str]:
     """Write the table if a place was given, and say so."""
-    from choosery.io.tables import write_table
+    from choosery.io.writers import write_table
 
     if out is None:
         return []

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from choosery.cli.common import Json, Seed, Threads, emit
-from choosery.cli.learn_options import Blocks, Correlation, ExploreA, Model, Problems, check_output, written
+from choosery.cli.common import Json, Seed, Threads, check_outputs, emit
+from choosery.cli.learn_options import Blocks, Correlation, ExploreA, Model, Problems, written
 from choosery.errors import InputError
 
 Observed = Annotated[
@@ -67,8 +67,7 @@ def play(
 
     if traits and (people is not None or correlation or truth):
         raise InputError("--traits gives the people. Leave out --people, --correlation and --truth.")
-    check_output(out, problems, traits, model, correlation, truth)
-    check_output(truth, problems, model, correlation)
+    check_outputs([problems, traits, model, correlation], tables=[out, truth])
     parsed = parse_problems(problems, explore_a)
     names = people_of(parsed, people)
     drawn = draw_traits(len(names), correlation=correlation, model=model, seed=seed).assign(person=names)
@@ -106,7 +105,7 @@ def simulate(
     """
     from choosery.learning import simulate_statistics
 
-    check_output(out, problems, traits, model, correlation)
+    check_outputs([problems, traits, model, correlation], tables=[out])
     table = simulate_statistics(
         problems,
         groups=groups,
@@ -182,8 +181,7 @@ def calibrate(
     from choosery import learning
     from choosery.learning.calibration import significant_correlations
 
-    check_output(out, problems, observed, traits, model, grid)
-    check_output(grid, problems, observed, traits, model)
+    check_outputs([problems, observed, traits, model], tables=[out, grid])
     result = learning.calibrate(
         problems,
         observed,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from choosery.cli.common import Json, Seed, Threads, emit
+from choosery.cli.common import Json, Seed, Threads, check_outputs, emit
 
 
 def power(
@@ -50,11 +50,10 @@ def power(
     from choosery.cli.evaluate import study_with_prior
     from choosery.comparison import power_page as page
     from choosery.comparison.power import power_analysis
-    from choosery.runtime.writing import check_writable
 
     if out:
         page.check_suffix(out)
-        check_writable(out, study, design, prior)
+    check_outputs([study, design, prior], others=[out])
     result = power_analysis(
         study_with_prior(study, prior),
         design,

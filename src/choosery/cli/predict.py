@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from choosery.cli.common import UNTRUSTED, Json, emit
+from choosery.cli.common import UNTRUSTED, Json, check_outputs, emit
 from choosery.errors import InputError
 
 Several = Annotated[list[str] | None, Parameter(consume_multiple=True)]
@@ -48,13 +48,11 @@ def predict(
     """
     from choosery.analysis import prediction, sensitivity
     from choosery.io.fit_file import load
-    from choosery.io.tables import write_table
-    from choosery.runtime.writing import check_writable
+    from choosery.io.writers import write_table
 
     if elasticity and curve:
         raise InputError("--elasticity and --curve each give their own table. Ask for one at a time.")
-    if out:
-        check_writable(out, fit, scenarios)
+    check_outputs([fit, scenarios], tables=[out])
     who: dict[str, Any] = {"segment": _conditions(segment or []), "people": people, "average": average}
     loaded = load(fit)
     if elasticity:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from choosery.cli.common import Json, emit
+from choosery.cli.common import Json, check_outputs, emit
 
 
 def prior(study: Path, pilot: Path, /, *, out: Path, json: Json = False) -> None:
@@ -21,9 +21,8 @@ def prior(study: Path, pilot: Path, /, *, out: Path, json: Json = False) -> None
 
     from choosery.analysis.pilot import with_pilot
     from choosery.io.study_file import load_study, write_study
-    from choosery.runtime.writing import check_writable
 
-    check_writable(out, study, pilot)
+    check_outputs([study, pilot], others=[out])
     informed = with_pilot(load_study(study), pilot)
     write_study(informed, out)
     believed = informed.prior

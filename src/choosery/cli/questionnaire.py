@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from choosery.cli.common import Json, emit
+from choosery.cli.common import Json, check_outputs, emit
 
 
 def questionnaire(
@@ -32,9 +32,8 @@ def questionnaire(
     """
     from choosery.errors import InputError
     from choosery.io.study_file import load_study
-    from choosery.runtime.writing import check_writable
 
-    check_writable(out, study, design)
+    check_outputs([study, design], others=[out])
     kind = out.suffix.lower()
     if kind == ".qsf" and sheet is None:
         from choosery.survey.offline.qualtrics import write_qualtrics
@@ -48,7 +47,7 @@ def questionnaire(
         from choosery.survey.offline.paper import write_questionnaire
 
         sheet = sheet or out.with_name(f"{out.stem}_answers.xlsx")
-        check_writable(sheet, study, design, out)
+        check_outputs([study, design, out], tables=[sheet])
         write_questionnaire(load_study(study), design, out, sheet, people=people)
         done = f"Wrote {out} to print, and {sheet}. Type into it the small code beside each ticked box."
         answers = str(sheet)

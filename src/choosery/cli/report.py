@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from choosery.cli.common import UNTRUSTED, Json, emit
+from choosery.cli.common import UNTRUSTED, Json, check_outputs, emit
 
 
 def report(
@@ -33,14 +33,10 @@ def report(
     from choosery.io.fit_file import load
     from choosery.pages.export import WORKBOOK
     from choosery.report.fit_report import write_report
-    from choosery.runtime.writing import check_writable
 
-    check_writable(out, fit, individuals)
-    if tables:
-        check_writable(tables / WORKBOOK, fit, out, individuals)
+    check_outputs([fit], tables=[individuals], others=[out, tables and tables / WORKBOOK])
     loaded = load(fit)
     if individuals:
-        check_writable(individuals, fit)
         write_individuals(loaded, individuals)
     write_report(loaded, out, tables=tables)
     written = {"report": out, "tables": tables, "individuals": individuals}

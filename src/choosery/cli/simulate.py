@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from choosery.cli.common import Json, Seed, Threads, emit
+from choosery.cli.common import Json, Seed, Threads, check_outputs, emit
 
 
 def simulate(
@@ -34,13 +34,10 @@ def simulate(
         Where to write each person's true coefficients.
     """
     from choosery.io.study_file import load_study
-    from choosery.io.tables import write_table
-    from choosery.runtime.writing import check_writable
+    from choosery.io.writers import write_table
     from choosery.simulate.respondents import simulate_respondents
 
-    check_writable(out, study, design)
-    if truth:
-        check_writable(truth, study, design, out)
+    check_outputs([study, design], tables=[out, truth])
     loaded = load_study(study)
     simulation = simulate_respondents(loaded, design, people=people, seed=seed, threads=threads)
     write_table(simulation.table, out)

@@ -26,7 +26,7 @@ def judged_parts(criterion: Criterion, design: Tasks) -> list[Tasks]:
 
 
 def design_errors(
-    criterion: Criterion, design: Tasks, seed: int, wanted: Sequence[str] = ()
+    criterion: Criterion, design: Tasks, seed: int, wanted: Sequence[str] = (), *, effort: float = 1.0
 ) -> dict[str, float]:
     """``d_error`` and the other errors ``wanted``. They are infinite if the model is not identified."""
     parts, names = judged_parts(criterion, design), list(dict.fromkeys(["d_error", *wanted]))
@@ -36,13 +36,21 @@ def design_errors(
     logs = np.hstack(
         [
             _log_errors(criterion, total + criterion.precision, focuses)
-            for part, latent in zip(parts, _fresh_draws(criterion, parts, seed), strict=True)
+            for part, latent in zip(parts, _fresh_draws(criterion, parts, seed, effort), strict=True)
             for total in _information_in_pieces(criterion, part, latent)
         ]
     )
     with np.errstate(over="ignore"):
         means = np.exp(logs.mean(axis=1)) if criterion.geometric else np.exp(logs).mean(axis=1)
     return dict(zip(names, means.tolist(), strict=True))
+
+
+def warm_up_scoring(criterion: Criterion) -> None:
+    """Load the kernel and the Sobol points' library, so that `design_errors` need not wait for them."""
+    experiment = criterion.study.experiment
+    firsts = [[values[0] for values in alternative] for alternative in experiment.options]
+    task = Tasks.complete(np.array([firsts]), experiment.labels)
+    criterion.information(criterion.shown(task), _fresh_draws(criterion, [task], 0, effort=0.0)[0])
 
 
 def _information_in_pieces(criterion: Criterion, tasks: Tasks, latent: np.ndarray) -> Iterator[np.ndarray]:
@@ -53,13 +61,13 @@ def _information_in_pieces(criterion: Criterion, tasks: Tasks, latent: np.ndarra
         yield criterion.information(shown, latent[start : start + step])
 
 
-def _fresh_draws(criterion: Criterion, parts: list[Tasks], seed: int) -> np.ndarray:
+def _fresh_draws(criterion: Criterion, parts: list[Tasks], seed: int, effort: float) -> np.ndarray:
     """[part, draw, coefficient]: a Sobol sequence, which no search uses."""
     dimensions, size = int(criterion.uncertain.sum()), len(criterion.free)
     if not dimensions:
         return np.tile(criterion.study.prior.mean, (len(parts), 1, 1))
     work = size**2 * (parts[0].available.size + 8 * size)
-    each = 2 ** int(np.log2(max(_FEWEST_DRAWS, min(_MOST_DRAWS, _WORK / work) / len(parts))))
+    each = 2 ** int(np.log2(max(_FEWEST_DRAWS, effort * min(_MOST_DRAWS, _WORK / work) / len(parts))))
     normals = sobol_normals(each * len(parts), dimensions, stream(seed, "fresh draws"))
     return criterion.latent(normals).reshape(len(parts), each, size)
 

@@ -19,9 +19,10 @@ from choosery.design.blocks import balanced_positions, balanced_versions, level_
 from choosery.design.criterion import Criterion
 from choosery.design.exchanger import Exchanger, Given
 from choosery.design.holdouts import holdout_levels
+from choosery.design.session import Session, Stop
 from choosery.design.shape import Shape
 from choosery.design.space import design_space
-from choosery.design.starts import Contest, Session, Stop
+from choosery.design.starts import Contest
 from choosery.design.versions import without_holdouts
 from choosery.errors import InputError
 from choosery.io.tables import Source

@@ -2,72 +2,25 @@
 
 import copy
 import math
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from choosery.design.exchanger import Exchanger, Given
 from choosery.design.schedule import FINAL_PENALTY, Plan
+from choosery.design.session import Session
 from choosery.kernels.design.exchange import BLOCKS, ERROR, MOVES, WORTH, State
 from choosery.kernels.design.matrices import Draws
 from choosery.kernels.lanes import WIDTH
 from choosery.runtime.seeds import stream
-from choosery.runtime.threads import Mapper
 
 _STARTS, _SWEEPS = 8, 100
 # Without draws a sweep is cheap and exact, so the last tenth of a percent is worth having.
 _POINT_PRIOR_FACTOR = 16
 _LEAST_WORK, _MOST_WORK = 3e7, 5e9
 _QUICK_SWEEPS = 4
-_SECONDS_TO_TIDY = 0.3
 _FINALISTS, _POLISHING_SHARE, _MOST_FINAL_BLOCKS = 2, 0.2, 128
-
-
-@dataclass
-class Stop:
-    """Whether to stop early: at a time limit, or after Ctrl-C."""
-
-    deadline: float = math.inf
-    interrupted: bool = False
-    early: bool = False
-    """Whether any work was cut short."""
-    _tidy_until: float = math.inf
-
-    def __call__(self) -> bool:
-        if time.monotonic() > self.deadline:
-            self.early = True
-        return self.early
-
-    def interrupt(self) -> None:
-        self.interrupted = self.early = True
-        self._tidy_until = min(self._tidy_until, time.monotonic() + _SECONDS_TO_TIDY)
-
-    def overdue(self) -> bool:
-        """Whether Ctrl-C was so long ago that even spreading the levels evenly must be left."""
-        return time.monotonic() > self._tidy_until
-
-    @contextmanager
-    def on_interrupt(self) -> Iterator[None]:
-        """Turn Ctrl-C into a request to stop."""
-        try:
-            yield
-        except KeyboardInterrupt:
-            self.interrupt()
-
-
-@dataclass(frozen=True)
-class Session:
-    """What the searches for one design share."""
-
-    seed: int
-    effort: float
-    run: Mapper
-    advance: Callable[..., None]
-    stop: Stop = field(default_factory=Stop)
 
 
 def plan_for(exchanger: Exchanger, groups: int, final: int) -> Plan:

@@ -1,4 +1,4 @@
-"""The one reader and writer of tables."""
+"""The one reader of tables."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,11 +15,9 @@ import pyarrow.compute as pc
 
 from choosery.errors import InputError, did_you_mean, listed
 from choosery.io.cells import FLAGS, ID_LIKE, MISSING, folded, loosely, ordered_codes, printable
-from choosery.io.formats import STATISTICAL, WORKBOOKS, read_sheet
+from choosery.io.formats import read_sheet
 from choosery.io.notation import Decimal, Notation
 from choosery.io.sheets import Sheet, column_of, from_frame
-from choosery.io.writers import write_delimited, write_sheets, write_statistical
-from choosery.runtime.writing import replacing
 
 Needed = bool | np.ndarray
 """Which rows may not be empty: all, none, or those of a mask."""
@@ -265,23 +263,3 @@ def _table_of(sheet: Sheet, source: str, decimal: Decimal | None = None) -> Tabl
     if not (cells and len(table)):
         raise InputError(f"{source}: has a header but no rows. Give a table with some.")
     return table
-
-
-def write_table(frame: pd.DataFrame, path: str | Path) -> None:
-    """Write CSV, or by suffix .tsv, .xlsx, .dta or .sav, without the index. It reads back unchanged."""
-    suffix = Path(path).suffix.lower()
-    if suffix in (*WORKBOOKS, ".zsav", ".ngd", ".qsf") and suffix != ".xlsx":
-        raise InputError(f"{path}: tables are not written as {suffix}. Use .csv, .tsv, .xlsx, .dta or .sav.")
-    with replacing(path) as draft:
-        if suffix == ".xlsx":
-            write_sheets({"Sheet1": frame}, draft, str(path))
-        elif suffix in STATISTICAL:
-            write_statistical(frame, draft, str(path))
-        else:
-            write_delimited(frame, draft, "\t" if suffix in (".tsv", ".dat") else ",")
-
-
-def write_workbook(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None:
-    """Write an Excel workbook with a sheet for each table."""
-    with replacing(path) as draft:
-        write_sheets(sheets, draft, str(path))

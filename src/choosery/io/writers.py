@@ -12,14 +12,41 @@ import pyarrow.compute as pc
 
 from choosery.errors import InputError, LimitError
 from choosery.io.cells import guarded
+from choosery.io.formats import STATISTICAL, WORKBOOKS
 from choosery.io.sheets import column_of
 from choosery.runtime.progress import progress
+from choosery.runtime.writing import replacing
 
 _ROWS_AT_ONCE = 50_000
 _EXCEL_ROWS, _EXCEL_COLUMNS = 2**20, 2**14
 
 
-def write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write CSV, or by suffix .tsv, .xlsx, .dta or .sav, without the index. It reads back unchanged."""
+    check_table_name(path)
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as draft:
+        if suffix == ".xlsx":
+            _write_sheets({"Sheet1": frame}, draft, str(path))
+        elif suffix in STATISTICAL:
+            _write_statistical(frame, draft, str(path))
+        else:
+            _write_delimited(frame, draft, "\t" if suffix in (".tsv", ".dat") else ",")
+
+
+def write_workbook(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None:
+    """Write an Excel workbook with a sheet for each table."""
+    with replacing(path) as draft:
+        _write_sheets(sheets, draft, str(path))
+
+
+def check_table_name(path: str | Path) -> None:
+    suffix = Path(path).suffix.lower()
+    if suffix in (*WORKBOOKS, ".zsav", ".ngd", ".qsf") and suffix != ".xlsx":
+        raise InputError(f"{path}: tables are not written as {suffix}. Use .csv, .tsv, .xlsx, .dta or .sav.")
+
+
+def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
     columns = [column_of(column) for _, column in frame.items()]
     texts = [guarded(c) if pa.types.is_string(c.type) else c.cast(pa.string()) for c in columns]
     names = guarded(pa.array([str(name) for name in frame.columns], pa.string()))
@@ -40,7 +67,7 @@ def write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
             writer.writerows(zip(*cells, strict=True))
 
 
-def write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, name: str) -> None:
+def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, name: str) -> None:
     from xlsxwriter import Workbook
 
     if any(len(frame) >= _EXCEL_ROWS or frame.shape[1] > _EXCEL_COLUMNS for frame in sheets.values()):
@@ -86,7 +113,7 @@ def _sheet_titles(wanted: Iterable[str]) -> list[str]:
     return list(titles.values())
 
 
-def write_statistical(frame: pd.DataFrame, path: Path, name: str) -> None:
+def _write_statistical(frame: pd.DataFrame, path: Path, name: str) -> None:
     import pyreadstat
 
     columns = {str(title): column_of(column) for title, column in frame.items()}

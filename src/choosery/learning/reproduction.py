@@ -8,7 +8,8 @@ import pandas as pd
 
 from choosery.core.finding import Finding
 from choosery.errors import InputError
-from choosery.io.tables import Source, read_table, write_table
+from choosery.io.tables import Source, read_table
+from choosery.io.writers import write_table
 from choosery.learning import charts, claims, published
 from choosery.learning.averages import simulate_statistics
 from choosery.learning.calibration import calibrate, matched, score_against_independence

@@ -25,6 +25,9 @@ def replacing(path: str | Path) -> Iterator[Path]:
     try:
         folder.mkdir(parents=True)
         yield draft
+        if target.exists():
+            # A file that was made private stays so.
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         raise InputError(

@@ -14,8 +14,9 @@ from choosery.core.tasks import Tasks
 from choosery.core.wording import markdown
 from choosery.errors import InputError, LimitError
 from choosery.io.answers import answer_column
-from choosery.io.tables import Source, read_table, write_table
+from choosery.io.tables import Source, read_table
 from choosery.io.wide import numbered
+from choosery.io.writers import write_table
 from choosery.pages.document import templates
 from choosery.runtime.writing import check_writable, replacing
 from choosery.survey.images import Image, read_images
