@@ -17,10 +17,10 @@ from scipy.special import softmax
 import choosery
 from benchmarks.harness import Result, command, timed
 from choosery.analysis.crowd import MEMBERS
-from choosery.analysis.shares import effort_for
+from choosery.analysis.market.shares import effort_for
 from choosery.core.fit import Fit, Individuals
 from choosery.core.tasks import Choices
-from choosery.io.designs import parse_scenarios
+from choosery.io.tasks.designs import parse_scenarios
 from choosery.simulate.respondents import simulate_choices
 
 STUDY = choosery.Study.from_dict(

@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchmarks.harness import Result, command, timed
 from choosery import Study, write_study, write_table
-from choosery.io.choices import parse_choices
+from choosery.io.answers.choices import parse_choices
 
 STUDY = Study.from_dict(
     {"attributes": {name: {} for name in ("price", "time", "stops", "wifi", "seat", "brand")}}

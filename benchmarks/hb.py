@@ -20,8 +20,8 @@ from arviz_stats.base import array_stats
 import choosery
 from benchmarks.harness import REFERENCE, Result, command, program, timed
 from choosery.estimate.fitting import fit_choices
-from choosery.io.choices import parse_choices
-from choosery.io.writers import write_table
+from choosery.io.answers.choices import parse_choices
+from choosery.io.tables.writing import write_table
 from choosery.runtime.seeds import stream
 
 PEER_SCRIPT = Path(__file__).with_name("hb_bayesm.R")

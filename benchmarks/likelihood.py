@@ -18,9 +18,9 @@ import pandas as pd
 
 import choosery
 from benchmarks.harness import REFERENCE, Result, command, peer_python, program, timed
+from choosery.estimate.likelihood.mixed_likelihood import Points, SimulatedLikelihood
 from choosery.estimate.scaling import Scaled
-from choosery.estimate.simulation import Points, SimulatedLikelihood
-from choosery.io.choices import choices_table
+from choosery.io.answers.choices import choices_table
 from choosery.runtime.seeds import stream
 from choosery.runtime.threads import thread_pool
 from validation.likelihood_people import TASTES, answered, study_with

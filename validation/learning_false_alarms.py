@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from choosery import learning
-from choosery.learning.groups import permutation_test
+from choosery.learning.checks.groups import permutation_test
+from choosery.learning.data.trials import parse_trials
 from choosery.learning.model import TRAITS
-from choosery.learning.trials import parse_trials
 
 PERMUTATIONS = 199
 

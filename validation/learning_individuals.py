@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.harness import REFERENCE
 from choosery import learning
-from choosery.learning.comparison import full_candidates, predict_held_out
-from choosery.learning.trials import Trials, parse_trials
+from choosery.learning.checks.comparison import full_candidates, predict_held_out
+from choosery.learning.data.trials import Trials, parse_trials
 
 
 def gain(trials: Trials, known: int) -> str:

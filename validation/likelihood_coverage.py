@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from choosery.estimate.class_likelihood import BY_CLASS, SHARES
-from choosery.estimate.classes import LatentClass
 from choosery.estimate.fitting import fit_choices
-from choosery.estimate.logit import NESTS
-from choosery.estimate.mixed import MixedLogit
+from choosery.estimate.likelihood.class_likelihood import BY_CLASS, SHARES
+from choosery.estimate.likelihood.classes import LatentClass
+from choosery.estimate.likelihood.logit import NESTS
+from choosery.estimate.likelihood.mixed import MixedLogit
 from choosery.runtime.seeds import stream
 from validation.likelihood_people import TASTES, answered, study_with
 

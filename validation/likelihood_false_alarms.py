@@ -11,9 +11,9 @@ import pandas as pd
 
 from choosery.analysis.model_comparison.bootstrap import classes_test, spread_test
 from choosery.analysis.model_comparison.wald import complexity_in
-from choosery.estimate.logit import MaximumLikelihood
-from choosery.estimate.mixed import MixedLogit
-from choosery.io.choices import choices_table
+from choosery.estimate.likelihood.logit import MaximumLikelihood
+from choosery.estimate.likelihood.mixed import MixedLogit
+from choosery.io.answers.choices import choices_table
 from choosery.runtime.seeds import stream
 from validation.likelihood_people import TASTES, answered, study_with
 

@@ -17,7 +17,7 @@ import pandas as pd
 
 from choosery import Study, export_answers, write_study
 from choosery.estimate.fitting import fit
-from choosery.io.writers import write_table
+from choosery.io.tables.writing import write_table
 from validation.survey_rig import Screen, Server, Visitor
 
 TRUTH = pd.DataFrame(

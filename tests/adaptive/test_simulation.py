@@ -6,7 +6,7 @@ import pytest
 from scipy.special import softmax
 
 from choosery import InputError, LimitError, Study, simulate_choices, simulate_respondents, write_study
-from choosery.io.choices import parse_choices
+from choosery.io.answers.choices import parse_choices
 
 NONE = {"none": {"opt_out": True}}
 PEOPLE = 20_000

@@ -8,7 +8,7 @@ import pytest
 
 from choosery.core.fit import Fit, Individuals, PopulationDraws, interval_table
 from choosery.core.study import Study
-from choosery.io.choices import parse_choices
+from choosery.io.answers.choices import parse_choices
 
 TRAINS = {
     "title": "Trains",

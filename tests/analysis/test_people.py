@@ -10,7 +10,7 @@ import choosery
 from choosery import InputError, holdout_accuracy
 from choosery.analysis.holdout import holdout_shares, score_answers
 from choosery.analysis.quality import quality_flags
-from choosery.io.choices import parse_choices
+from choosery.io.answers.choices import parse_choices
 
 
 def chances(fit, choices, beta):

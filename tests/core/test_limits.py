@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from choosery import LimitError, write_table
-from choosery.io import sheets, study_file
-from choosery.io.tables import read_table
+from choosery.io import study_file
+from choosery.io.tables import sheets
+from choosery.io.tables.reading import read_table
 
 STUDY = "[attributes]\na = { levels = [1, 2] }\n"
 

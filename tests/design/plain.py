@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 
 from choosery import Study, find_design
-from choosery.io.designs import parse_design
+from choosery.io.tasks.designs import parse_design
 
 ATTRIBUTES = {
     "price": {"levels": [10, 20, 30, 40, 50], "better": "lower"},

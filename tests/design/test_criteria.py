@@ -5,9 +5,9 @@ import pytest
 from choosery import evaluate_design, load_study
 from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
-from choosery.design.exchanger import Exchanger, Given
+from choosery.design.search.exchanger import Exchanger, Given
 from choosery.design.space import design_space
-from choosery.io.designs import parse_design
+from choosery.io.tasks.designs import parse_design
 from choosery.kernels.design.exchange import ERROR
 from tests.design.plain import NONE, information, quick, trains
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from choosery import InputError, LimitError, Study, evaluate_design
-from choosery.design.personal import PersonalSearch
-from choosery.io.designs import parse_design
+from choosery.design.search.personal import PersonalSearch
+from choosery.io.tasks.designs import parse_design
 from tests.design.plain import NONE, distinct, dominated, information, quick, trains, values_of
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.design_problems import twelve_by_five
 from choosery import IdentificationError, InputError, SearchInterrupted, Study, evaluate_design, write_study
-from choosery.design import exchanger, search
-from choosery.io.designs import parse_design
+from choosery.design.search import exchanger, finding
+from choosery.io.tasks.designs import parse_design
 from tests.design.plain import (
     ATTRIBUTES,
     NONE,
@@ -115,8 +115,8 @@ def test_a_time_limit_leaves_a_lawful_design_of_a_vast_factorial(run, criterion)
 
 
 def test_ctrl_c_between_the_steps_of_a_search_keeps_the_design(run, monkeypatch):
-    real = search.level_features
-    monkeypatch.setattr(search, "level_features", lambda *given: raise_signal(SIGINT) or real(*given))
+    real = finding.level_features
+    monkeypatch.setattr(finding, "level_features", lambda *given: raise_signal(SIGINT) or real(*given))
     write_study(trains(), "study.toml")
     facts, scored = run("design", "study.toml", "--json").json, evaluate_design(trains(), "design.csv")
     assert facts["stopped_early"]

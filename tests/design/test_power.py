@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import norm
 
 from choosery import Study, power_analysis, write_study
-from choosery.io.designs import parse_design
+from choosery.io.tasks.designs import parse_design
 from tests.design.plain import information, quick, trains
 from validation.power import agreement
 

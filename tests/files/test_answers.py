@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from choosery import InputError
-from choosery.io.choices import parse_choices, read_choices
+from choosery.io.answers.choices import parse_choices, read_choices
 from choosery.survey.offline.qualtrics import write_qualtrics
 
 # Ann has version 1 and Bo version 2. The hold-out task becomes task 3.

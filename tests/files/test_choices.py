@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from choosery import InputError, LimitError, Study
-from choosery.io import grouping
-from choosery.io.choices import parse_choices, read_choices
-from choosery.io.designs import parse_scenarios
-from choosery.io.writers import write_table
+from choosery.io.answers.choices import parse_choices, read_choices
+from choosery.io.tables.writing import write_table
+from choosery.io.tasks import grouping
+from choosery.io.tasks.designs import parse_scenarios
 
 OPEN = Study.from_dict({"attributes": {"price": {}, "seat": {}}})
 CLEAN = """\

@@ -7,7 +7,7 @@ import pytest
 
 from choosery import write_study
 from choosery.estimate.fitting import fit
-from choosery.io.writers import write_table
+from choosery.io.tables.writing import write_table
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from choosery import InputError, Study, load_study
 from choosery.estimate.fitting import fit
-from choosery.io.choices import parse_choices, read_choices
-from choosery.io.writers import write_table
+from choosery.io.answers.choices import parse_choices, read_choices
+from choosery.io.tables.writing import write_table
 
 SWISSMETRO = """
 [attributes]

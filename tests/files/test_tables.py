@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from choosery import InputError, LimitError
-from choosery.io import formats
-from choosery.io.tables import read_table
-from choosery.io.writers import write_table, write_workbook
+from choosery.io.tables import formats
+from choosery.io.tables.reading import read_table
+from choosery.io.tables.writing import write_table, write_workbook
 
 SPELLINGS = {
     "plain": "id,unit price\n007,1.5\nZoë,1200\n",

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from choosery import learning
-from choosery.learning import sampling
+from choosery.learning.estimate import sampling
 from choosery.runtime import work
 
 
@@ -32,7 +32,7 @@ def test_an_input_is_never_overwritten(run, worked):
 
 
 def test_chains_that_have_not_converged_give_status_3(run, played, monkeypatch):
-    monkeypatch.setattr("choosery.learning.joint.THOROUGH", sampling.Effort(4, 20, 20))
+    monkeypatch.setattr("choosery.learning.estimate.joint.THOROUGH", sampling.Effort(4, 20, 20))
     played.to_csv("trials.csv", index=False)
     outcome = run("learn", "joint", "trials.csv", "--out", "people.csv", "--json")
     assert (outcome.status, outcome.json["converged"], len(pd.read_csv("people.csv"))) == (3, False, 32)

@@ -7,7 +7,7 @@ from scipy import stats
 
 from benchmarks.learning_baseline import Person
 from choosery import InputError, learning
-from choosery.learning import optimum
+from choosery.learning.estimate import optimum
 from choosery.learning.model import TRAITS
 
 

@@ -4,10 +4,10 @@ import pytest
 from scipy import special
 
 from choosery import InputError, learning
+from choosery.learning.data.trials import parse_trials
+from choosery.learning.estimate.panel import panel_of
+from choosery.learning.estimate.sampling import Effort, sample
 from choosery.learning.model import TRAITS
-from choosery.learning.panel import panel_of
-from choosery.learning.sampling import Effort, sample
-from choosery.learning.trials import parse_trials
 from validation.learning_false_alarms import p_values
 
 FIXED = {"epsilon": 0.1, "pi": 0.3, "mu": 2, "rho": 0.1, "w": 0.3}

@@ -4,8 +4,9 @@ import pytest
 from scipy import stats
 
 from choosery import InputError, learning
-from choosery.learning import claims, published
-from choosery.learning.dependence import as_dependence
+from choosery.learning import published
+from choosery.learning.reports import claims
+from choosery.learning.simulate.dependence import as_dependence
 
 GAME = pd.DataFrame([{"problem": "g", "k": 2, "H": 70, "L": -3, "s": 5}])
 

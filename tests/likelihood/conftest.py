@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from choosery.io.choices import choices_table
+from choosery.io.answers.choices import choices_table
 from validation.likelihood_people import TASTES, answered, study_with
 
 

@@ -15,7 +15,7 @@ from choosery import (
 from choosery.analysis.model_comparison.bootstrap import simulated_answers
 from choosery.analysis.model_comparison.ranking import held_out_tasks
 from choosery.estimate.fitting import fit_choices
-from choosery.io.choices import choices_table, parse_choices
+from choosery.io.answers.choices import choices_table, parse_choices
 from validation.likelihood_false_alarms import complexity_alarms
 from validation.likelihood_people import TASTES, answered, study_with
 

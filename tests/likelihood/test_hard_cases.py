@@ -21,7 +21,7 @@ from choosery.analysis.model_comparison.ranking import held_out_tasks
 from choosery.core.provenance import with_history
 from choosery.estimate.fitting import fit_choices
 from choosery.estimate.summaries import STANDARD_ERRORS
-from choosery.io.choices import choices_table, parse_choices
+from choosery.io.answers.choices import choices_table, parse_choices
 from validation.likelihood_people import TASTES, answered, study_with
 
 QUICK = {"logit": MaximumLikelihood(), "mixed": MixedLogit(256, 1), "classes": LatentClass(2, 5)}

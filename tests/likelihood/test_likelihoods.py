@@ -11,14 +11,14 @@ from scipy.optimize import linprog
 
 from choosery import MixedLogit, class_probabilities
 from choosery.core.fit import PopulationDraws
-from choosery.estimate.class_likelihood import ClassLikelihood
-from choosery.estimate.classes import LatentClass
 from choosery.estimate.fitting import fit_choices
 from choosery.estimate.identification import _separating
-from choosery.estimate.logit import PooledLikelihood
+from choosery.estimate.likelihood.class_likelihood import ClassLikelihood
+from choosery.estimate.likelihood.classes import LatentClass
+from choosery.estimate.likelihood.logit import PooledLikelihood
+from choosery.estimate.likelihood.mixed_likelihood import Points, SimulatedLikelihood
 from choosery.estimate.nests import nest_members
 from choosery.estimate.scaling import Scaled
-from choosery.estimate.simulation import Points, SimulatedLikelihood
 from choosery.estimate.summaries import moments, posterior_tables
 from choosery.kernels.nested import nested_probabilities
 from validation.likelihood_people import TASTES, answered, chances, study_with

@@ -8,7 +8,7 @@ import pytest
 from choosery import InputError, LatentClass, LimitError, MaximumLikelihood, MixedLogit, Study, fit
 from choosery.estimate.fitting import fit_choices
 from choosery.estimate.summaries import CORRELATIONS, COVARIATES, NUMBER_OF_CLASSES
-from choosery.io.choices import choices_table
+from choosery.io.answers.choices import choices_table
 from validation.likelihood_coverage import CASES, coverage
 from validation.likelihood_people import TASTES, answered, study_with
 

@@ -6,10 +6,10 @@ import pytest
 from scipy.special import logsumexp
 
 from choosery import LatentClass, MaximumLikelihood, Study, fit, load_study
-from choosery.estimate.class_likelihood import BY_CLASS, SHARES, ClassLikelihood
-from choosery.estimate.class_search import ClassSearch
-from choosery.estimate.logit import pooled_start
-from choosery.estimate.optimiser import maximise
+from choosery.estimate.likelihood.class_likelihood import BY_CLASS, SHARES, ClassLikelihood
+from choosery.estimate.likelihood.class_search import ClassSearch
+from choosery.estimate.likelihood.logit import pooled_start
+from choosery.estimate.likelihood.optimiser import maximise
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import STANDARD_ERRORS
 

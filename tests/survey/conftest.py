@@ -10,8 +10,8 @@ import pytest
 from starlette.testclient import TestClient
 
 from choosery import Study, load_study, write_study
-from choosery.core.admissible import sample_tasks
-from choosery.io.writers import write_table
+from choosery.core.rules.admissible import sample_tasks
+from choosery.io.tables.writing import write_table
 from choosery.survey.app import survey_app
 from choosery.survey.export import export_answers
 from validation.survey_rig import Postgres, Screen, Server, postgres

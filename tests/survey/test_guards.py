@@ -11,8 +11,8 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from fastapi import FastAPI
 
-from choosery.io.tables import read_table
-from choosery.io.writers import write_table
+from choosery.io.tables.reading import read_table
+from choosery.io.tables.writing import write_table
 from choosery.survey.web import requests
 from validation.survey_rig import Screen
 

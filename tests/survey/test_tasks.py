@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from choosery import InputError, Study
 from choosery.core.policy import History
 from choosery.design.policies import make_policy
-from choosery.io.choices import parse_choices
-from choosery.io.designs import parse_design
+from choosery.io.answers.choices import parse_choices
+from choosery.io.tasks.designs import parse_design
 from choosery.survey.flow import page_sequence
 
 OPT_OUT = {"none": {"opt_out": True}}

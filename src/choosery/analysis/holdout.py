@@ -7,15 +7,15 @@ import pandas as pd
 
 from choosery.analysis.audience import crowds_by_task, positions
 from choosery.analysis.crowd import Crowd
-from choosery.analysis.shares import Offers
+from choosery.analysis.market.shares import Offers
 from choosery.analysis.verdict import marked
 from choosery.core.dual_response import final_answers
 from choosery.core.fit import Fit
 from choosery.core.provenance import tasks_chosen_by
 from choosery.core.tasks import Choices
 from choosery.errors import InputError
-from choosery.io.choices import parse_choices
-from choosery.io.tables import Source
+from choosery.io.answers.choices import parse_choices
+from choosery.io.tables.reading import Source
 from choosery.runtime.progress import progress
 
 _SMALLEST = 1e-300

@@ -11,7 +11,7 @@ from choosery.analysis.tastes import importances, level_contrasts, shown_values
 from choosery.analysis.verdict import marked
 from choosery.core.fit import Fit, Individuals
 from choosery.errors import InputError
-from choosery.io.writers import write_table, write_workbook
+from choosery.io.tables.writing import write_table, write_workbook
 from choosery.kernels.probabilities import probabilities
 
 _ABOUT = {

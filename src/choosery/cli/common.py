@@ -28,7 +28,7 @@ def check_outputs(
     others: Sequence[Path | None] = (),
 ) -> None:
     """Refuse, before any long work, an output that cannot be written or that would replace a file in use."""
-    from choosery.io.writers import check_table_name
+    from choosery.io.tables.writing import check_table_name
 
     outputs = [path for path in (*tables, *others) if path]
     for n, path in enumerate(outputs):

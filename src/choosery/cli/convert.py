@@ -31,9 +31,9 @@ def convert(
     design
         The design that was asked, for answers that lack the attributes.
     """
-    from choosery.io import conversion
     from choosery.io.study_file import load_study
-    from choosery.io.writers import write_table
+    from choosery.io.tables.writing import write_table
+    from choosery.io.tools import conversion
 
     loaded = load_study(study)
     joined = loaded.settings.data.design

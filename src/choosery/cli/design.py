@@ -47,13 +47,13 @@ def design(
         Stop after this many seconds of search, keeping the best design so far.
     """
     from choosery.cli.evaluate import described, study_with_prior, write_page
-    from choosery.design.costs import rule_costs
     from choosery.design.criterion import Criterion
-    from choosery.design.efficiency import design_errors, warm_up_scoring
-    from choosery.design.evaluation import ERROR_NAMES, Evaluation
-    from choosery.design.search import Search
+    from choosery.design.scoring.efficiency import design_errors, warm_up_scoring
+    from choosery.design.scoring.evaluation import ERROR_NAMES, Evaluation
+    from choosery.design.search.costs import rule_costs
+    from choosery.design.search.finding import Search
     from choosery.errors import InputError
-    from choosery.io.writers import write_table
+    from choosery.io.tables.writing import write_table
 
     if out is None and _USUAL.exists():
         raise InputError(f"{_USUAL}: exists, and may be in use. Name it, or another file, with --out.")

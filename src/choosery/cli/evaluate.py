@@ -7,7 +7,7 @@ from choosery.cli.common import Json, Seed, check_outputs, emit
 
 if TYPE_CHECKING:
     from choosery.core.study import Study
-    from choosery.design.evaluation import Evaluation
+    from choosery.design.scoring.evaluation import Evaluation
 
 
 def evaluate(
@@ -33,7 +33,7 @@ def evaluate(
     prior
         The fit of a pilot, whose estimates take the place of the study's prior.
     """
-    from choosery.design.evaluation import evaluate_design
+    from choosery.design.scoring.evaluation import evaluate_design
 
     check_outputs([study, design, prior], others=[report])
     evaluation = evaluate_design(study_with_prior(study, prior), design, seed=seed)
@@ -46,7 +46,7 @@ def study_with_prior(study: Path, prior: Path | None) -> "Study":
 
     if prior is None:
         return load_study(study)
-    from choosery.analysis.pilot import with_pilot
+    from choosery.analysis.planning.pilot import with_pilot
 
     return with_pilot(load_study(study), prior)
 

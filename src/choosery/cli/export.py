@@ -35,7 +35,7 @@ def export(
         or changed_repeats.
     """
     from choosery.io.study_file import load_study
-    from choosery.io.writers import write_table
+    from choosery.io.tables.writing import write_table
     from choosery.survey.export import export_answers
     from choosery.survey.storage.database import database_url
 

@@ -46,9 +46,9 @@ def predict(
     out
         Write the table here, as .csv or .xlsx.
     """
-    from choosery.analysis import prediction, sensitivity
+    from choosery.analysis.market import prediction, sensitivity
     from choosery.io.fit_file import load
-    from choosery.io.writers import write_table
+    from choosery.io.tables.writing import write_table
 
     if elasticity and curve:
         raise InputError("--elasticity and --curve each give their own table. Ask for one at a time.")

@@ -19,7 +19,7 @@ def prior(study: Path, pilot: Path, /, *, out: Path, json: Json = False) -> None
     """
     import pandas as pd
 
-    from choosery.analysis.pilot import with_pilot
+    from choosery.analysis.planning.pilot import with_pilot
     from choosery.io.study_file import load_study, write_study
 
     check_outputs([study, pilot], others=[out])

@@ -7,7 +7,7 @@ from cyclopts import App
 
 from choosery.cli.common import UNTRUSTED, Json, Seed, Threads, emit
 from choosery.cli.compare import Scheduler
-from choosery.cli.learn_options import ExploreA
+from choosery.cli.learn.options import ExploreA
 
 reproduce = App(name="reproduce", help="Rerun the two published studies.", help_format="plaintext")
 

@@ -34,7 +34,7 @@ def simulate(
         Where to write each person's true coefficients.
     """
     from choosery.io.study_file import load_study
-    from choosery.io.writers import write_table
+    from choosery.io.tables.writing import write_table
     from choosery.simulate.respondents import simulate_respondents
 
     check_outputs([study, design], tables=[out, truth])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from choosery.comparison import summaries
 from choosery.comparison.replication import HOLDOUT_TASKS
-from choosery.io.writers import write_table
+from choosery.io.tables.writing import write_table
 from choosery.pages.charts import chart
 from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict, number
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from choosery.analysis.expected_precision import (
+from choosery.analysis.planning.expected_precision import (
     critical_value,
     expected_errors,
     people_needed,
@@ -19,12 +19,12 @@ from choosery.analysis.expected_precision import (
 from choosery.core.policy import Policy
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.evaluation import Evaluation, evaluate_design
 from choosery.design.policies import make_policy
-from choosery.design.search import Search
+from choosery.design.scoring.evaluation import Evaluation, evaluate_design
+from choosery.design.search.finding import Search
 from choosery.errors import IdentificationError, InputError, LimitError
 from choosery.estimate.fitting import fit_choices
-from choosery.io.tables import Source
+from choosery.io.tables.reading import Source
 from choosery.runtime.progress import progress
 from choosery.runtime.seeds import stream
 from choosery.simulate.people import draw_people

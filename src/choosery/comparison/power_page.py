@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
-from choosery.analysis.expected_precision import count_of_people, power_at, with_people
+from choosery.analysis.planning.expected_precision import count_of_people, power_at, with_people
 from choosery.errors import InputError
 from choosery.pages.charts import COLOURS, MUTED, chart
 from choosery.pages.document import Block, Chart, Document, Section, Table

@@ -11,8 +11,8 @@ from choosery.core.study import Study
 from choosery.design.space import design_space
 from choosery.design.versions import Versions
 from choosery.errors import InputError, unknown_name
-from choosery.io.designs import parse_design
 from choosery.io.study_file import load_study
+from choosery.io.tasks.designs import parse_design
 from choosery.runtime.seeds import stream
 
 Strategy: TypeAlias = str | Path | Study | pd.DataFrame

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from choosery.core.admissible import sample_tasks
 from choosery.core.attribute import Attribute
 from choosery.core.experiment import Experiment
 from choosery.core.measures import MEASURES, MeasureFunction, check_directions, measure
+from choosery.core.rules.admissible import sample_tasks
 from choosery.core.settings.attributes import AttributeSettings, CovariateSettings
 from choosery.core.settings.model import ModelSettings
 from choosery.core.settings.section import as_text

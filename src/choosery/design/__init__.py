@@ -1,0 +1,1 @@
+"""Choosing tasks: beforehand for everybody, for each person, or from their answers."""

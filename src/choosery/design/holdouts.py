@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from choosery.core.admissible import TaskSpace
+from choosery.core.rules.admissible import TaskSpace
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.space import design_space

@@ -9,7 +9,7 @@ from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.shape import opening_length, tasks_per_person
 from choosery.design.versions import Versions, check_has_versions
-from choosery.io.designs import parse_design
+from choosery.io.tasks.designs import parse_design
 
 
 def make_policy(
@@ -45,7 +45,7 @@ def make_policy(
 
 
 def _found(study: Study, seed: int, threads: int | None) -> Tasks:
-    from choosery.design.search import find_design
+    from choosery.design.search.finding import find_design
 
     return parse_design(study, find_design(study, seed=seed, threads=threads))
 

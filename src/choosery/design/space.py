@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from choosery.core.admissible import TaskSpace
 from choosery.core.measures import MEASURES
 from choosery.core.model import Model
+from choosery.core.rules.admissible import TaskSpace
+from choosery.core.rules.arrays import without_dominance
 from choosery.core.study import Study
-from choosery.core.task_rules import without_dominance
 from choosery.kernels.design.coding import Coding
 from choosery.runtime.seeds import stream
 

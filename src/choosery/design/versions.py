@@ -9,8 +9,8 @@ import pandas as pd
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError
-from choosery.io.designs import parse_design
-from choosery.io.tables import Source
+from choosery.io.tables.reading import Source
+from choosery.io.tasks.designs import parse_design
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,16 +18,16 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, unknown_name
 from choosery.estimate.identification import check_identified
-from choosery.io.choices import parse_choices
-from choosery.io.tables import Source
+from choosery.io.answers.choices import parse_choices
+from choosery.io.tables.reading import Source
 from choosery.runtime.threads import thread_count
 
 # Imported on demand, so that a quick logit does not load the other methods' libraries.
 _METHODS = {
     "hb": ("bayes.method", "HierarchicalBayes"),
-    "logit": ("logit", "MaximumLikelihood"),
-    "mixed": ("mixed", "MixedLogit"),
-    "classes": ("classes", "LatentClass"),
+    "logit": ("likelihood.logit", "MaximumLikelihood"),
+    "mixed": ("likelihood.mixed", "MixedLogit"),
+    "classes": ("likelihood.classes", "LatentClass"),
 }
 
 

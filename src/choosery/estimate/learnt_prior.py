@@ -6,8 +6,8 @@ from choosery.core.study import Study
 from choosery.errors import InputError
 from choosery.estimate.bayes.method import HierarchicalBayes
 from choosery.estimate.fitting import fit_choices, source_name
-from choosery.io.choices import parse_choices
-from choosery.io.tables import Source
+from choosery.io.answers.choices import parse_choices
+from choosery.io.tables.reading import Source
 
 # A prior only steers which tasks are asked, so rough chains cannot bias any estimate.
 _ROUGH_FIT = HierarchicalBayes(chains=2, warm_up=100, draws=400, ess=50, rhat=1.05)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from choosery.io.writers import write_table, write_workbook
+from choosery.io.tables.writing import write_table, write_workbook
 from choosery.pages.charts import svg
 from choosery.pages.document import Chart, Document, Table
 from choosery.runtime.writing import replacing

@@ -6,8 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from choosery.analysis.expected_precision import count_of_people, expected_errors, people_needed, with_people
-from choosery.design.evaluation import ERROR_NAMES, Evaluation
+from choosery.analysis.planning.expected_precision import (
+    count_of_people,
+    expected_errors,
+    people_needed,
+    with_people,
+)
+from choosery.design.scoring.evaluation import ERROR_NAMES, Evaluation
 from choosery.errors import InputError
 from choosery.pages.charts import chart
 from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict

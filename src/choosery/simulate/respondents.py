@@ -14,8 +14,8 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices, Tasks
 from choosery.design.policies import make_policy
 from choosery.errors import InputError, LimitError
-from choosery.io.designs import parse_design
-from choosery.io.tables import Source
+from choosery.io.tables.reading import Source
+from choosery.io.tasks.designs import parse_design
 from choosery.runtime.seeds import stream
 from choosery.simulate.answering import Answers, answer
 from choosery.simulate.asking import ask

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from choosery.core.study import Study
-from choosery.io.tables import Source
+from choosery.io.tables.reading import Source
 from choosery.survey.fieldwork import Fieldwork, open_fieldwork
 from choosery.survey.refits import Refits
 from choosery.survey.storage.database import StorageError

@@ -66,7 +66,7 @@ def _end_with_the_server() -> None:
 def _work(url: str, job: str, out: str) -> dict[str, Any]:
     from sqlalchemy import make_url
 
-    from choosery.io.writers import write_table
+    from choosery.io.tables.writing import write_table
     from choosery.survey.export import collect
     from choosery.survey.storage.database import Database
 

@@ -10,8 +10,8 @@ from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.policies import make_policy
 from choosery.errors import InputError, listed
-from choosery.io.designs import parse_design
-from choosery.io.tables import Source
+from choosery.io.tables.reading import Source
+from choosery.io.tasks.designs import parse_design
 from choosery.runtime.progress import progress
 from choosery.survey.changes import design_changes
 from choosery.survey.flow import Page, page_sequence

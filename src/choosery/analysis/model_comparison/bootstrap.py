@@ -14,13 +14,13 @@ from choosery.core.provenance import estimable, tasks_chosen_by, with_history
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import IdentificationError, InputError, check_count, listed
-from choosery.estimate.class_likelihood import SHARES
-from choosery.estimate.classes import MOST_CLASSES, LatentClass
 from choosery.estimate.fitting import Method, fit_choices, source_name
-from choosery.estimate.logit import MaximumLikelihood
-from choosery.estimate.mixed import MixedLogit
-from choosery.io.choices import parse_choices
-from choosery.io.tables import Source
+from choosery.estimate.likelihood.class_likelihood import SHARES
+from choosery.estimate.likelihood.classes import MOST_CLASSES, LatentClass
+from choosery.estimate.likelihood.logit import MaximumLikelihood
+from choosery.estimate.likelihood.mixed import MixedLogit
+from choosery.io.answers.choices import parse_choices
+from choosery.io.tables.reading import Source
 from choosery.runtime.progress import progress
 from choosery.runtime.seeds import stream
 from choosery.simulate.answering import answer

@@ -14,8 +14,8 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, check_count, unknown_name
 from choosery.estimate.fitting import Method, fit_choices, source_name
-from choosery.io.choices import parse_choices
-from choosery.io.tables import Source
+from choosery.io.answers.choices import parse_choices
+from choosery.io.tables.reading import Source
 from choosery.runtime.progress import progress
 from choosery.runtime.seeds import stream
 

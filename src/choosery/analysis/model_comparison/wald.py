@@ -13,8 +13,8 @@ from choosery.core.tasks import Choices
 from choosery.errors import IdentificationError, InputError, listed, unknown_name
 from choosery.estimate.fitting import Method, fit_choices, source_name
 from choosery.estimate.summaries import moments
-from choosery.io.choices import parse_choices
-from choosery.io.tables import Source
+from choosery.io.answers.choices import parse_choices
+from choosery.io.tables.reading import Source
 
 
 def wald_test(fit: Fit, coefficients: str | Sequence[str]) -> Significance:

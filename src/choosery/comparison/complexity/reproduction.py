@@ -15,7 +15,7 @@ from choosery.comparison.summaries import summary
 from choosery.core.finding import Finding
 from choosery.estimate.bayes.method import HierarchicalBayes
 from choosery.estimate.bayes.priors import WeakPrior
-from choosery.io.writers import write_table
+from choosery.io.tables.writing import write_table
 
 
 @dataclass(frozen=True)

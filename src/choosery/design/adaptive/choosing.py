@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from choosery.core.admissible import TaskSpace
 from choosery.core.policy import as_shown
+from choosery.core.rules.admissible import TaskSpace
 from choosery.core.study import Study
 from choosery.design.space import design_space, task_coding
 from choosery.kernels.adaptive.climbing import Search, climb

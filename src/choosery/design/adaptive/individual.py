@@ -9,7 +9,7 @@ from choosery.core.provenance import CHOSEN_BY
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.holdouts import holdout_tasks
-from choosery.design.personal import PersonalSearch
+from choosery.design.search.personal import PersonalSearch
 from choosery.runtime.seeds import stream
 
 # A design that has been forgotten is found again, the same as before.

@@ -8,13 +8,13 @@ from markupsafe import Markup
 
 from choosery.analysis.crowd import Crowd
 from choosery.analysis.holdout import held_out
-from choosery.analysis.scenarios import seen_range
+from choosery.analysis.market.scenarios import seen_range
 from choosery.analysis.tastes import unit_of
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
 from choosery.core.measures import MEASURES
 from choosery.core.model import Model
-from choosery.io.shown import named_alternatives
+from choosery.io.tasks.shown import named_alternatives
 from choosery.pages.document import templates
 from choosery.report.fit.part import Part
 

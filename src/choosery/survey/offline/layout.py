@@ -14,8 +14,8 @@ from choosery.core.tasks import Tasks
 from choosery.core.wording import headings, markdown
 from choosery.design.versions import read_any_design
 from choosery.errors import InputError
-from choosery.io.tables import Source
-from choosery.io.wide import numbered
+from choosery.io.answers.wide import numbered
+from choosery.io.tables.reading import Source
 
 
 class Option(NamedTuple):

@@ -12,11 +12,12 @@ from choosery.core.settings.phrases import filled
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.core.wording import markdown
-from choosery.errors import InputError, LimitError
-from choosery.io.answers import answer_column
-from choosery.io.tables import Source, read_table
-from choosery.io.wide import numbered
-from choosery.io.writers import write_table
+from choosery.errors import InputError, check_count
+from choosery.io.answers.joining import answer_column
+from choosery.io.answers.wide import numbered
+from choosery.io.tables.formats import MOST_WORKBOOK_CELLS
+from choosery.io.tables.reading import Source, read_table
+from choosery.io.tables.writing import write_table
 from choosery.pages.document import templates
 from choosery.runtime.writing import check_writable, replacing
 from choosery.survey.images import Image, read_images
@@ -44,12 +45,11 @@ def write_questionnaire(
 
 def entry_sheet(study: Study, design: Tasks, people: int) -> pd.DataFrame:
     """A row for each person, who take the versions in turn, and a column for each box that they tick."""
-    if not 1 <= people <= MOST_PEOPLE:
-        raise LimitError(f"people is {people:,}. Give from 1 to {MOST_PEOPLE:,}.")
     version = design.context["version"]
     order = np.argsort(version == 0, kind="stable")
     ends = ["", f"_{DECLINED}"] if study.experiment.rules.dual_response else [""]
     answers = [answer_column(version[t], design.context["task"][t]) + end for t in order for end in ends]
+    check_count("people", people, 1, min(MOST_PEOPLE, MOST_WORKBOOK_CELLS // len(set(answers))))
     keys = {"person": np.arange(1, people + 1), "version": np.resize(np.unique(version[version > 0]), people)}
     return pd.DataFrame(keys | dict.fromkeys([*study.settings.covariates, *answers], np.nan))
 

@@ -13,9 +13,9 @@ import numpy as np
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, LimitError
-from choosery.io.answers import PER_VERSION
-from choosery.io.survey_exports import TAKEN
-from choosery.io.tables import Source
+from choosery.io.answers.joining import PER_VERSION
+from choosery.io.tables.reading import Source
+from choosery.io.tools.survey_exports import TAKEN
 from choosery.runtime.writing import replacing
 from choosery.survey.offline.layout import (
     Background,

@@ -1,0 +1,1 @@
+"""Shares in scenarios, and how they respond to change."""

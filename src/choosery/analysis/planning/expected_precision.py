@@ -1,0 +1,122 @@
+"""The standard errors that a design should give in large samples, and the power that follows.
+
+They come from the Fisher information of one person. If people differ, that is the information of the panel
+mixed logit, whose spreads must be estimated too: the mean outer product of simulated people's scores.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.collinearity import collinear
+from choosery.core.model import Model
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.design.criterion import Criterion
+from choosery.design.policies import make_policy
+from choosery.design.quantities import in_money, priced, slopes
+from choosery.design.scoring.evaluation import Evaluation
+from choosery.design.versions import without_holdouts
+from choosery.estimate.likelihood.mixed_likelihood import Points, SimulatedLikelihood
+from choosery.estimate.scaling import Scaled
+from choosery.runtime.progress import progress
+from choosery.runtime.seeds import stream
+from choosery.runtime.threads import thread_pool
+from choosery.simulate.people import draw_people
+from choosery.simulate.respondents import interview
+
+_PEOPLE, _DRAWS, _AIMING_DRAWS, _AIMS = 4000, 256, 128, 3
+# With more coefficients that vary, their correlations are taken as known to be zero.
+_MOST_CORRELATED = 30
+
+
+def expected_errors(evaluation: Evaluation, threads: int | None = None) -> pd.DataFrame:
+    """``value`` for the median person and ``se`` by quantity. With n people, divide ``se`` by √n."""
+    study, criterion = evaluation.study, Criterion(evaluation.study, "pooled")
+    design = without_holdouts(evaluation.design)
+    size, chosen = len(study.model.names), targets(study)
+    if study.prior.covariance.any():
+        information = _panel_information(study, design, evaluation.seed, threads)
+    else:
+        information = criterion.information(criterion.shown(design), study.prior.mean[None])[0]
+        information /= evaluation.size["versions"]
+    unit = np.sqrt(information.diagonal()).clip(1e-150)
+    covariance = np.linalg.pinv(information / np.outer(unit, unit), rcond=1e-12, hermitian=True)
+    rows = slopes(lambda latent: quantities(study.model, latent, chosen), study.prior.mean)
+    variance = np.einsum("qa,ab,qb->q", rows / unit[:size], covariance[:size, :size], rows / unit[:size])
+    tied = collinear(information)[:size] | np.isin(study.model.names, evaluation.unidentified)
+    table = {
+        "value": quantities(study.model, study.prior.mean[None], chosen)[0],
+        "se": np.where(rows[:, tied].any(axis=1), np.inf, np.sqrt(abs(variance))),
+    }
+    names = np.array([*study.model.names, *(f"wtp.{name}" for name in study.model.names)])[chosen]
+    return pd.DataFrame(table, index=pd.Index(names.tolist(), name="quantity"))
+
+
+def with_people(one_person: pd.DataFrame, people: float) -> pd.DataFrame:
+    return one_person.assign(se=one_person["se"] / people**0.5)
+
+
+def targets(study: Study) -> np.ndarray:
+    """[2 × coefficient]: which coefficients, then which willingnesses to pay, a design can speak of."""
+    estimable = Criterion(study, "pooled").estimable
+    return np.append(estimable, estimable & priced(study) & (study.model.numeraire < 0))
+
+
+def quantities(model: Model, latent: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """[row, quantity], for the person whose latent values are each row."""
+    values = model.natural(latent)
+    if chosen[len(model.names) :].any():
+        values = np.hstack([values, in_money(model, latent)])
+    return values[:, chosen[: values.shape[1]]]
+
+
+def _panel_information(study: Study, design: Tasks, seed: int, threads: int | None) -> np.ndarray:
+    """About the latent means, in their own units, then the other parameters."""
+    prior, varies = study.prior, study.prior.covariance.diagonal() > 0
+    correlated = study.settings.model.correlated and varies.sum() <= _MOST_CORRELATED
+    common = np.array(prior.names)[~varies].tolist()
+    fixed = study.changed(design={"kind": "homogeneous"})
+    answers = interview(
+        study, make_policy(fixed, design), draw_people(study, _PEOPLE, seed), seed, threads
+    ).choices
+    model = study.changed(model={"common": common, "correlated": bool(correlated)}).frozen_on(answers).model
+    scaled = Scaled.of(model, answers)
+    with thread_pool(threads) as run, progress("Expected precision", _AIMS + 1) as advance:
+        likelihood = SimulatedLikelihood(
+            scaled, Points(_AIMING_DRAWS, varies.sum(), stream(seed, "aim")), seed, run
+        )
+        spread = (prior.covariance / np.outer(scaled.unit, scaled.unit))[np.ix_(varies, varies)]
+        spread = spread if correlated else np.diag(spread.diagonal())
+        factor = np.linalg.cholesky(spread + 1e-6 * np.diag(spread.diagonal()))
+        shifts = np.zeros(len(likelihood.layout.names) - len(varies))
+        truth = np.concatenate([(prior.mean - scaled.offset) / scaled.unit, shifts, factor[likelihood.free]])
+        for _ in range(_AIMS):
+            likelihood.adapt(truth)
+            advance()
+        likelihood.points = Points(_DRAWS, varies.sum(), stream(seed, "scores"))
+        scores = likelihood(truth)[1]
+    scores[:, : len(varies)] /= scaled.unit
+    # This divisor makes the inverse unbiased.
+    return scores.T @ scores / (_PEOPLE - len(truth) - 1)
+
+
+def critical_value(alpha: float) -> float:
+    return NormalDist().inv_cdf(1 - alpha / 2)
+
+
+def power_at(errors: pd.DataFrame, alpha: float) -> list[float]:
+    """The chance that a two-sided test tells each ``value`` from zero, given its ``se``."""
+    cdf, critical = NormalDist().cdf, critical_value(alpha)
+    return [cdf(z - critical) + cdf(-z - critical) for z in errors["value"] / errors["se"]]
+
+
+def people_needed(one_person: pd.DataFrame, power: float = 0.8, alpha: float = 0.05) -> pd.Series:
+    """Infinite for a value of zero."""
+    z = critical_value(alpha) + NormalDist().inv_cdf(power)
+    return np.ceil((z * one_person["se"] / one_person["value"]) ** 2)
+
+
+def count_of_people(people: float) -> str:
+    return f"{people:,.0f}" if np.isfinite(people) else "none enough"

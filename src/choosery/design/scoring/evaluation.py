@@ -1,0 +1,187 @@
+"""Score any design."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.design.criterion import Criterion
+from choosery.design.quantities import priced
+from choosery.design.scoring import diagnostics
+from choosery.design.scoring.efficiency import design_errors, judged_parts, versions_of
+from choosery.design.space import design_space
+from choosery.design.versions import read_any_design, without_holdouts
+from choosery.errors import listed
+from choosery.io.tables.reading import Source
+
+ERROR_NAMES = {"d_error": "D-error", "a_error": "A-error", "wtp_variance": "WTP variance"}
+FAULT_NAMES = {
+    "dominated_tasks": "have a dominated alternative",
+    "duplicate_tasks": "repeat another task",
+    "repeated_alternatives": "show an alternative twice",
+    "broken_constraints": "break a constraint",
+    "too_complex": "are over the cap on complexity",
+    "wrong_overlap": "do not have the set overlap",
+}
+
+
+def evaluate_design(study: Study, design: Source | Tasks, *, seed: int = 0) -> "Evaluation":
+    """Score a design, ours or from Ngene or Sawtooth, under the study's model and prior, on fresh draws."""
+    study, tasks = read_any_design(study, design)
+    return Evaluation(study, tasks, seed)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """A design's scores and tables. Each is worked out when first asked for."""
+
+    study: Study
+    design: Tasks
+    seed: int = 0
+
+    def __repr__(self) -> str:
+        return "\n".join([self.headline, *self.problems, *self.notes])
+
+    @cached_property
+    def criterion(self) -> Criterion:
+        return Criterion.of(self.study, len(self._asked))
+
+    @property
+    def d_error(self) -> float:
+        """Infinite if a pooled design cannot identify the model."""
+        return self.errors["d_error"]
+
+    @cached_property
+    def errors(self) -> dict[str, float]:
+        """``d_error``, ``a_error`` and, where there is a price, ``wtp_variance``."""
+        names = ["a_error", *["wtp_variance"] * bool((priced(self.study) & self.criterion.free).any())]
+        return design_errors(self.criterion, self.design, self.seed, names)
+
+    @property
+    def dominated_tasks(self) -> int:
+        return len(self.faults["dominated_tasks"])
+
+    @property
+    def duplicate_tasks(self) -> int:
+        """How many repeat an earlier one, in any order of alternatives."""
+        return len(self.faults["duplicate_tasks"])
+
+    @cached_property
+    def faults(self) -> dict[str, list[str]]:
+        """For each kind of fault, the tasks that have it."""
+        values = np.where(self.design.available[..., None], self.design.values, np.nan)
+        space, context = design_space(self.study, values, strict=True), self.design.context
+        levels = space.levels(values)
+        dominated, *others = space.faults(levels).values()
+        # Different people's own designs may well share a task.
+        personal = self.study.experiment.rules.kind != "homogeneous"
+        seen = pd.DataFrame({"key": space.keys(levels), "version": context["version"] * personal})
+        flags = zip(FAULT_NAMES, [dominated, seen.duplicated().to_numpy(), *others], strict=True)
+        return {
+            kind: [f"version {context['version'][t]} task {context['task'][t]}" for t in np.flatnonzero(flag)]
+            for kind, flag in flags
+        }
+
+    @cached_property
+    def unidentified(self) -> list[str]:
+        """The coefficients that no number of answers could tell apart."""
+        return self.criterion.unidentified(self._asked)
+
+    @cached_property
+    def size(self) -> dict[str, int]:
+        versions = versions_of(self.design)
+        holdouts = len(self.design) - len(self._asked)
+        return {"versions": len(versions), "tasks": max(map(len, versions)), "holdout_tasks": holdouts}
+
+    @property
+    def extent(self) -> str:
+        versions, tasks, holdouts = self.size.values()
+        held = f", and {holdouts} held out" * bool(holdouts)
+        return f"{versions} version{'s' * (versions > 1)} of {tasks} task{'s' * (tasks > 1)}{held}."
+
+    @property
+    def all_clear(self) -> str:
+        """What to say if there are no `problems`."""
+        if not (allowed := [kind for kind in self._allowed if self.faults[kind]]):
+            return "No task is repeated, and none has a dominated alternative."
+        counts = " and ".join(f"{len(self.faults[kind])} {FAULT_NAMES[kind]}" for kind in allowed)
+        return f"Of the tasks, {counts}, which the study allows."
+
+    @property
+    def headline(self) -> str:
+        errors = ", ".join(f"{ERROR_NAMES[name]} {error:.4g}" for name, error in self.errors.items())
+        return f"{errors} ({self.method})."
+
+    @property
+    def method(self) -> str:
+        mean = "geometric mean over" if self.criterion.geometric else "mean over"
+        where = f"{mean} fresh prior draws" if self.criterion.uncertain.any() else "at the prior mean"
+        return f"{self.criterion.kind} criterion, {where}"
+
+    @property
+    def problems(self) -> list[str]:
+        """What breaks the study's rules, or would spoil estimation."""
+        criterion, problems = self.criterion, []
+        if self.study.experiment.rules.kind == "homogeneous" and self.unidentified:
+            problems.append(f"The design cannot tell apart {listed(self.unidentified)}. Add tasks or blocks.")
+        shortest = min(map(len, judged_parts(criterion, self.design)))
+        if criterion.kind == "pooled" and shortest < criterion.fewest_tasks:
+            problems.append(f"The pooled criterion needs at least {criterion.fewest_tasks} tasks.")
+        for kind, tasks in self.faults.items():
+            if tasks and not self._allowed.get(kind):
+                problems.append(f"Tasks that {FAULT_NAMES[kind]} ({len(tasks)}): {listed(tasks)}.")
+        return problems
+
+    @property
+    def notes(self) -> list[str]:
+        """What the scores assume."""
+        criterion, names = self.criterion, np.array(self.study.model.names)
+        taste = np.arange(len(names)) < len(self.study.model.terms)
+        remarks = {
+            "Held known, having neither an sd nor a doubt: {}.": names[criterion.estimable & ~criterion.free],
+            "Left out, since a design serves people whatever their covariates: {}.": names[
+                taste & ~criterion.estimable
+            ],
+            "Left out, since the measure never varies and so cannot be estimated: {}.": names[
+                ~taste & ~criterion.estimable
+            ],
+        }
+        others = [remark.format(listed(which)) for remark, which in remarks.items() if len(which)]
+        return self.study.assumptions + others
+
+    @cached_property
+    def balance(self) -> pd.DataFrame:
+        """How often each level is shown: in all, by alternative, and the fewest and most in one version."""
+        return diagnostics.balance(self.study.experiment, self._asked)
+
+    @cached_property
+    def overlap(self) -> pd.DataFrame:
+        """By attribute, the % of tasks that show it, that repeat a level, and that have one level only."""
+        return diagnostics.overlap(self.study.experiment, self._asked)
+
+    @cached_property
+    def correlation(self) -> pd.DataFrame:
+        """Between the coded columns, over the alternatives that the design varies."""
+        return diagnostics.correlation(self.study.model, self._asked)
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame:
+        """The expected share of each alternative, by version and task."""
+        return diagnostics.shares(self.criterion, self.design, self.seed)
+
+    @cached_property
+    def complexity(self) -> pd.DataFrame:
+        """The measures, not centred, by version and task."""
+        return diagnostics.complexity(self.study, self.design)
+
+    @property
+    def _allowed(self) -> dict[str, bool]:
+        rules = self.study.experiment.rules
+        return {"dominated_tasks": rules.allow_dominated, "duplicate_tasks": rules.allow_repeated}
+
+    @cached_property
+    def _asked(self) -> Tasks:
+        return without_holdouts(self.design)

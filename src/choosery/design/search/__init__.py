@@ -1,0 +1,1 @@
+"""Finding a design beforehand, by exchanging tasks."""

@@ -1,0 +1,205 @@
+"""Find a design."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.rules.admissible import TaskSpace
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.design.criterion import Criterion
+from choosery.design.holdouts import holdout_levels
+from choosery.design.search.baselines import neutral_criterion
+from choosery.design.search.blocks import balanced_positions, balanced_versions, level_features
+from choosery.design.search.exchanger import Exchanger, Given
+from choosery.design.search.session import Session, Stop
+from choosery.design.search.starts import Contest
+from choosery.design.shape import Shape
+from choosery.design.space import design_space
+from choosery.design.versions import without_holdouts
+from choosery.errors import InputError
+from choosery.io.tables.reading import Source
+from choosery.runtime.progress import progress
+from choosery.runtime.seeds import stream
+from choosery.runtime.threads import thread_pool
+
+MOST_EFFORT = 1000
+
+
+class SearchInterrupted(KeyboardInterrupt):
+    """Ctrl-C during `find_design`. ``design`` is the best one found so far."""
+
+    def __init__(self, design: pd.DataFrame) -> None:
+        super().__init__()
+        self.design = design
+
+
+def find_design(
+    study: Study,
+    *,
+    seed: int = 0,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    effort: float = 1.0,
+    extend: Source | None = None,
+) -> pd.DataFrame:
+    """The design table for a study: a row for each version, task and alternative.
+
+    ``effort`` multiplies the work done. ``time_limit`` is in seconds, and only cuts the search short.
+    ``extend`` is a design whose tasks are kept, while more are added up to the study's tasks and blocks.
+    A heterogeneous study gets ``blocks`` personal designs, and a sequential one its first stage.
+    """
+    found = Search(study, seed, threads, effort, extend).run(time_limit)
+    if found.stop.interrupted:
+        raise SearchInterrupted(found.table)
+    return found.table
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    study: Study
+    tasks: Tasks
+    seconds: float
+    """Of search, after the kernels were compiled or loaded."""
+    stop: Stop
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.study.experiment.table(self.tasks, ("version", "task"))
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    study: Study
+    seed: int = 0
+    threads: int | None = None
+    effort: float = 1.0
+    extend: Source | None = None
+    relaxed: Literal["balance", "dominance"] | None = None
+    """A rule to set aside, while the model and the prior stay as they are."""
+    vague: tuple[str, ...] = ()
+
+    def run(self, time_limit: float | None = None, begun: Callable[[Stop], None] = lambda _: None) -> Found:
+        """``begun`` is handed the means to stop the search, once there is a design to keep."""
+        if not 0 < self.effort <= MOST_EFFORT:
+            raise InputError(f"The effort is {self.effort:g}. Give a number above 0, up to {MOST_EFFORT}.")
+        if time_limit is not None and not time_limit > 0:
+            raise InputError(f"The time limit is {time_limit:g}. Give a number of seconds above 0.")
+        with thread_pool(self.threads) as run, progress("Finding a design", 1.0) as advance:
+            advance(0, "preparing; the first run compiles")
+            self._exchanger.warm_up()
+            began = time.monotonic()
+            session = Session(self.seed, self.effort, run, advance, Stop(began + (time_limit or math.inf)))
+            begun(session.stop)
+            tasks = self._tasks(session)
+            # The individual criterion may neglect a coefficient of little variance, but a fit needs all.
+            if (neglected := self._neglected(tasks)) and not session.stop():
+                tasks = replace(self, vague=neglected)._tasks(session)
+        return Found(self.study, tasks, time.monotonic() - began, session.stop)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape.of(self.study, self.extend)
+
+    @cached_property
+    def _space(self) -> TaskSpace:
+        space = design_space(self.study, np.vstack([self.shape.kept.values, self.shape.holdouts.values]))
+        return space if self.relaxed != "dominance" else space.allowing_dominance()
+
+    @property
+    def avoids_dominance(self) -> bool:
+        rules = self._space.rules
+        alike = (rules.kind[:, None] == rules.kind) & rules.must_trade
+        return bool(np.triu(alike, 1).any() and not np.isnan(rules.rank).all())
+
+    @cached_property
+    def _holdouts(self) -> np.ndarray:
+        space, shape = self._space, self.shape
+        kept = space.levels(shape.holdouts.values)
+        taken = space.keys(np.vstack([kept, space.levels(shape.kept.values)]))
+        wanted = max(0, self.study.experiment.rules.holdout_tasks - len(kept))
+        return np.vstack([kept, holdout_levels(self.study, space, self.seed, taken)[:wanted]])
+
+    @cached_property
+    def _taken(self) -> np.ndarray:
+        return self._space.keys(np.vstack([self._holdouts, self._space.levels(self.shape.kept.values)]))
+
+    @cached_property
+    def _exchanger(self) -> Exchanger:
+        shape, rules = self.shape, self.study.experiment.rules
+        criterion = replace(Criterion.of(self.study, shape.total), vague=self.vague)
+        if rules.algorithm == "orthogonal":
+            criterion = neutral_criterion(self.study)
+        judged = shape.length if criterion.by_version else shape.total
+        needed = (shape.length + len(shape.kept) if shape.personal else shape.total) + len(self._holdouts)
+        exchanger = Exchanger.of(criterion, self._space, judged, needed, stream(self.seed, "pool"))
+        return replace(exchanger, balanced=False) if self.relaxed == "balance" else exchanger
+
+    def _tasks(self, session: Session) -> Tasks:
+        way = self._each_version if self._exchanger.criterion.by_version else self._all_together
+        levels, version = way(session)
+        if self._exchanger.balanced and self.study.experiment.rules.algorithm != "random":
+            levels = balanced_positions(self._space, self._exchanger.groups, levels, session.stop.overdue)
+        return self._assembled(levels, version)
+
+    def _neglected(self, tasks: Tasks) -> tuple[str, ...]:
+        criterion, shape = self._exchanger.criterion, self.shape
+        if criterion.kind == "pooled" or shape.personal or shape.total < criterion.fewest_tasks:
+            return ()
+        return tuple(criterion.unidentified(without_holdouts(tasks)))
+
+    def _all_together(self, session: Session) -> tuple[np.ndarray, np.ndarray]:
+        """The new tasks' levels, and their versions."""
+        shape, space = self.shape, self._space
+        version = np.repeat(np.arange(shape.versions), shape.missing)
+        contest = Contest(self._exchanger, len(version), Given(shape.kept, self._taken), session)
+        contest.draft()
+        contest.improve()
+        everyone = np.vstack([space.levels(shape.kept.values), contest.levels])
+        features = level_features(space, self._exchanger.groups, everyone)
+        rng = stream(self.seed, "blocks")
+        return contest.levels, balanced_versions(
+            features, shape.kept_version, version, rng, session.stop.overdue
+        )
+
+    def _each_version(self, session: Session) -> tuple[np.ndarray, np.ndarray]:
+        """Every version gets a draft before any is improved, in case the search is stopped."""
+        shape, space, exchanger = self.shape, self._space, self._exchanger
+        found = [exchanger.pool[:0]] * shape.versions
+        keys = [space.keys(found[0])] * shape.versions
+        shown = exchanger.level_counts(space.levels(shape.kept.values))
+        for improving, v in product((False, True), range(shape.versions)):
+            if improving and session.stop():
+                break
+            shown -= exchanger.level_counts(found[v])
+            others = [] if shape.personal else keys[:v] + keys[v + 1 :]
+            kept = shape.kept.select(shape.kept_version == v)
+            given = Given(kept, np.concatenate([self._taken, *others]), exchanger.leaning(shown))
+            contest = Contest(exchanger, shape.missing[v], given, session, v, shape.versions)
+            drafted = contest.draft()
+            if improving:
+                contest.improve()
+            if drafted or not improving:
+                found[v], keys[v] = contest.levels, space.keys(contest.levels)
+            shown += exchanger.level_counts(found[v])
+        return np.vstack(found), np.repeat(np.arange(shape.versions), shape.missing)
+
+    def _assembled(self, levels: np.ndarray, version: np.ndarray) -> Tasks:
+        """Hold-outs as version 0, then each version: its kept tasks, and the new ones in random order."""
+        shape, space = self.shape, self._space
+        order = stream(self.seed, "order").permutation(len(levels))
+        new_holdouts = space.tasks(self._holdouts[len(shape.holdouts) :])
+        parts = [shape.holdouts, new_holdouts, shape.kept, space.tasks(levels[order])]
+        tasks = Tasks.joined([replace(part, context={}) for part in parts])
+        version = np.concatenate([np.full(len(self._holdouts), -1), shape.kept_version, version[order]]) + 1
+        order = np.argsort(version, kind="stable")
+        version = version[order]
+        task = np.arange(len(version)) - np.searchsorted(version, version) + 1
+        return tasks.select(order).with_context(version=version, task=task)

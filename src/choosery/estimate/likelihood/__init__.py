@@ -1,0 +1,1 @@
+"""Maximum likelihood: the pooled logit, the mixed logit and latent classes."""

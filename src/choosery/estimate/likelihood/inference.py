@@ -1,0 +1,177 @@
+"""From the top of a likelihood to a fit: standard errors, intervals, draws and the verdict."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from choosery.core.fit import INTERVAL, Fit, Individuals, PopulationDraws
+from choosery.core.population import square_root
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import InputError, listed
+from choosery.estimate.likelihood.optimiser import Summit
+from choosery.estimate.likelihood.options import Errors
+from choosery.estimate.scaling import Scaled
+from choosery.estimate.summaries import CORRELATIONS, STANDARD_ERRORS, Quantities, quantities
+from choosery.runtime.seeds import matched_normals, stream
+
+if TYPE_CHECKING:
+    from choosery.estimate.fitting import Method
+
+INDIVIDUAL_DRAWS = 100
+
+_DRAWS = 1000
+_DELTA_STEP = 1e-5
+# Internal units make 1 a large effect, so an error of this size means that anything goes.
+_LARGEST_ERROR = 25.0
+_LARGEST_RISE = 0.01
+_FEW_PEOPLE = 30
+_NORMAL_FREEDOM = 10**9
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A maximum, with all that is particular to its method."""
+
+    scaled: Scaled
+    summit: Summit
+    root: np.ndarray
+    """The root of the inverse of minus the Hessian."""
+    population: Callable[[np.ndarray], PopulationDraws]
+    """From parameters [draw, parameter] to populations in internal units."""
+    errors: Errors
+    more: Callable[[PopulationDraws], dict[str, Quantities]] = lambda draws: {}
+    """The method's own tables, from populations in the data's units."""
+    individuals: Individuals | None = None
+    statistics: dict[str, float] = field(default_factory=dict)
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def at(self, offsets: np.ndarray) -> PopulationDraws:
+        """Populations in the data's units, at these ``offsets`` [draw, parameter] from the maximum."""
+        return self.scaled.population(self.population(self.summit.parameters + offsets))
+
+    def sample(self, normals: np.ndarray, root: np.ndarray) -> PopulationDraws:
+        """Populations from the normal approximation. Flat directions are shortened, to keep them finite."""
+        excess = np.linalg.norm(root, axis=1, keepdims=True) / _LARGEST_ERROR
+        return self.at(normals @ (root / excess.clip(1.0)).T)
+
+
+def doubts(summit: Summit, root: np.ndarray, names: list[str], remedy: str) -> tuple[str, ...]:
+    """Why this is not a maximum to trust; empty if it is."""
+    loose = ~(np.linalg.norm(root, axis=1) < _LARGEST_ERROR)
+    if loose.any():
+        named = listed(dict.fromkeys(name for name, is_loose in zip(names, loose, strict=True) if is_loose))
+        return (f"The likelihood is flat, or has no peak, in {named}. {remedy}",)
+    rise = np.square(summit.scores.sum(axis=0) @ root).sum() / 2
+    return () if rise < _LARGEST_RISE else (f"The search stopped short of a maximum. {remedy}",)
+
+
+# Lognormal moments overflow along a flat direction, which the verdict names.
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
+def as_fit(
+    estimate: Estimate, method: "Method", study: Study, choices: Choices, used: np.ndarray, seed: int
+) -> Fit:
+    """The fit of a likelihood method. The caller of ``estimate`` fills in the seconds."""
+    roots = _error_roots(estimate)
+    answers = estimate.scaled.choices
+    if estimate.errors not in roots:
+        raise InputError(f"errors: {estimate.errors} errors need more than one person. Choose another kind.")
+    root = roots[estimate.errors]
+    sandwich_units = len(answers.people) if estimate.errors == "clustered" else len(estimate.summit.scores)
+    freedom = _NORMAL_FREEDOM if estimate.errors == "classical" else sandwich_units - 1
+    tables = _wald_tables(estimate, roots, float(stdtrit(freedom, (1 + INTERVAL) / 2)))
+    options: dict[str, Any] = asdict(method) | {"errors": estimate.errors}  # type: ignore[call-overload]
+    # Scaled so that the draws' sample covariance is exactly the estimator's.
+    normals = matched_normals(1, _DRAWS, len(root), stream(seed, "estimator"))[0] * np.sqrt(1 - 1 / _DRAWS)
+    return Fit(
+        study=study,
+        choices=choices,
+        used=used,
+        method=method.name,
+        options=options,
+        seed=seed,
+        seconds=0.0,
+        problems=estimate.problems,
+        point=estimate.at(np.zeros((1, len(root)))),
+        draws=estimate.sample(normals, root),
+        chains=1,
+        parameters=tables.pop("parameters"),
+        spread=tables.pop("spread"),
+        individuals=estimate.individuals,
+        statistics=_statistics(estimate) | estimate.statistics,
+        tables=tables,
+        notes=(*estimate.notes, *_notes(estimate, sandwich_units)),
+    )
+
+
+def information_criteria(log_likelihood: float, parameters: int, people: int) -> dict[str, float]:
+    """BIC counts people, the independent units, under every method."""
+    return {
+        "aic": 2 * parameters - 2 * log_likelihood,
+        "bic": float(np.log(people)) * parameters - 2 * log_likelihood,
+    }
+
+
+def _error_roots(estimate: Estimate) -> dict[str, np.ndarray]:
+    """A root of the covariance for each kind of error. The scores' units are tasks or people."""
+    scores, choices = estimate.summit.scores, estimate.scaled.choices
+    by_person = scores if len(scores) == len(choices.people) else np.add.reduceat(scores, choices.starts[:-1])
+    roots = {"classical": estimate.root}
+    for kind, units in ("robust", scores), ("clustered", by_person):
+        if len(units) > 1:
+            whitened = units @ estimate.root
+            middle = whitened.T @ whitened * len(units) / (len(units) - 1)
+            roots[kind] = estimate.root @ square_root(middle)
+    return roots
+
+
+def _wald_tables(
+    estimate: Estimate, roots: dict[str, np.ndarray], critical: float
+) -> dict[str, pd.DataFrame]:
+    """Every table of estimates, with errors by the delta method."""
+    size = len(estimate.root)
+    nearby = estimate.at(_DELTA_STEP * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)]))
+    found = quantities(estimate.scaled.model, estimate.scaled.choices, nearby) | estimate.more(nearby)
+    tables = {}
+    for title, (names, values) in found.items():
+        slopes = (values[1 : size + 1] - values[size + 1 :]).T / (2 * _DELTA_STEP)
+        errors = {kind: np.linalg.norm(slopes @ root, axis=1) for kind, root in roots.items()}
+        value, se = values[0], errors[estimate.errors]
+        floor, ceiling = {"spread": (0, np.inf), CORRELATIONS: (-1, 1)}.get(title, (-np.inf, np.inf))
+        low, high = np.clip([value - critical * se, value + critical * se], floor, ceiling)
+        index = pd.Index(names, name="coefficient")
+        tables[title] = pd.DataFrame({"estimate": value, "se": se, "low": low, "high": high}, index)
+        if title == "parameters":
+            kinds = pd.DataFrame(errors, index)
+    by_person = len(estimate.summit.scores) == len(estimate.scaled.choices.people)
+    return tables | {
+        STANDARD_ERRORS: kinds.drop(columns="clustered", errors="ignore") if by_person else kinds
+    }
+
+
+def _statistics(estimate: Estimate) -> dict[str, float]:
+    choices, value, size = estimate.scaled.choices, estimate.summit.value, len(estimate.root)
+    by_person = len(estimate.summit.scores) == len(choices.people)
+    weights = choices.person_weights[choices.person] if by_person else choices.weight / choices.weight.mean()
+    null = -float(weights @ np.log(choices.tasks.available.sum(axis=1)))
+    return {
+        "log_likelihood": value,
+        "null_log_likelihood": null,
+        "rho_squared": 1 - value / null,
+        "free_parameters": size,
+        **information_criteria(value, size, len(choices.people)),
+    }
+
+
+def _notes(estimate: Estimate, sandwich_units: int) -> list[str]:
+    notes = []
+    if np.ptp(estimate.scaled.choices.weight) > 0:
+        notes.append("Weights are used as sampling weights, scaled to a mean of 1.")
+    if estimate.errors != "classical" and sandwich_units < _FEW_PEOPLE:
+        notes.append(f"The {estimate.errors} errors rest on only {sandwich_units} units, so they are rough.")
+    return notes

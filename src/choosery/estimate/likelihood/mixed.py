@@ -1,0 +1,203 @@
+"""The panel mixed logit, by maximum simulated likelihood."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from choosery.core.fit import Fit
+from choosery.core.model import Model
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import InputError, check_count, listed
+from choosery.estimate.likelihood.inference import Estimate, as_fit, doubts
+from choosery.estimate.likelihood.logit import pooled_start
+from choosery.estimate.likelihood.mixed_likelihood import Points, SimulatedLikelihood
+from choosery.estimate.likelihood.optimiser import Summit, covariance_root, maximise
+from choosery.estimate.likelihood.options import MOST_STARTS, Errors, check_errors, check_size, default_errors
+from choosery.estimate.scaling import Scaled
+from choosery.runtime.progress import progress
+from choosery.runtime.seeds import stream
+from choosery.runtime.threads import thread_pool
+
+MOST_DRAWS = 2**15
+
+_DRAWS = (1024, 4096)
+_SEARCH_DRAWS = 128
+_MOST_ROUNDS = 20
+_STEPS_IN_ROUND = 12
+_LAST_STEPS = 150
+_ROUND_TOLERANCE = 0.05
+_TOLERANCE = 1e-4
+# Single precision needs a longer step than the closed forms do.
+_HESSIAN_STEP = 0.02
+_LARGEST_SHIFT = 0.5
+_REMEDY = "List some coefficients under [model] common, set correlated = false, or use the method hb."
+_HELD_COMMON = "Held common to all people, as a spread of its own cannot be told from the main effect's: {}."
+
+
+@dataclass(frozen=True)
+class MixedLogit:
+    """Normal or lognormal coefficients that differ between people, as the study's ``[model]`` says."""
+
+    name: ClassVar[str] = "mixed"
+    draws: int | None = None
+    """Sobol draws for each person. Default: 1,024, then 4,096 if fresh draws move the estimates."""
+    starts: int = 4
+    """Starting points, each followed on fewer draws. The best is finished."""
+    errors: Errors | None = None
+    """Default: robust with weights, else classical. The unit is the person either way."""
+
+    def __post_init__(self) -> None:
+        check_errors(self.errors)
+        check_count("starts", self.starts, 1, MOST_STARTS)
+        if self.draws is not None:
+            check_count("draws", self.draws, 16, MOST_DRAWS)
+
+    def estimate(
+        self, study: Study, choices: Choices, used: np.ndarray, *, seed: int = 0, threads: int | None = None
+    ) -> Fit:
+        answers = choices.select(used)
+        hidden = _hidden_spreads(study.model, answers)
+        study = study.with_common(hidden) if hidden else study
+        _check_size(study)
+        scaled = Scaled.of(study.model, answers)
+        schedule = (self.draws,) if self.draws else _DRAWS
+
+        def points(draws: int, purpose: str) -> Points:
+            return Points(draws, study.model.random.sum(), stream(seed, purpose, draws))
+
+        with thread_pool(threads) as run, progress("Mixed logit", self.starts + 2) as advance:
+            likelihood = SimulatedLikelihood(
+                scaled, points(min(_SEARCH_DRAWS, schedule[0]), "search"), seed, run
+            )
+            summit = _best_start(likelihood, points(schedule[0], "aim"), self.starts, seed, advance)
+            for draws in schedule:
+                summit = _finish(likelihood, summit, points(draws, "estimate"))
+                advance(note="standard errors")
+                root = covariance_root(likelihood, summit, _HESSIAN_STEP)
+                likelihood.points = points(draws, "recheck")
+                fresh_value, shift = _recheck(likelihood, summit, root)
+                if shift < _LARGEST_SHIFT:
+                    break
+            individuals = likelihood.individuals(summit.parameters, seed)
+
+        unsteady = (
+            f"Fresh draws move an estimate by {shift:.1f} standard errors. "
+            f"Ask for more than {draws} draws. Or list some coefficients under [model] common, complexity "
+            "first, or use the method hb."
+        )
+        problems = doubts(summit, root, likelihood.names, _REMEDY)
+        estimate = Estimate(
+            scaled,
+            summit,
+            root,
+            likelihood.population,
+            self.errors or default_errors(scaled.choices, joint=True),
+            individuals=individuals,
+            statistics={
+                "draws": likelihood.points.count,
+                "fresh_log_likelihood": fresh_value,
+                "fresh_shift": shift,
+            },
+            problems=problems or (() if shift < _LARGEST_SHIFT else (unsteady,)),
+            notes=(_HELD_COMMON.format(listed(hidden)),) if hidden else (),
+        )
+        return as_fit(estimate, self, study, choices, used, seed)
+
+
+def _hidden_spreads(model: Model, answers: Choices) -> list[str]:
+    """Interactions with a covariate of two values. Each group shows one variance, and correlated
+    coefficients would have three parameters for the two.
+    """
+    if not model.settings.correlated:
+        return []
+    return [
+        term.name
+        for term, random in zip(model.terms, model.random, strict=False)
+        for factor in term.factors
+        if random and factor.variable in model.covariates
+        if len(np.unique(model.code_covariate(factor.variable, answers.first_tasks)[:, factor.column])) < 3
+    ]
+
+
+def _check_size(study: Study) -> None:
+    model = study.model
+    varying = int(model.random.sum())
+    if not varying:
+        raise InputError(
+            f"{study.source}, model.common: every coefficient is common, so nothing is mixed. "
+            "Remove one from the list, or use the method logit."
+        )
+    spread = varying * (varying + 1) // 2 if model.settings.correlated else varying
+    check_size(study, len(model.names) + varying * len(model.explanatory_names) + spread, _REMEDY)
+
+
+def _best_start(
+    likelihood: SimulatedLikelihood, judge: Points, starts: int, seed: int, advance: Callable[..., None]
+) -> Summit:
+    """Climb from each start, and leave the draws aimed for the one that does best on the ``judge`` points."""
+    pooled, search = pooled_start(likelihood.scaled), likelihood.points
+    best = None
+    for start in range(starts):
+        likelihood.points = search
+        likelihood.forget()
+        summit = _climb(
+            likelihood, _start(likelihood, pooled, stream(seed, "start", start) if start else None)
+        )
+        likelihood.points = judge
+        value = np.nan_to_num(likelihood(summit.parameters)[0], nan=-np.inf)
+        if best is None or value > best[0]:
+            best = value, summit, likelihood.aimed
+        advance(note=f"best log-likelihood {best[0]:.1f}")
+    assert best is not None
+    likelihood.aim(*best[2])
+    return best[1]
+
+
+def _start(
+    likelihood: SimulatedLikelihood, pooled: np.ndarray, rng: np.random.Generator | None
+) -> np.ndarray:
+    """Independent coefficients, larger than the pooled logit's shrunken ones; jittered by ``rng``."""
+    model = likelihood.scaled.model
+    plain = np.pad(model.signs == 0, (0, len(model.measures)))
+    sd = np.where(plain, 0.3 + abs(pooled) / 2, 0.5)
+    sd[len(model.terms) :] = 0.2
+    mean = pooled * np.where(plain & (model.numeraire < 0), 1.5, 1.0)
+    if rng:
+        mean, sd = mean + sd * rng.normal(0, 0.5, len(sd)), sd * rng.lognormal(0, 0.5, len(sd))
+    shifts = np.zeros(len(likelihood.layout.names) - len(mean))
+    return np.concatenate([mean, shifts, np.diag(sd[likelihood.random])[likelihood.free]])
+
+
+def _climb(likelihood: SimulatedLikelihood, start: np.ndarray, inverse: np.ndarray | None = None) -> Summit:
+    """Aim the draws and maximise by turns, until the estimates stay where the draws were aimed."""
+    likelihood.adapt(start)
+    enough, aimed_value = 1 + len(start) / 20, -np.inf
+    for _ in range(_MOST_ROUNDS):
+        likelihood.adapt(start)
+        summit = maximise(likelihood, start, _ROUND_TOLERANCE, inverse, _STEPS_IN_ROUND)
+        start, inverse = summit.parameters, summit.inverse
+        # A rise that is gone once the draws are aimed anew was only noise.
+        if summit.rise < enough or summit.value - summit.rise < aimed_value + enough:
+            break
+        aimed_value = summit.value - summit.rise
+    return summit
+
+
+def _finish(likelihood: SimulatedLikelihood, summit: Summit, points: Points) -> Summit:
+    """Aim with the present points, then maximise on other ``points``: the same ones would add bias."""
+    summit = _climb(likelihood, summit.parameters, summit.inverse)
+    if likelihood.free.sum() > len(likelihood.random):
+        summit = maximise(likelihood, likelihood.pivot(summit.parameters), _ROUND_TOLERANCE)
+    likelihood.adapt(summit.parameters)
+    likelihood.points = points
+    return maximise(likelihood, summit.parameters, _TOLERANCE, summit.inverse, _LAST_STEPS)
+
+
+def _recheck(likelihood: SimulatedLikelihood, summit: Summit, root: np.ndarray) -> tuple[float, float]:
+    """The log-likelihood on the present draws, and the most that they would move a parameter, in errors."""
+    value, scores = likelihood(summit.parameters)
+    move = root @ (scores.sum(axis=0) @ root)
+    return value, float(abs(move / np.linalg.norm(root, axis=1)).max())

@@ -1,0 +1,1 @@
+"""Tables of answers, in whatever layout people keep them."""

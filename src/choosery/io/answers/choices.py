@@ -1,0 +1,143 @@
+"""Tables of answers."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.attribute import Attribute
+from choosery.core.dual_response import DECLINED, expand_dual_response
+from choosery.core.experiment import Experiment
+from choosery.core.settings.attributes import AttributeSettings
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import InputError
+from choosery.io.answers.layouts import READ_WITH, long_answers
+from choosery.io.tables.cells import folded
+from choosery.io.tables.reading import Source, Table
+from choosery.io.tasks.grouping import Grouping
+from choosery.io.tasks.levels import discover_levels
+from choosery.io.tasks.shown import (
+    named_alternatives,
+    read_availability,
+    read_labels,
+    read_tasks,
+    read_weights,
+    rows_with,
+    with_fixed,
+)
+
+
+def read_choices(study: Study, source: Source, design: Source | None = None) -> pd.DataFrame:
+    """Read and check answers, in any layout that the study's ``[data]`` describes, as a long table.
+
+    It has a row for each person, task and alternative, in that order, and keeps the file's other columns.
+    Answers that lack the attributes are joined to ``design``, which is by default the one in ``[data]``.
+    """
+    study, rows, choices = _checked(study, long_answers(study, source, design))
+    frame = choices_table(study.experiment, choices)
+    at = rows.by_slot(np.arange(len(rows.table)), -1)[choices.tasks.label >= 0]
+    written = set(map(folded, frame.columns)) | set(map(folded, rows.table.repeated))
+    others = [name for name in rows.table.columns if folded(name) not in written]
+    kept = pd.DataFrame({name: rows.table.values(name) for name in others}, np.arange(len(rows.table)))
+    frame = frame.join(kept.reindex(at).reset_index(drop=True))
+    frame.attrs[READ_WITH] = study.settings.data.model_dump()
+    return frame
+
+
+def parse_choices(study: Study, source: Source, design: Source | None = None) -> tuple[Study, Choices]:
+    """The answers as arrays, and the study with all that it left to the data written out."""
+    study, _, choices = _checked(study, long_answers(study, source, design))
+    if study.experiment.rules.dual_response:
+        context = dict(choices.tasks.context)
+        declined = context.pop(DECLINED) == 1
+        choices = replace(choices, tasks=replace(choices.tasks, context=context))
+        choices = expand_dual_response(study.experiment, choices, declined)
+    study = study.frozen_on(choices)
+    if study.experiment.rules.alternatives is None and named_alternatives(study):
+        # From now on a misspelt alternative is an error, not one without its constant.
+        study = study.changed(design={"alternatives": choices.tasks.labels})
+    return study, choices
+
+
+def choices_table(experiment: Experiment, choices: Choices) -> pd.DataFrame:
+    """The long table that reads back as these choices."""
+    tasks = choices.tasks.with_context(person=choices.ids)
+    if (choices.weight != 1).any():
+        tasks = tasks.with_context(weight=choices.weight)
+    chosen = np.arange(tasks.label.shape[1]) == choices.chosen[:, None]
+    return experiment.table(tasks, ("person", "task"), chosen=chosen.astype(int))
+
+
+def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
+    """The choices as answered, before dual responses are expanded."""
+    dual = study.experiment.rules.dual_response
+    for name in (
+        "person",
+        "task",
+        "alternative",
+        "chosen",
+        *study.experiment.names,
+        *study.settings.covariates,
+    ):
+        table.find(name)
+    rows = Grouping.of(table, *read_labels(table, study), aligned=dual)
+    available = read_availability(rows)
+    chosen = _chosen_rows(rows, available)
+    study = _with_found_levels(study, rows, available)
+    tasks = read_tasks(study, rows, available)
+    if dual:
+        opt_out = np.isin(rows.labels, study.experiment.opt_outs)[rows.label]
+        remedy = f'Under dual response, mark the forced choice, and put 1 in the column "{DECLINED}".'
+        table.refuse(chosen & opt_out, "alternative", remedy)
+        context = {name: column for name, column in tasks.context.items() if folded(name) != DECLINED}
+        context[DECLINED] = rows.by_task(DECLINED, table.flags(DECLINED)).astype(int)
+        tasks = with_fixed(study.experiment, replace(tasks, context=context), study.experiment.opt_outs)
+    person, people = table.codes("person")
+    choices = Choices(
+        tasks, rows.by_slot(chosen, False).argmax(axis=1), person[rows.first], people, read_weights(rows)
+    )
+    for name in study.settings.covariates:
+        own = tasks.context[name]
+        rows.refuse(
+            own != own[choices.starts[choices.person]],
+            f"{name} differs from this person's first task. A covariate has one value for each person.",
+        )
+    return study, rows, choices
+
+
+def _chosen_rows(rows: Grouping, available: np.ndarray) -> np.ndarray:
+    chosen = rows.table.flags("chosen")
+    count = rows.count(chosen)
+    if rows.count(available).max() < 2:
+        raise InputError(
+            f"{rows.table.source}: no task offers two alternatives. Give its rows one person and task."
+        )
+    rows.refuse(count == 0, "no alternative is chosen. Mark one, or remove the task.")
+    rows.refuse(count > 1, "more than one alternative is chosen. Mark only one.")
+    rows.table.refuse(
+        chosen & ~available, "alternative", "It is chosen but not available. Correct one of these."
+    )
+    return chosen
+
+
+def _with_found_levels(study: Study, rows: Grouping, available: np.ndarray) -> Study:
+    experiment = study.experiment
+    columns = [
+        ("attributes", attribute, rows.table.only(attribute.name).select(counts))
+        for attribute, counts in zip(
+            experiment.attributes, rows_with(experiment, rows, available), strict=True
+        )
+        if not attribute.levels
+    ]
+    columns += [
+        ("covariates", Attribute(name, (), AttributeSettings()), rows.table)
+        for name, given in study.settings.covariates.items()
+        if not given.levels and given.centre is None
+    ]
+    found: dict[str, Any] = {}
+    for section, variable, table in columns:
+        if levels := discover_levels(table, variable, f"{study.source}, {section}.{variable.name}"):
+            found.setdefault(section, {})[variable.name] = {"levels": levels}
+    return study.changed(**found) if found else study

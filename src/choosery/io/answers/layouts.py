@@ -1,0 +1,108 @@
+"""Any layout of answers, made into a long table with our names and values."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from choosery.core.study import Study
+from choosery.errors import InputError, unknown_name
+from choosery.io.answers.joining import join_people, join_tasks, naming_of
+from choosery.io.answers.mapping import decoded, filtered_and_derived, is_per_alternative, row_rules, sources
+from choosery.io.answers.wide import alternative_codes, long_from_wide
+from choosery.io.tables.cells import folded
+from choosery.io.tables.reading import Source, Table, read_table
+from choosery.io.tasks.designs import parse_design
+from choosery.io.tasks.shown import read_labels
+from choosery.io.tools.survey_exports import tidied_export, without_identifying
+
+log = logging.getLogger(__name__)
+
+READ_WITH = "choosery.data"
+"""The key in a pandas table's ``attrs`` for the ``[data]`` that has been applied to it already."""
+_OURS = ("person", "task", "alternative", "chosen")
+
+
+def long_answers(study: Study, source: Source, design: Source | None = None) -> Table:
+    data = study.settings.data
+    table = replace(read_table(source, decimal=data.decimal, sheet=data.sheet), keys=_OURS[:3])
+    if table.attrs.get(READ_WITH) == data.model_dump():
+        return table
+    if all(name in table for name in _OURS):
+        if _describes_another_table(study, table):
+            log.info("%s: is in choosery's own layout already, so [data] is not applied.", table.source)
+            return table
+        _refuse_rewriting(study, table)
+    table, exported = tidied_export(study, table)
+    table = without_identifying(filtered_and_derived(study, table))
+    if "version" not in table and "block" in table and (design is not None or data.design):
+        table = table.with_columns({"version": table.cells[table.find("block")]})
+    table = decoded(table, "version", data.codes.get("version", {}))
+    naming = None if "alternative" in table or "choice" in table else naming_of(study, table, exported)
+    if design is None and data.design:
+        design = study.folder / data.design
+    if design is not None and "alternative" not in table:
+        tasks = parse_design(study, design)
+        long = join_people(study, table, tasks, naming) if naming else join_tasks(study, table, tasks)
+        return _decoded(study, long, skipped=(*study.experiment.names, "chosen", "available", "declined"))
+    if naming:
+        raise InputError(
+            f"{table.source}: holds answers without what was shown. Name the design in the study, "
+            'as design = "design.csv" under [data], or join the two with choosery convert --design.'
+        )
+    return _decoded(study, long_from_wide(study, table) if _is_wide(study, table) else _long(study, table))
+
+
+def _describes_another_table(study: Study, table: Table) -> bool:
+    """Whether ``[data]`` describes a raw file, while choosery wrote this one."""
+    data, rules = study.settings.data, row_rules(study)
+    if data.design or data.answers or "choice" in rules or len(rules) < len(data.columns):
+        return True
+    renamed = [sources(table, rules[name], study.source) for name in _OURS if name in rules]
+    return any(name not in table and name != "row" for names in renamed for name in names)
+
+
+def _refuse_rewriting(study: Study, table: Table) -> None:
+    """A rule that feeds on itself would change a converted or simulated table a second time."""
+    for name, rule in row_rules(study).items():
+        place = f"{study.source}, data.columns.{name}"
+        if folded(rule) != folded(name) and folded(name) in map(folded, sources(table, rule, place)):
+            raise InputError(
+                f"{place}: {name} is made from itself, so tables that choosery wrote would be changed twice. "
+                f"Give the new column, and its attribute, another name, such as {name}_scaled."
+            )
+
+
+def _is_wide(study: Study, table: Table) -> bool:
+    if any(map(is_per_alternative, study.settings.data.columns.values())):
+        return True
+    attributes = all(name in table for name in study.experiment.names)
+    return "choice" in table and "alternative" not in table and not attributes
+
+
+def _long(study: Study, table: Table) -> Table:
+    """A ``choice`` column may stand in for ``chosen``: as a flag, or naming the chosen alternative."""
+    table = decoded(table, "alternative", alternative_codes(study))
+    if "chosen" in table or "choice" not in table:
+        return table
+    alternative, names = table.codes("alternative")
+    choice = decoded(table, "choice", alternative_codes(study), False).matches("choice", names)
+    chosen = choice == alternative if (choice >= 0).all() else table.flags("choice")
+    return table.with_columns({"chosen": chosen.astype(int)}).without("choice")
+
+
+def _decoded(study: Study, table: Table, skipped: tuple[str, ...] = ()) -> Table:
+    """Cells of attributes that an alternative lacks, or that are unavailable, need no code."""
+    done = ("alternative", "choice", "version", *skipped)
+    codes = {name: each for name, each in study.settings.data.codes.items() if name not in done}
+    attributes = {attribute.name: attribute for attribute in study.experiment.attributes}
+    for name in sorted(codes, key=lambda name: name in attributes):
+        if name not in table:
+            raise unknown_name(f"{study.source}, data.codes", "column", name, table.columns)
+        needed = np.ones(len(table), bool)
+        if name in attributes:
+            label, labels = read_labels(table, study)
+            needed = np.array([study.experiment.has(each, attributes[name]) for each in labels])[label]
+            needed &= table.flags("available") if "available" in table else True
+        table = decoded(table, name, codes[name], needed)
+    return table

@@ -1,0 +1,129 @@
+"""The filter, columns and codes of ``[data]``, applied to a user's table."""
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from choosery.core.expressions import Expression, Named, Value
+from choosery.core.study import Study
+from choosery.errors import InputError, listed
+from choosery.io.tables.cells import FLAGS, folded
+from choosery.io.tables.reading import Needed, Table
+
+log = logging.getLogger(__name__)
+
+
+def is_per_alternative(rule: str | Mapping[str, str]) -> bool:
+    return not isinstance(rule, str) or "{}" in rule
+
+
+def row_rules(study: Study) -> dict[str, str]:
+    """The columns that have one rule for the whole row."""
+    return {
+        name: str(rule) for name, rule in study.settings.data.columns.items() if not is_per_alternative(rule)
+    }
+
+
+def filtered_and_derived(study: Study, table: Table) -> Table:
+    rules, keep = row_rules(study), study.settings.data.keep
+    if keep:
+        expression = Expression.parse(keep, f"{study.source}, data.keep")
+        # Only the columns that the filter needs: rows that it drops may hold anything in the others.
+        wanted, needed = set(map(folded, expression.names)), {}
+        for name, rule in reversed(rules.items()):
+            if folded(name) in wanted:
+                needed[name] = rule
+                wanted |= set(map(folded, sources(table, rule, _place(study, name))))
+        judged = _with_rules(study, table, dict(reversed(needed.items())))
+        kept = expression.holds(lambda name: _variable(judged, expression, name), if_missing=False)
+        table = leave_out(
+            table, ~np.broadcast_to(kept, len(table)), "data.keep does not hold for them", "Loosen it."
+        )
+    return _with_rules(study, table, rules)
+
+
+def leave_out(table: Table, unwanted: np.ndarray, reason: str, remedy: str) -> Table:
+    """The table without these rows, which are counted for the user."""
+    if unwanted.all():
+        raise InputError(f"{table.source}: no row is left, as {reason}. {remedy}")
+    if count := int(unwanted.sum()):
+        log.info("%s: left out %s of %s rows: %s.", table.source, f"{count:,}", f"{len(table):,}", reason)
+    return table.select(~unwanted)
+
+
+def sources(table: Table, rule: str, place: str) -> tuple[str, ...]:
+    """The columns that a rule reads."""
+    return (rule,) if _is_name(table, rule) else Expression.parse(rule, place).names
+
+
+def with_rule(table: Table, name: str, rule: str, place: str) -> Table:
+    """With the column ``name`` made from another column or an expression."""
+    if _is_name(table, rule):
+        found = table.find(rule)
+        mapped = table.with_columns({name: table.cells[found]})
+        return (
+            replace(mapped, labels={**mapped.labels, name: table.labels[found]})
+            if found in table.labels
+            else mapped
+        )
+    expression = Expression.parse(rule, place)
+    value = expression.evaluate(lambda variable: _variable(table, expression, variable))
+    if isinstance(value, Named):
+        positions = np.nan_to_num(np.broadcast_to(value.positions, len(table)), nan=-1).astype(int)
+        return table.with_columns({name: np.array([*value.levels, None], object)[positions]})
+    return table.with_columns({name: np.broadcast_to(value, len(table)).astype(float)})
+
+
+def decoded(table: Table, name: str, codes: Mapping[str, tuple[str, ...]], needed: Needed = True) -> Table:
+    """With the user's codes in a column replaced by our values. A column of our values stays as it is."""
+    if not codes or name not in table:
+        return table
+    ours = {code: value for value, listed_codes in codes.items() for code in listed_codes}
+    if len(ours) < sum(map(len, codes.values())):
+        raise InputError(f"{table.source}: data.codes gives {name} the same code twice. Remove one.")
+    unlabelled = replace(table, labels={})
+    positions = unlabelled.matches(name, list(ours))
+    positions = np.where(positions == -2, table.matches(name, list(ours)), positions)
+    if (unknown := (positions == -2) & needed).any():
+        if not ((table.matches(name, list(codes)) == -2) & needed).any():
+            return table
+        table.refuse(
+            unknown, name, f"Its codes are {listed(ours)}. Add this one to data.codes, or use data.keep."
+        )
+    return table.with_columns(
+        {name: pa.array([*ours.values(), None, None], pa.string()).take(positions % (len(ours) + 2))}
+    )
+
+
+def _with_rules(study: Study, table: Table, rules: Mapping[str, str]) -> Table:
+    for name, rule in rules.items():
+        table = with_rule(table, name, rule, _place(study, name))
+    return table
+
+
+def _is_name(table: Table, rule: str) -> bool:
+    """Whether a rule just names a column, which may have any spaces and signs in it."""
+    return rule in table or (
+        rule != "row" and bool(re.fullmatch(r"(?!.*\b(if|and|or|not)\b)[^\W\d][\w. ]*", rule))
+    )
+
+
+def _variable(table: Table, expression: Expression, name: str) -> Value:
+    if name == "row" and name not in table:
+        return table.rows.astype(float)
+    if name not in expression.textual:
+        numbers, wordy = table.numbers_and_words(name)
+        if not (wordy.any() and np.isnan(numbers).all()):
+            return table.numbers(name, False)
+        if all(folded(text) in FLAGS for text in table.codes(name, False)[1]):
+            return np.where(wordy, table.flags(name, False), np.nan)
+    codes, levels = table.codes(name, False)
+    return Named(np.where(codes < 0, np.nan, codes), levels, complete=False)
+
+
+def _place(study: Study, name: str) -> str:
+    return f"{study.source}, data.columns.{name}"

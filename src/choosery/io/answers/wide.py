@@ -1,0 +1,165 @@
+"""Tables with one row per task, made long."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from choosery.core.study import Study
+from choosery.core.wording import headings, letter
+from choosery.errors import InputError, listed, unknown_name
+from choosery.io.answers.mapping import decoded, is_per_alternative, with_rule
+from choosery.io.tables.cells import folded, natural_order
+from choosery.io.tables.reading import Table
+
+log = logging.getLogger(__name__)
+
+
+def long_from_wide(study: Study, table: Table) -> Table:
+    """From a ``choice`` column, and a column for each alternative's each attribute."""
+    table = decoded(table, "choice", alternative_codes(study))
+    if "task" not in table:
+        person = pd.Series(table.codes("person")[0])
+        table = table.with_columns({"task": person.groupby(person).cumcount() + 1})
+    labels = _labels(study, table)
+    choice = picked(study, table, "choice", labels)
+    given = {name: rule for name, rule in study.settings.data.columns.items() if is_per_alternative(rule)}
+    names = dict.fromkeys([*given, *study.experiment.names, "available"])
+    rules = {name: _rules(study, table, name, given.get(name), labels) for name in names}
+    long = stacked(table, labels, rules, f"{study.source}, data.columns")
+    return long.with_columns({"chosen": (np.arange(len(labels))[:, None] == choice).ravel().astype(int)})
+
+
+def alternative_codes(study: Study) -> Mapping[str, tuple[str, ...]]:
+    codes = study.settings.data.codes
+    return codes.get("alternative") or codes.get("choice") or {}
+
+
+def numbered(study: Study, labels: Sequence[str]) -> list[str]:
+    """Alternatives in the order in which questionnaires number them: opt-outs come last."""
+    return sorted(labels, key=lambda label: label in study.experiment.opt_outs)
+
+
+def picked(study: Study, table: Table, name: str, labels: Sequence[str]) -> np.ndarray:
+    """[row]: the position of the alternative that the cell gives by name, heading, number or letter."""
+    spellings = dict(zip(labels, labels, strict=True))
+    order = numbered(study, labels)
+    others = [headings(study, order)]
+    # Only where the study fixes the order, and names that are numbers or letters cannot be mistaken for it.
+    if study.experiment.rules.alternatives is not None:
+        places = [str(n + 1) for n in range(len(order))], [letter(n) for n in range(len(order))]
+        others += [
+            each for each in places if all(spellings.get(a, b) == b for a, b in zip(each, order, strict=True))
+        ]
+    for each in others:
+        spellings = dict(zip(each, order, strict=True)) | spellings
+    found = table.matches(name, list(spellings))
+    table.refuse(
+        found < 0, name, f"Give the chosen alternative: {listed(order)}. Other codes go in data.codes."
+    )
+    return np.array([labels.index(label) for label in spellings.values()])[found]
+
+
+def stacked(table: Table, labels: Sequence[str], rules: Mapping[str, Mapping[str, str]], place: str) -> Table:
+    """The rows once for each alternative, with each column of ``rules`` made by that alternative's rule."""
+    columns, value_labels = {}, {}
+    for name, by_label in rules.items():
+        if not by_label:
+            continue
+        made = {label: with_rule(table, name, rule, f"{place}.{name}") for label, rule in by_label.items()}
+        cells = _one_type(made, name)
+        absent = pa.nulls(len(table), next(iter(cells.values())).type)
+        columns[name] = pa.concat_arrays([cells.get(label, absent) for label in labels])
+        value_labels[name] = {
+            k: text for each in made.values() for k, text in each.labels.get(name, {}).items()
+        }
+    rest = table.without("choice", *(rule for by_label in rules.values() for rule in by_label.values()))
+    alternative = pa.array(labels).take(np.repeat(np.arange(len(labels)), len(table)))
+    long = rest.select(np.tile(np.arange(len(table)), len(labels)))
+    long = long.with_columns(columns | {"alternative": alternative})
+    return replace(long, labels={**long.labels, **value_labels})
+
+
+def _one_type(made: Mapping[str, Table], name: str) -> dict[str, pa.Array]:
+    cells = {label: table.cells[name] for label, table in made.items()}
+    if len({column.type for column in cells.values()}) == 1:
+        return cells
+    if any(table.numbers_and_words(name)[1].any() for table in made.values()):
+        return {label: column.cast(pa.string()) for label, column in cells.items()}
+    return {label: pa.array(table.numbers(name, False), from_pandas=True) for label, table in made.items()}
+
+
+def _rules(
+    study: Study, table: Table, name: str, given: str | Mapping[str, str] | None, labels: Sequence[str]
+) -> dict[str, str]:
+    """Each alternative's rule for one column; none for an alternative that lacks it."""
+    experiment, place = study.experiment, f"{study.source}, data.columns.{name}"
+    attribute = next((a for a in experiment.attributes if a.name == name), None)
+    owners = [label for label in labels if attribute is None or experiment.has(label, attribute)]
+    if isinstance(given, str):
+        owners = [label for label in owners if name != "available" or label not in experiment.fixed]
+        rules = {label: given.replace("{}", label) for label in owners}
+    elif given is not None:
+        if unknown := [label for label in given if label not in labels]:
+            raise unknown_name(place, "alternative", unknown[0], labels)
+        rules = dict(given)
+    else:
+        rules = {label: column for label in owners if (column := _usual_column(study, table, name, label))}
+    if name == "available":
+        return dict.fromkeys(labels, "1") | rules if rules else {}
+    if attribute and (lacking := [label for label in owners if label not in rules]):
+        raise InputError(
+            f"{table.source}: there is no column for the {name} of alternative {lacking[0]}, such as "
+            f'"{name}_{lacking[0]}". Name it in data.columns.{name}, or list the alternatives that have it.'
+        )
+    return rules
+
+
+def _usual_column(study: Study, table: Table, name: str, label: str) -> str | None:
+    """A column called price_car, price.1, price1, car_price or alt1.price."""
+    names = ("available", "avail", "av") if name == "available" else (name,)
+    tags = (label, *alternative_codes(study).get(label, ()), f"alt{label}")
+    pairs = [pair for each in names for tag in tags for pair in ((each, tag), (tag, each))]
+    return next(
+        (column for pair in pairs for mark in ("_", ".", "") if (column := mark.join(pair)) in table), None
+    )
+
+
+def _labels(study: Study, table: Table) -> list[str]:
+    experiment = study.experiment
+    if experiment.rules.alternatives is not None:
+        return list(experiment.labels)
+    tables = (rule for rule in study.settings.data.columns.values() if not isinstance(rule, str))
+    stated = [*alternative_codes(study), *(label for rule in tables for label in rule)]
+    if not stated:
+        stated = _labels_in_header(study, table)
+        log.info("%s: found the alternatives %s.", table.source, listed(stated))
+    return list(dict.fromkeys([*stated, *experiment.labels]))
+
+
+def _labels_in_header(study: Study, table: Table) -> list[str]:
+    """The tags of the first attributes' columns. One that was never chosen needs every attribute."""
+    chosen = {folded(text): text for text in table.codes("choice")[1]}
+    tags: dict[str, str] = {}
+    for name in map(re.escape, study.experiment.names):
+        for column in table.columns:
+            if found := re.fullmatch(
+                rf"{name}(?:[_. ](.+)|(\d+))|(?:alt(\d+)|(.+))[_. ]{name}", column, re.I
+            ):
+                tag = found[found.lastindex or 0]
+                tags[folded(tag)] = chosen.get(folded(tag), tag)
+    labels = [
+        tag
+        for key, tag in tags.items()
+        if key in chosen or all(_usual_column(study, table, name, tag) for name in study.experiment.names)
+    ]
+    if not labels:
+        raise InputError(
+            f"{table.source}: has one row per task, but its alternatives are not clear. "
+            "List them under [design] as alternatives = [...], and their columns under [data.columns]."
+        )
+    return [labels[n] for n in natural_order(pa.array(labels))]

@@ -1,0 +1,1 @@
+"""Tables in any file format. Nothing here knows what their columns mean."""

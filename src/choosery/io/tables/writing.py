@@ -1,0 +1,127 @@
+"""Tables as files of each format. Text stays text, however much it looks like a formula."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from choosery.errors import InputError, LimitError
+from choosery.io.tables.cells import guarded
+from choosery.io.tables.formats import STATISTICAL, WORKBOOKS
+from choosery.io.tables.sheets import column_of
+from choosery.runtime.progress import progress
+from choosery.runtime.writing import replacing
+
+_ROWS_AT_ONCE = 50_000
+_EXCEL_ROWS, _EXCEL_COLUMNS = 2**20, 2**14
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write CSV, or by suffix .tsv, .xlsx, .dta or .sav, without the index. It reads back unchanged."""
+    check_table_name(path)
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as draft:
+        if suffix == ".xlsx":
+            _write_sheets({"Sheet1": frame}, draft, str(path))
+        elif suffix in STATISTICAL:
+            _write_statistical(frame, draft, str(path))
+        else:
+            _write_delimited(frame, draft, "\t" if suffix in (".tsv", ".dat") else ",")
+
+
+def write_workbook(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None:
+    """Write an Excel workbook with a sheet for each table."""
+    with replacing(path) as draft:
+        _write_sheets(sheets, draft, str(path))
+
+
+def check_table_name(path: str | Path) -> None:
+    suffix = Path(path).suffix.lower()
+    if suffix in (*WORKBOOKS, ".zsav", ".ngd", ".qsf") and suffix != ".xlsx":
+        raise InputError(f"{path}: tables are not written as {suffix}. Use .csv, .tsv, .xlsx, .dta or .sav.")
+
+
+def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    columns = [column_of(column) for _, column in frame.items()]
+    texts = [guarded(c) if pa.types.is_string(c.type) else c.cast(pa.string()) for c in columns]
+    names = guarded(pa.array([str(name) for name in frame.columns], pa.string()))
+    # Without a byte-order mark, Excel garbles every letter beyond ASCII.
+    plain = not any(pc.string_is_ascii(each).false_count for each in (names, *texts))
+    with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
+        # Excel splits on semicolons in much of Europe, so text that holds one is quoted as well.
+        risky = any(pc.match_substring_regex(each, "[;\t\r]").true_count for each in (names, *texts))
+        writer = csv.writer(
+            file,
+            delimiter=separator,
+            lineterminator="\n",
+            quoting=csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL,
+        )
+        writer.writerow(names.to_pylist())
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            cells = (column.slice(start, _ROWS_AT_ONCE).to_numpy(zero_copy_only=False) for column in texts)
+            writer.writerows(zip(*cells, strict=True))
+
+
+def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, name: str) -> None:
+    from xlsxwriter import Workbook
+
+    if any(len(frame) >= _EXCEL_ROWS or frame.shape[1] > _EXCEL_COLUMNS for frame in sheets.values()):
+        raise LimitError(f"{name}: the table is larger than an Excel sheet. Write it as .csv.")
+    # Closing a workbook is what writes it, which must not delay Ctrl-C; so it is no context manager here.
+    with path.open("wb") as file:
+        book = Workbook(file, {"constant_memory": True, "tmpdir": path.parent})
+        bold = book.add_format({"bold": True})
+        with progress(f"Writing {name}"):
+            for title, frame in zip(_sheet_titles(sheets), sheets.values(), strict=True):
+                _fill(book.add_worksheet(title), frame, bold)
+            book.close()
+
+
+def _fill(sheet: Any, frame: pd.DataFrame, bold: Any) -> None:
+    sheet.freeze_panes(1, 0)
+    columns = [column_of(values) for _, values in frame.items()]
+    for c, (title, column) in enumerate(zip(frame.columns, columns, strict=True)):
+        widths = (len(cell) for cell in (str(title), *column[:1000].to_pylist()) if isinstance(cell, str))
+        sheet.set_column(c, c, min(max(9, *widths) + 2, 60))
+        sheet.write_string(0, c, str(title), bold)
+    for r, row in enumerate(_rows(columns, len(frame)), 1):
+        for c, cell in enumerate(row):
+            # Excel has no infinity, and keeps only 15 digits of a long id.
+            if isinstance(cell, str) or (cell is not None and abs(cell) >= 1e15):
+                sheet.write_string(r, c, str(cell))
+            elif cell is not None:
+                sheet.write_number(r, c, cell)
+
+
+def _rows(columns: list[pa.Array], count: int) -> Iterator[tuple]:
+    for start in range(0, count, _ROWS_AT_ONCE):
+        yield from zip(*(column.slice(start, _ROWS_AT_ONCE).to_pylist() for column in columns), strict=True)
+
+
+def _sheet_titles(wanted: Iterable[str]) -> list[str]:
+    """As Excel allows them: distinct, of at most 31 characters, and without some signs."""
+    titles: dict[str, str] = {}
+    for n, text in enumerate(wanted, 1):
+        title = re.sub(r"[\[\]:*?/\\]", " ", text)[:31].strip("' ") or "Sheet"
+        title = f"{title[:26]} {n}" if title.casefold() in titles else title
+        titles[title.casefold()] = title
+    return list(titles.values())
+
+
+def _write_statistical(frame: pd.DataFrame, path: Path, name: str) -> None:
+    import pyreadstat
+
+    columns = {str(title): column_of(column) for title, column in frame.items()}
+    plain = pd.DataFrame({title: column.to_numpy(zero_copy_only=False) for title, column in columns.items()})
+    write = pyreadstat.write_dta if path.suffix.lower() == ".dta" else pyreadstat.write_sav
+    try:
+        write(plain, str(path))
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+        raise InputError(
+            f"{name}: Stata and SPSS cannot hold this table ({error}). Write it as .csv."
+        ) from None

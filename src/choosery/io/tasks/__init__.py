@@ -1,0 +1,1 @@
+"""Long tables as tasks: what was shown."""

@@ -1,0 +1,92 @@
+"""Columns as the values of attributes and covariates, and the levels that a study leaves to its data."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from choosery.core.attribute import Attribute
+from choosery.core.settings.attributes import MOST_LEVELS
+from choosery.core.settings.section import as_text
+from choosery.errors import IdentificationError, InputError, LimitError, listed
+from choosery.io.tables.cells import FLAGS, folded
+from choosery.io.tables.reading import Needed, Table
+
+log = logging.getLogger(__name__)
+
+
+def read_values(table: Table, attribute: Attribute, needed: Needed = True) -> np.ndarray:
+    """[row]: the attribute's values; NaN where empty. Only a linear one may fall between its levels."""
+    if attribute.named:
+        positions = table.positions(attribute.name, [str(level) for level in attribute.levels], needed)
+        return np.where(positions < 0, np.nan, positions)
+    values, wordy = table.numbers_and_words(attribute.name)
+    if wordy.any() and _all_flags(table.codes(attribute.name, False)[1]):
+        filled = table.codes(attribute.name, needed)[0] >= 0
+        values = np.where(filled, table.flags(attribute.name, False), np.nan)
+    elif wordy.any() or (np.isnan(values) & needed).any():
+        values = table.numbers(attribute.name, needed)
+    if attribute.coding == "linear" or not attribute.levels:
+        return values
+    return on_levels(table, attribute.name, values, attribute.values)
+
+
+def on_levels(table: Table, name: str, values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Each value as the level that it stands for. Other programs round levels to about seven digits."""
+    levels = np.sort(levels)
+    nearest = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
+    off = np.abs(values - nearest) > 1e-6 * np.abs(nearest)
+    table.refuse(
+        off, name, f"Choose from {listed(map(as_text, levels.tolist()))}, or add the level to the study."
+    )
+    return np.where(np.isnan(values), np.nan, nearest)
+
+
+def discover_levels(table: Table, attribute: Attribute, place: str) -> list[Any] | None:
+    """The levels of a column whose study lists none; None if it holds numbers to be coded as they are."""
+    settings = attribute.settings
+    if settings.coding == "linear" or settings.pivot or (settings.range and not settings.coding):
+        return None
+    values, wordy = table.numbers_and_words(attribute.name)
+    levels: list[Any]
+    if not wordy.any() and not table.is_labelled(attribute.name):
+        if not settings.coding:
+            return None
+        levels = np.unique(values[~np.isnan(values)]).tolist()
+    else:
+        names = table.codes(attribute.name, False)[1]
+        if {folded(name) for name in names} <= {"true", "false"}:
+            return None
+        if wordy.any() and not settings.coding:
+            _refuse_mixed(table, attribute.name, values, wordy)
+        levels = list({folded(name): name for name in names}.values())
+        if settings.better:
+            raise InputError(
+                f'{place}: better = "{settings.better}" needs the order of its levels. '
+                f"List {listed(levels)} in that order, as levels = [...]."
+            )
+    if len(levels) > MOST_LEVELS:
+        raise LimitError(
+            f"{table.source}: {attribute.name} has {len(levels):,} values, such as {listed(levels[:3])}; "
+            f"the limit is {MOST_LEVELS:,} levels. Give plain numbers, or merge levels."
+        )
+    if len(levels) == 1:
+        raise IdentificationError(
+            f'{table.source}: {attribute.name} is "{as_text(levels[0])}" in every row, so its effect '
+            "cannot be estimated. Remove it from the study."
+        )
+    log.info("%s: found the levels %s.", attribute.name, listed(map(as_text, levels)))
+    return levels or None
+
+
+def _refuse_mixed(table: Table, name: str, values: np.ndarray, wordy: np.ndarray) -> None:
+    """A stray word or a unit must not turn a price into hundreds of dummies."""
+    remedy = "If its values are names, list them as levels = [...] in the study."
+    if not np.isnan(values).all():
+        table.refuse(wordy, name, f"Other rows hold numbers, so give one here. {remedy}")
+    if all(text.lstrip("$€£¥ +-")[:1].isdigit() for text in table.codes(name, False)[1]):
+        table.refuse(wordy, name, f"Give a number, without a unit. {remedy}")
+
+
+def _all_flags(texts: tuple[str, ...]) -> bool:
+    return all(folded(text) in FLAGS for text in texts)

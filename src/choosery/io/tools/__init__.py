@@ -1,0 +1,1 @@
+"""The files of Ngene, Sawtooth, Qualtrics and the R packages."""

@@ -1,0 +1,44 @@
+"""Designs and answers, rewritten in our layout or another tool's."""
+
+from typing import Literal, get_args
+
+import pandas as pd
+
+from choosery.core.study import Study
+from choosery.errors import unknown_name
+from choosery.io.answers.choices import parse_choices, read_choices
+from choosery.io.tables.reading import Source, Table, read_table
+from choosery.io.tasks.designs import parse_design, read_design
+from choosery.io.tools.ngene import SITUATION
+from choosery.io.tools.r_tables import r_table
+from choosery.io.tools.sawtooth import CONCEPT, sawtooth_design
+
+Target = Literal["choosery", "sawtooth", "logitr", "bayesm", "apollo"]
+
+
+def convert(
+    study: Study, source: Source, to: Target = "choosery", design: Source | None = None
+) -> pd.DataFrame:
+    """A design as choosery or Sawtooth lays it out, or answers as choosery, logitr, bayesm or Apollo does.
+
+    Answers that lack the attributes are joined to ``design``.
+    """
+    match to:
+        case "sawtooth":
+            return sawtooth_design(study, parse_design(study, source))
+        case "logitr" | "bayesm" | "apollo":
+            return r_table(*parse_choices(study, source, design), to)
+        case "choosery":
+            table = read_table(source, decimal=study.settings.data.decimal, sheet=study.settings.data.sheet)
+            return (
+                read_design(study, table) if _is_design(study, table) else read_choices(study, table, design)
+            )
+    raise unknown_name("convert", "tool", to, get_args(Target))
+
+
+def _is_design(study: Study, table: Table) -> bool:
+    """Whether the table says what was shown, but not to whom or what they picked."""
+    ours = ("person", "chosen", "choice")
+    theirs = (rule for name, rule in study.settings.data.columns.items() if name in ours)
+    answered = any(isinstance(name, str) and name in table for name in (*ours, *theirs))
+    return not answered and any(name in table for name in ("alternative", CONCEPT, SITUATION))

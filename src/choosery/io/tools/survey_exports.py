@@ -1,0 +1,134 @@
+"""Respondent exports of Qualtrics and Sawtooth, tidied into plain tables with one row per person."""
+
+import html
+import re
+
+import numpy as np
+
+from choosery.core.dual_response import DECLINED
+from choosery.core.study import Study
+from choosery.errors import InputError, listed
+from choosery.io.answers.joining import Naming
+from choosery.io.answers.mapping import decoded, leave_out
+from choosery.io.tables.cells import FLAGS, folded
+from choosery.io.tables.reading import Table
+
+TAKEN = "taken"
+"""In a Qualtrics survey, what ends the name of the second question of a dual response."""
+
+_IDENTIFYING = re.compile(
+    r"ipaddress|recipient(lastname|firstname|email)|location(latitude|longitude)|sys_ipaddress|sys_useragent"
+)
+# The flags in a Qualtrics status: 1 is a preview, 2 a test and 8 spam.
+_NOT_REAL = 0b1011
+_SAWTOOTH_COMPLETE = 5
+# A local test, the admin module's test mode, and the data generator.
+_SAWTOOTH_TESTS = (4, 5, 6)
+
+
+def tidied_export(study: Study, table: Table) -> tuple[Table, Naming | None]:
+    """The real, finished responses, and how their answers are named if the tool fixes that."""
+    if "ResponseId" in table and "Finished" in table:
+        return _with_covariates(study, _qualtrics(study, table)), None
+    if "sys_RespNum" in table and any(folded(name).startswith("sys_cbcversion_") for name in table.columns):
+        table, naming = _sawtooth(study, table)
+        return _with_covariates(study, table), naming
+    return table, None
+
+
+def without_identifying(table: Table) -> Table:
+    """Names and addresses would otherwise travel on into every converted table and fit."""
+    return table.without(*(name for name in table.columns if _IDENTIFYING.fullmatch(folded(name))))
+
+
+def _qualtrics(study: Study, table: Table) -> Table:
+    # Below the names come the questions' text and, except in Excel files, their import ids.
+    finished = table.text("Finished", False)[:2]
+    titles = np.cumprod([folded(text) not in (*FLAGS, "0", "1") for text in finished]).sum()
+    table = table.select(np.arange(titles, len(table)))
+    if not len(table):
+        raise InputError(f"{table.source}: holds no responses. Export it again once there are some.")
+    tests = np.zeros(len(table), bool)
+    for name in "Status", "DistributionChannel":
+        if name in table:
+            codes, texts = table.codes(name, False)
+            tests |= np.array([*map(_is_test, texts), False])[codes]
+    table = _real_and_finished(study, table, tests, ~table.flags("Finished"))
+    table = table.with_columns(_plain_answers(table))
+    phrases = study.settings.survey.phrases
+    taken = [name for name in table.columns if name.endswith(f"_{TAKEN}")]
+    table = _as_declined(table, taken, {"0": ("1", phrases.dual_yes), "1": ("2", phrases.dual_no)})
+    return table if "person" in table else table.with_columns({"person": table.text("ResponseId")})
+
+
+def _plain_answers(table: Table) -> dict[str, np.ndarray]:
+    """The columns that hold HTML's entities, or −99 for a question that was seen but not answered."""
+    changed = {}
+    for name in (name for name in table.columns if name not in table.repeated):
+        codes, texts = table.codes(name, False)
+        plain = tuple(None if text == "-99" else html.unescape(text) for text in texts)
+        if plain != texts:
+            changed[name] = np.array([*plain, None], object)[codes]
+    return changed
+
+
+def _is_test(status: str) -> bool:
+    return bool(
+        int(status) & _NOT_REAL if status.isdecimal() else re.search("preview|test|spam", status, re.I)
+    )
+
+
+def _sawtooth(study: Study, table: Table) -> tuple[Table, Naming]:
+    prefix = len("sys_CBCVersion_")
+    exercises = [name[prefix:] for name in table.columns if folded(name).startswith("sys_cbcversion_")]
+    stated = folded(study.settings.data.answers or "")
+    asked = [name for name in exercises if len(exercises) == 1 or stated.startswith(folded(f"{name}_Random"))]
+    if len(asked) != 1:
+        raise InputError(
+            f"{table.source}: holds the exercises {listed(exercises)}. "
+            f'Pick one under [data], as in answers = "{exercises[0]}_Random{{position}}".'
+        )
+    source = table.numbers("sys_DataSource", False) if "sys_DataSource" in table else np.ones(len(table))
+    status = table.numbers("sys_RespStatus") if "sys_RespStatus" in table else _SAWTOOTH_COMPLETE
+    unfinished = np.broadcast_to(status != _SAWTOOTH_COMPLETE, len(table))
+    table = _real_and_finished(study, table, np.isin(source, _SAWTOOTH_TESTS), unfinished)
+    naming = Naming(f"{asked[0]}_Random{{position}}", f"{asked[0]}_Fixed{{position}}")
+    answers = naming.columns_in(table)
+    duals = [f"{name}_none" for name in answers if f"{name}_none" in table]
+    if duals and not study.experiment.rules.dual_response:
+        raise InputError(f"{table.source}: holds dual responses. Set dual_response = true under [design].")
+    # As numbers, whatever labels SPSS gives them.
+    table = table.with_columns({name: table.numbers(name, False) for name in answers})
+    table = _as_declined(table, duals, {"0": ("1",), "1": ("2",)})
+    version = table.numbers(f"sys_CBCVersion_{asked[0]}", False)
+    return table.with_columns({"person": table.text("sys_RespNum"), "version": version}), naming
+
+
+def _real_and_finished(study: Study, table: Table, tests: np.ndarray, unfinished: np.ndarray) -> Table:
+    include = study.settings.data.include
+    remedy = 'To use them, write include = ["{}"] under [data].'
+    if "tests" not in include:
+        table = leave_out(table, tests, "they are previews, tests or spam", remedy.format("tests"))
+        unfinished = unfinished[~tests]
+    if "unfinished" not in include:
+        table = leave_out(table, unfinished, "they are unfinished", remedy.format("unfinished"))
+    return table
+
+
+def _as_declined(table: Table, names: list[str], codes: dict[str, tuple[str, ...]]) -> Table:
+    """With each second question of a dual response as our column for it."""
+    columns = {
+        f"{name.rpartition('_')[0]}_{DECLINED}": decoded(table.only(name), name, codes).cells[name]
+        for name in names
+    }
+    return table.without(*names).with_columns(columns)
+
+
+def _with_covariates(study: Study, table: Table) -> Table:
+    """Both tools export a choice among names as its position, unless asked for its text."""
+    for covariate in study.model.covariates:
+        if covariate.named and covariate.name not in study.settings.data.codes:
+            codes = {str(level): (str(n),) for n, level in enumerate(covariate.levels, 1)}
+            if covariate.name in table and (table.matches(covariate.name, list(codes)) == -2).any():
+                table = decoded(table, covariate.name, codes)
+    return table

@@ -1,0 +1,1 @@
+"""What trials can show: recovery, fewer traits and group effects."""

@@ -1,0 +1,126 @@
+"""How well traits and their correlations can be known from given problems and numbers of trials."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from choosery.errors import InputError, check_count
+from choosery.learning.data.problems import ProblemsSource, parse_problems, people_of
+from choosery.learning.data.trials import Trials
+from choosery.learning.estimate.correlations import correlate
+from choosery.learning.estimate.fitting import fit_traits
+from choosery.learning.estimate.joint import correlations_of
+from choosery.learning.estimate.panel import affordable_threads
+from choosery.learning.estimate.sampling import Effort, posterior_of
+from choosery.learning.model import TRAITS, Model, ModelSource, as_model
+from choosery.learning.simulate.dependence import Dependence, DependenceSource, as_dependence
+from choosery.learning.simulate.simulation import played
+from choosery.runtime.seeds import stream
+from choosery.runtime.work import each
+
+# Chains' noise averages out over the repeats, so one chain each is enough.
+_EFFORT = Effort(1, 1200, 1200)
+_MOST_REPEATS, _LARGE_POPULATION = 10_000, 200_000
+_PAIR = ["first", "second"]
+
+
+@dataclass(frozen=True, eq=False)
+class Recovery:
+    """Columns led by ``point`` are for maximum likelihood, and by ``joint`` for `fit_jointly`."""
+
+    traits: pd.DataFrame
+    """For each trait, the estimates' correlation with the truth, and their root mean squared error."""
+    correlations: pd.DataFrame
+    """For each pair: the truth, each method's mean and error, and the 95% interval's width and coverage."""
+    people: int
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """Each method's root mean squared error over all pairs."""
+        return {
+            name: float((self.correlations[f"{name}_rmse"] ** 2).mean() ** 0.5) for name in ("point", "joint")
+        }
+
+
+def check_recovery(
+    problems: ProblemsSource,
+    *,
+    people: int | None = None,
+    repeats: int = 10,
+    correlation: DependenceSource = "published",
+    explore_a: float | None = None,
+    model: ModelSource = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Recovery:
+    """Simulate people with known traits, estimate those both ways, and measure the errors.
+
+    ``problems`` is a table of games or lotteries, which each of ``people`` (120 by default) plays in full,
+    or a trials table, whose people get new traits and meet the payoffs that they saw.
+    """
+    parsed = parse_problems(problems, explore_a)
+    model, dependence = as_model(model), as_dependence(correlation)
+    model.require_whole("The recovery check")
+    check_count("repeats", repeats, 1, _MOST_REPEATS)
+    if len(model.personal) < 2:
+        raise InputError("The recovery check needs at least two traits that vary. Give them ranges.")
+    names = people_of(parsed, people)
+
+    def repeat(number: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        rng = stream(seed, "recovery", number)
+        truth = dependence.draw(model, rng, (len(names),)).T
+        return _recover(played(parsed, names, truth, model, rng), truth, model, rng)
+
+    threads = affordable_threads(len(names) * sum(problem.trials for problem in parsed), model, threads)
+    outcomes = each(repeat, range(repeats), "Recovering", threads)
+    traits, pairs = map(pd.concat, zip(*outcomes, strict=True))
+    return Recovery(_trait_errors(traits), _pair_errors(pairs, dependence, model), len(names))
+
+
+def _recover(
+    trials: Trials, truth: np.ndarray, model: Model, rng: np.random.Generator
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    posterior = posterior_of(trials, model, _EFFORT, rng, 1)
+    point = fit_traits(trials, model=model, threads=1)
+    estimates = {
+        "truth": truth,
+        "point": point[list(TRAITS)].to_numpy(),
+        "joint": model.traits_at(posterior.shares).mean(axis=0),
+    }
+    index = pd.Index(TRAITS * len(truth), name="trait")
+    traits = pd.DataFrame({name: values.ravel() for name, values in estimates.items()}, index)
+    pairs = correlations_of(posterior, model).set_index(_PAIR).rename(columns={"correlation": "joint"})
+    pairs["point"] = correlate(point).set_index(_PAIR)["correlation"]
+    return traits[index.isin(model.personal)], pairs
+
+
+def _trait_errors(traits: pd.DataFrame) -> pd.DataFrame:
+    def errors(rows: pd.DataFrame) -> pd.Series:
+        estimates = rows[["point", "joint"]]
+        rmse = estimates.sub(rows["truth"].to_numpy(), axis=0).pow(2).mean() ** 0.5
+        return pd.concat(
+            [rows.corr()["truth"].drop("truth").add_suffix("_correlation"), rmse.add_suffix("_rmse")]
+        )
+
+    return traits.groupby("trait", sort=False).apply(errors)
+
+
+def _pair_errors(pairs: pd.DataFrame, dependence: Dependence, model: Model) -> pd.DataFrame:
+    """Each method is held to its own truth: that of the normal scores, or that of the traits themselves."""
+    everybody = dependence.draw(model, stream(0, "population"), (_LARGE_POPULATION,)).T
+    of_traits = correlate(pd.DataFrame(everybody, columns=TRAITS)).set_index(_PAIR)
+    truth = dependence.correlations.stack().reindex(pairs.index)
+    point_truth = of_traits["correlation"].reindex(pairs.index)
+    columns = {
+        "truth": truth,
+        "point_mean": pairs["point"],
+        "joint_mean": pairs["joint"],
+        "point_rmse": (pairs["point"] - point_truth) ** 2,
+        "joint_rmse": (pairs["joint"] - truth) ** 2,
+        "joint_width": pairs["high"] - pairs["low"],
+        "joint_coverage": (pairs["low"] <= truth) & (truth <= pairs["high"]),
+    }
+    summary = pd.DataFrame(columns).groupby(_PAIR, sort=False).mean()
+    summary[["point_rmse", "joint_rmse"]] **= 0.5
+    return summary.reset_index()

@@ -1,0 +1,1 @@
+"""From trials to traits: each person alone, or everybody jointly."""

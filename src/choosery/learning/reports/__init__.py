@@ -1,0 +1,1 @@
+"""The report on a set of trials, and the published study run again."""

@@ -1,0 +1,74 @@
+"""What known people will do in new problems, allowing for doubt about their traits."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from choosery.errors import InputError, listed
+from choosery.kernels.lanes import from_lanes
+from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
+from choosery.learning.data.trials import TrialsSource, parse_trials
+from choosery.learning.estimate.joint import JointFit
+from choosery.learning.estimate.likelihood import with_probabilities
+from choosery.learning.estimate.panel import panel_of, scored_places
+from choosery.learning.model import TRAITS
+from choosery.learning.simulate.averages import check_blocks, moments, statistics_table
+from choosery.learning.simulate.playing import Session, block_edges, drawing_from, seated, tallied
+from choosery.runtime.seeds import stream
+from choosery.runtime.work import checkpoint, each
+
+
+def predict_people(
+    fit: JointFit,
+    problems: ProblemsSource,
+    *,
+    blocks: int | None = 2,
+    explore_a: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> pd.DataFrame:
+    """Each fitted person's expected rate of A, or of entry, and of alternation, by problem and block.
+
+    A person plays each of the games or lotteries once for each posterior draw of their traits. In games,
+    their fellow players are drawn from everybody. Columns that end in ``_se`` are Monte Carlo errors.
+    """
+    parsed, everybody = parse_problems(problems, explore_a), drawing_from(fit.draws.reshape(-1, len(TRAITS)))
+    check_blocks(blocks)
+    if isinstance(parsed[0], Recording):
+        raise InputError("These are trials, not games or lotteries. Use predict_choices for trials.")
+
+    def own_play(problem: Problem, person: int) -> tuple[Problem, np.ndarray]:
+        checkpoint()
+        # Everybody meets the same luck, so that differences between people are their own.
+        rng = stream(seed, "predict", problem.name)
+        session = Session.of(problem, fit.model, range(len(fit.draws)), rng)
+        traits = np.moveaxis(everybody(rng, (session.groups, problem.players)), 0, -1)
+        traits[:, 0] = fit.draws[:, person]
+        own = session.play(seated(traits))[:, :, :1].copy()
+        return problem, moments(
+            from_lanes(tallied(problem, own, block_edges(problem.trials, blocks)), session.groups)
+        )
+
+    def of_person(person: int) -> pd.DataFrame:
+        return statistics_table(own_play(problem, person) for problem in parsed)
+
+    tables = each(of_person, range(len(fit.people)), "Predicting", threads)
+    table = pd.concat(tables, keys=list(fit.people["person"]), names=["person"]).reset_index("person")
+    return table.drop(columns=["efficiency", "efficiency_se"], errors="ignore").reset_index(drop=True)
+
+
+def predict_choices(
+    fit: JointFit, trials: TrialsSource, *, explore_a: float | None = None, threads: int | None = None
+) -> pd.DataFrame:
+    """New trials of fitted people, with probability_a: the chance of A, given the trials before."""
+    parsed = parse_trials(trials, explore_a)
+    places = pd.Index(fit.people["person"]).get_indexer(parsed.people)
+    if (places < 0).any():
+        unknown = listed(np.array(parsed.people)[places < 0])
+        raise InputError(
+            f"{parsed.source}: person {unknown} was not fitted. Fit their trials too, or leave them out."
+        )
+    panel = panel_of(parsed, fit.model, threads)
+    posterior = replace(fit.posterior, shares=fit.posterior.shares.take(places, axis=1))
+    return with_probabilities(parsed, posterior.chances(panel)[scored_places(parsed, panel)])
