@@ -86,6 +86,8 @@ class Crowd:
     def draw_count(self, effort: Effort) -> int:
         return min(effort.draws, len(self.fit.draws) if self.known is None else len(self._own_draws))
 
+    # Lognormal tastes overflow in the draws of a flat likelihood, which the verdict names.
+    @np.errstate(invalid="ignore", divide="ignore")
     def summarise(self, summary: Callable[[Sample], np.ndarray], effort: Effort) -> np.ndarray:
         """The outcomes of ``summary``, which gives a row for each draw of a sample."""
         best = np.concatenate([summary(sample) for sample in self.best()])

@@ -72,7 +72,7 @@ def consistency(measure: str, effect: pd.Series) -> Figure:
         axis.plot(x, curve["ratio"], color=_BLUE, linewidth=2)
         if effect["p10"] < effect["p90"]:
             axis.plot(x, np.transpose([curve["p10"], curve["p90"]]), ":", color=COLOURS[6], linewidth=1.1)
-        top = max(1.0, effect["high"], min(effect["p90"], 3.0))
+        top = max(1.0, min(effect["high"], 20.0), min(effect["p90"], 3.0))
         axis.set(xlabel=_short(measure), ylabel="Consistency", xmargin=0, ylim=(0, 1.1 * top))
         axis.locator_params(nbins=5)
         axis.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
