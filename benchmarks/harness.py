@@ -7,9 +7,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import psutil
 
@@ -22,8 +24,17 @@ PEERS = Path(os.environ.get("CHOOSERY_PEERS", Path(__file__).parents[1] / ".cach
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
+MISSED = " **missed**"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.4g}" if abs(value) < 1 else f"{value:.3g}"
+
+
 @dataclass(frozen=True)
 class Result:
+    COLUMNS: ClassVar = "What", "Through", "Measured", "Target", "Beside", "Peak memory"
+
     what: str
     """The feature and its input, such as "Hierarchical Bayes, camera"."""
     interface: str
@@ -40,6 +51,19 @@ class Result:
     def met(self) -> bool:
         too_high = self.at_most is not None and not self.value <= self.at_most
         return not too_high and (self.at_least is None or self.value >= self.at_least)
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        bounds = {"≤": self.at_most, "≥": self.at_least}
+        target = ", ".join(f"{sign} {figure(bound)}" for sign, bound in bounds.items() if bound is not None)
+        return (
+            self.what,
+            self.interface,
+            f"{figure(self.value)} {self.unit}",
+            target + ("" if self.met else MISSED),
+            self.peer,
+            f"{self.megabytes:,.0f} MB" if self.megabytes else "",
+        )
 
 
 @dataclass(frozen=True)
@@ -64,19 +88,38 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     return sorted(seconds)[repeats // 2], result
 
 
-def program(*arguments: object, **environment: str) -> Finished:
-    """Run a whole process, watching its peak resident memory. Exit status 3 is left to the caller."""
-    with tempfile.TemporaryFile("w+") as out:
-        start, peak = time.perf_counter(), 0
+def program(
+    *arguments: object, stop: Callable[[psutil.Popen], None] | None = None, **environment: str
+) -> Finished:
+    """Run a whole process, watching its peak resident memory. Exit status 3 is left to the caller.
+
+    ``stop`` runs beside a process that does not end by itself, and ends it by Ctrl-C.
+    """
+    with tempfile.TemporaryFile("w+") as out, ThreadPoolExecutor(1) as aside:
+        start = time.perf_counter()
         process = psutil.Popen([str(a) for a in arguments], stdout=out, env=os.environ | environment)
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.005)
+        stopping = aside.submit(stop, process) if stop else None
+        peak = _peak_memory(process)
         seconds = time.perf_counter() - start
-        if process.returncode not in (0, 3):
+        if stopping:
+            stopping.result()
+        if process.returncode not in ((0, 130) if stop else (0, 3)):
             raise subprocess.CalledProcessError(process.returncode, process.args)
         out.seek(0)
         return Finished(seconds, peak / 2**20, process.returncode, out.read())
+
+
+def _peak_memory(process: psutil.Popen) -> int:
+    """Wait for the process. Its workers count too."""
+    peak, looks, workers = 0, 0, []
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            # Finding the workers costs far more than reading their memory.
+            if (looks := looks + 1) % 50 == 0:
+                workers = process.children(recursive=True)
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *workers)))
+        time.sleep(0.005)
+    return peak
 
 
 def command(*arguments: object, cold: bool = False) -> Finished:
