@@ -9,7 +9,9 @@ import os
 import platform
 import re
 import sys
+from collections.abc import Iterable
 from importlib.metadata import version
+from itertools import groupby
 from pathlib import Path
 
 # Before NumPy loads, so that "one thread" holds for choosery and its peers alike.
@@ -17,10 +19,11 @@ os.environ |= dict.fromkeys(["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM
 
 from llvmlite.binding import get_host_cpu_name
 
-from benchmarks.harness import Result
+from benchmarks.harness import MISSED
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 AREAS = {
+    "commands": "Every command",
     "startup": "Start-up and portability",
     "design": "Design",
     "adaptive": "Adaptive design and simulation",
@@ -42,35 +45,18 @@ Measured on {cores} cores ({cpu}, {system}), with Python {python} and numba {num
 """
 
 
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.4g}" if abs(value) < 1 else f"{value:.3g}"
-
-
-def row(result: Result) -> str:
-    bounds = {"≤": result.at_most, "≥": result.at_least}
-    target = ", ".join(f"{sign} {figure(bound)}" for sign, bound in bounds.items() if bound is not None)
-    cells = (
-        result.what,
-        result.interface,
-        f"{figure(result.value)} {result.unit}",
-        target + ("" if result.met else " **missed**"),
-        result.peer,
-        f"{result.megabytes:,.0f} MB" if result.megabytes else "",
-    )
+def row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
 def measure(area: str) -> str:
     module = importlib.import_module(f"benchmarks.{area}")
-    lines = [
-        inspect.getdoc(module) or "",
-        "",
-        "| What | Through | Measured | Target | Beside | Peak memory |",
-    ]
-    lines.append("| --- " * 6 + "|")
-    for result in module.run():
-        lines.append(row(result))
-        print(lines[-1], flush=True)
+    lines = [inspect.getdoc(module) or ""]
+    for columns, results in groupby(module.run(), lambda result: result.COLUMNS):
+        lines += ["", row(columns), row("---" for _ in columns)]
+        for result in results:
+            lines.append(row(result.cells))
+            print(lines[-1], flush=True)
     return "\n".join(lines)
 
 
@@ -88,7 +74,7 @@ def main(asked: list[str]) -> int:
     missed = False
     for area in asked or AREAS:
         table = measure(area)
-        missed |= "**missed**" in table
+        missed |= MISSED in table
         earlier = PAGE.read_text(encoding="utf-8") if PAGE.exists() else ""
         sections = dict(re.findall(r"^## (.+?)\n\n(.*?)\n*(?=^## |\Z)", earlier, re.MULTILINE | re.DOTALL))
         sections[AREAS[area]] = table
