@@ -1,20 +1,18 @@
-"""Everything runs on one thread, except the quick reproduction, which uses every core. A step is one call of
-the policy, posterior update included, timed on every adaptive task of simulated respondents. The small study
-is the published one (6 coefficients), the medium has 9 coefficients and 12 tasks, and the large 16 and 20.
-The baseline is plain NumPy doing the published step at the medium size, with importance draws from the prior
-and one profile exchange for each alternative; idefix cannot be installed here and was not timed.
+"""Everything runs on one thread. A step is one call of the policy, posterior update included, timed on every
+adaptive task of simulated respondents. The small study is the published one (6 coefficients), the medium has
+9 coefficients and 12 tasks, and the large 16 and 20. The baseline is plain NumPy doing the published step at
+the medium size, with importance draws from the prior and one profile exchange for each alternative; idefix
+cannot be installed here and was not timed.
 """
 
-import tempfile
 import time
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 from scipy.special import softmax
 
 import choosery
-from benchmarks.harness import Result, command, timed
+from benchmarks.harness import Result, timed
 from choosery.comparison.complexity.setting import paper_study
 from choosery.core.tasks import Tasks
 from choosery.design.policies import make_policy
@@ -25,9 +23,7 @@ from validation.adaptive_gain import effects_study
 
 def run():
     yield from steps()
-    with tempfile.TemporaryDirectory() as name:
-        yield from simulation(Path(name))
-        yield from studies(Path(name))
+    yield from simulation()
 
 
 class Timed:
@@ -96,31 +92,10 @@ def numpy_step(study, history, count=128):
     return task
 
 
-def simulation(folder):
+def simulation():
     study = effects_study("medium").changed(design={"kind": "homogeneous"})
     design = choosery.find_design(study, threads=1)
     choosery.simulate_choices(study, design, people=2)
     for people in 200, 2000, 20_000:
         seconds = timed(lambda: choosery.simulate_choices(study, design, people=people, threads=1), 3)[0]  # noqa: B023
         yield Result(f"Simulate {people:,} people, fixed design", "library", seconds, "s")
-    choosery.write_study(study, folder / "fixed.toml")
-    choosery.write_study(effects_study("medium"), folder / "adaptive.toml")
-    design.to_csv(folder / "design.csv", index=False)
-    options = "--out", folder / "choices.csv", "--threads", 1
-    done = command(
-        "simulate", folder / "fixed.toml", "--design", folder / "design.csv", "--people", 20_000, *options
-    )
-    yield Result("… 20,000 people, written as CSV", "command", done.seconds, "s", megabytes=done.megabytes)
-    done = command("simulate", folder / "adaptive.toml", "--people", 300, *options)
-    yield Result(
-        "Simulate 300 people, sequential design", "command", done.seconds, "s", megabytes=done.megabytes
-    )
-
-
-def studies(folder):
-    options = "--out", folder / "compared", "--replications", 2, "--threads", 1
-    done = command("compare", folder / "adaptive.toml", *options)
-    what = "Compare three strategies at three lengths, two replications"
-    yield Result(what, "command", done.seconds, "s", megabytes=done.megabytes)
-    done = command("reproduce", "complexity", "--quick", "--out", folder / "reproduced")
-    yield Result("Reproduce the complexity study, quick", "command", done.seconds, "s", 120)

@@ -111,8 +111,9 @@ def run() -> Iterator[Result]:
                 continue
             seconds = timed(lambda fit=fit: choosery.load(choosery.save(fit, saved)), 3)[0]
             yield Result(f"Save and load a fit, {people:,} people", "library", seconds, "s", at_most=2.0)
-            jobs = {"Report": ("report", saved, "--out", page), "10 scenarios": ("predict", saved, scenarios)}
-            for what, arguments in jobs.items():
-                done = command(*arguments)
-                what = f"{what}, {people:,} people"
-                yield Result(what, "command", done.seconds, "s", at_most=5.0, megabytes=done.megabytes)
+        # The file now holds the largest fit, which is beyond the sizes that every command is timed at.
+        jobs = {"Report": ("report", saved, "--out", page), "10 scenarios": ("predict", saved, scenarios)}
+        for what, arguments in jobs.items():
+            done = command(*arguments)
+            what = f"{what}, {people:,} people"
+            yield Result(what, "command", done.seconds, "s", at_most=5.0, megabytes=done.megabytes)

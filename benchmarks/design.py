@@ -31,7 +31,8 @@ def run() -> Iterator[Result]:
     for size, study in studies.items():
         yield from _search(size, study)
     yield from _threads(studies["large"])
-    yield from _commands(studies["large"])
+    yield from _hardest()
+    yield _power()
 
 
 def _search(size: str, study: Study) -> Iterator[Result]:
@@ -92,24 +93,19 @@ def _threads(study: Study) -> Iterator[Result]:
     yield Result("Design, large: two threads, identical result", "library", speed_up, "×", at_least=1.7)
 
 
-def _commands(large: Study) -> Iterator[Result]:
-    studies = {
-        "health example": (load_study(EXAMPLE), None),
-        "large, ten times the tasks": (large.changed(design={"blocks": 10}), None),
-        "12 × 5 levels, 4 alternatives, 120 tasks, 10 constraints": (twelve_by_five(), 30),
-    }
+def _hardest() -> Iterator[Result]:
+    what = "Design, 12 × 5 levels, 4 alternatives, 120 tasks, 10 constraints"
     with tempfile.TemporaryDirectory() as folder:
         file, out = Path(folder, "study.toml"), Path(folder, "design.csv")
         command("design", EXAMPLE, "--out", out, "--effort", 0.01)
-        for name, (study, most) in studies.items():
-            write_study(study, file)
-            found = command("design", file, "--out", out, "--json")
-            seconds = np.nan if found.json["problems"] else found.seconds
-            yield Result(f"Design, {name}", "command", seconds, "s", at_most=most, megabytes=found.megabytes)
-        yield Result(f"Design, {name}: memory", "command", found.megabytes, "MB", at_most=1000)
-        scored = command("evaluate", file, out)
-        yield Result(f"Evaluate, {name}", "command", scored.seconds, "s", megabytes=scored.megabytes)
+        write_study(twelve_by_five(), file)
+        found = command("design", file, "--out", out, "--json")
+    yield Result(what, "command", np.nan if found.json["problems"] else found.seconds, "s", at_most=30)
+    yield Result("… its peak memory", "command", found.megabytes, "MB", at_most=1000)
+
+
+def _power() -> Result:
     health = load_study(EXAMPLE)
     analyse = partial(power_analysis, health, find_design(health), threads=1)
     analyse()
-    yield Result("Power, analytic, health example", "library", timed(analyse)[0], "s")
+    return Result("Power, analytic, health example", "library", timed(analyse)[0], "s")

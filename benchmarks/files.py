@@ -66,10 +66,10 @@ def _csv(frame: pd.DataFrame, folder: Path) -> Iterator[Result]:
     theirs, _ = timed(partial(pd.read_csv, path), 3)
     target = 3.0 if len(frame) >= 10**6 else None
     yield Result(f"Read answers, {size}", "library", ours, "s", at_most=target, peer=_peer(ours, theirs))
-    done = command("convert", folder / "study.toml", path, "--out", folder / "out.csv")
-    yield Result(
-        f"Read, check and rewrite answers, {size}", "command", done.seconds, "s", megabytes=done.megabytes
-    )
+    if target:
+        done = command("convert", folder / "study.toml", path, "--out", folder / "out.csv")
+        what = f"Read, check and rewrite answers, {size}"
+        yield Result(what, "command", done.seconds, "s", megabytes=done.megabytes)
 
 
 def _peer(ours: float, theirs: float) -> str:

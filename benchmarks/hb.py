@@ -96,7 +96,6 @@ def camera(folder):
     peer = f"{two:.2f} s; one thread {one:.2f} s, with identical draws"
     yield Result("Two threads, camera", "library", one / two, "×", at_least=1.7, peer=peer)
     yield to_convergence("Camera", files("camera"), folder)[0]
-    yield to_convergence("Camera with no compiled kernels", files("camera"), folder, cold=True)[0]
 
 
 def swissmetro(folder):
@@ -108,8 +107,8 @@ def swissmetro(folder):
     yield cost_of_complexity("varying between people, Swissmetro, every core", *speeds)
 
 
-def to_convergence(what, inputs, folder, at_most=None, cold=False):
-    done = command("fit", *inputs, "--out", folder / "fit.nc", "--json", cold=cold)
+def to_convergence(what, inputs, folder, at_most=None):
+    done = command("fit", *inputs, "--out", folder / "fit.nc", "--json")
     facts = done.json
     reached = f"ESS {facts['min_ess']:.0f}, R-hat {facts['max_rhat']:.3f}"
     seconds = done.seconds if facts["converged"] else float("inf")

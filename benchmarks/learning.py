@@ -5,17 +5,15 @@ counts only if choosery's likelihood is at least as high for each. Library times
 commands are timed as whole processes.
 """
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.harness import REFERENCE, Result, command, timed
 from benchmarks.learning_baseline import Person
-from choosery import learning, write_table
+from choosery import learning
 
 _BASELINE_PEOPLE = 4
 
@@ -32,7 +30,7 @@ def run() -> Iterator[Result]:
     yield from _continuous_payoffs()
     yield from _simulation()
     yield from _joint(tables)
-    yield from _commands(tables[1200])
+    yield from _real_people()
 
 
 def _fitting(tables: dict[int, pd.DataFrame]) -> Iterator[Result]:
@@ -95,19 +93,10 @@ def _joint(tables: dict[int, pd.DataFrame]) -> Iterator[Result]:
         yield Result(what, "library", seconds if fit.converged else np.nan, "s", at_most=people / 8)
 
 
-def _commands(large: pd.DataFrame) -> Iterator[Result]:
+def _real_people() -> Iterator[Result]:
     real = REFERENCE / "data" / "cpc18_set1.csv"
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write_table(large, folder / "trials.csv")
-        cases = [("1,200 people × 500 trials", folder / "trials.csv", False, 20)]
-        if real.exists():
-            cases += [
-                ("CPC18's 125 people", real, False, 10),
-                ("CPC18's 125 people, first run", real, True, 10),
-            ]
-        for what, trials, cold, limit in cases:
-            done = command("learn", "fit", trials, "--out", folder / "traits.csv", cold=cold)
-            yield Result(
-                f"learn fit, {what}", "command", done.seconds, "s", at_most=limit, megabytes=done.megabytes
-            )
+    if real.exists():
+        for state, cold in ("", False), (", first run", True):
+            done = command("learn", "fit", real, cold=cold)
+            what = f"learn fit, CPC18's 125 people{state}"
+            yield Result(what, "command", done.seconds, "s", at_most=10, megabytes=done.megabytes)

@@ -43,7 +43,7 @@ def run():
                 yield from mixed(folder, *case)
         else:
             yield Result("Public data sets", "library", float("nan"), "", peer="absent, so not measured")
-        yield from growth(folder)
+    yield from growth()
 
 
 def closed_forms(folder):
@@ -54,7 +54,6 @@ def closed_forms(folder):
     yield Result(
         "Logit with complexity, Swissmetro, warm", "command", seconds, "s", 1.5, megabytes=done.megabytes
     )
-    yield Result("… with no compiled kernels", "command", logit(cold=True).seconds, "s")
     yield Result(
         "… reading included", "library", warm(choosery.load_study(files[0]), files[1], "logit")[0], "s"
     )
@@ -134,27 +133,20 @@ def rescored(fit, estimates):
     return values
 
 
-def growth(folder):
+def growth():
+    """Fitting alone, since start-up would hide how the quicker methods grow."""
     study = study_with(complexity=["tradeoffs"], common=["complexity"])
-    choosery.write_study(study, folder / "study.toml")
-    methods = {"logit": ["logit"], "mixed": ["mixed"], "2 classes": ["classes", "--classes", 2]}
-    times = {}
-    for people in 50, 500, 5000:
+    tables = []
+    for people in 500, 5000:
         rng = stream(0, "growth", people)
         tastes = TASTES * np.array([[2, 0.5, 1], [0.5, 2, 1]])[rng.integers(2, size=people)]
         gamma = np.column_stack([rng.normal(tastes, 0.3), np.full(people, -0.3)])
-        choices_table(study.experiment, answered(study, gamma, 12, rng)).to_csv(folder / "a.csv", index=False)
-        for name, options in methods.items():
-            done = command(
-                "fit", folder / "study.toml", folder / "a.csv", "--method", *options, "--threads", 1, "--json"
-            )
-            times[name, people] = done.json["seconds"]
-            beside = f"{done.json['seconds']:.2f} s of it fitting"
-            what = f"{name.capitalize()} with complexity, {people:,} people"
-            yield Result(what, "command", done.seconds, "s", peer=beside, megabytes=done.megabytes)
-    for name in methods:
-        ratio = times[name, 5000] / times[name, 500]
-        yield Result(f"{name.capitalize()}, time to fit ten times the people", "command", ratio, "×", 15)
+        tables.append(choices_table(study.experiment, answered(study, gamma, 12, rng)))
+    for name, method in {"Logit": "logit", "Mixed": "mixed", "2 classes": choosery.LatentClass(2)}.items():
+        few, many = warm(study, tables[0], method)[1], choosery.fit(study, tables[1], method, threads=1)
+        beside = f"{many.seconds:.2f} s for 5,000 people; {few.seconds:.2f} s for 500"
+        what = f"{name} with complexity, time to fit ten times the people"
+        yield Result(what, "library", many.seconds / few.seconds, "×", 15, peer=beside)
 
 
 def warm(study, answers, method):

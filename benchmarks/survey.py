@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.harness import REFERENCE, Result, command
+from benchmarks.harness import REFERENCE, Result
 from validation.survey_rig import Postgres, Visitor, free_port, kill_family, postgres, wait_until_healthy
 
 STUDY = REFERENCE / "studies" / "adaptive_medium.toml"
@@ -154,9 +154,6 @@ def on_sqlite(folder: Path) -> Iterator[Result]:
     yield Result(f"{what}, its growth after 15 s", "web", memory[-1] - memory[14], "MB", 20)
     with serving(database) as server:
         yield Result("Survey, restart", "command", server.start_seconds, "s", megabytes=server.megabytes)
-    exported = command("export", STUDY, "--database", database, "--out", folder / "choices.csv", "--json")
-    what = f"Export of {exported.json['tasks']:,} answers"
-    yield Result(what, "command", exported.seconds, "s", megabytes=exported.megabytes)
 
 
 def run() -> Iterator[Result]:
