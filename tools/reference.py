@@ -148,6 +148,7 @@ A failed command leaves earlier output files as they were.
 | 2 | Bad input. One message names the file, the place and the remedy. |
 | 3 | The result was written but must not be trusted: it did not converge. |
 | 130 | Stopped by Ctrl-C. It is 0 if `design` wrote its best so far, or if `serve` had several workers. |
+| 141 | Its output was piped to a program, such as `head`, that stopped reading. |
 
 Kernels are compiled on first use and kept in the user's cache folder, or in `CHOOSERY_CACHE` if that is set.
 """

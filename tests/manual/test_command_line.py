@@ -55,3 +55,11 @@ def test_ctrl_c_while_compiling_stops_cleanly(run, tmp_path):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read().splitlines()[-1], process.wait()) == ("Stopped.", 130)
     assert Path("design.csv").read_text() == "earlier"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX pipes")
+def test_a_reader_that_has_seen_enough_causes_no_traceback(tmp_path):
+    command = [sys.executable, "-m", "choosery", "init", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

@@ -54,10 +54,16 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
         try:
             command, bound, _ = application().parse_args(arguments, exit_on_error=False, print_error=False)
-            sys.exit(command(*bound.args, **bound.kwargs) or 0)
+            status = command(*bound.args, **bound.kwargs)
+            sys.stdout.flush()
+            sys.exit(status or 0)
         except (ChooseryError, CycloptsError) as error:
             print(error, file=sys.stderr)
             sys.exit(2)
+        except BrokenPipeError:
+            # The reader, such as head, has seen enough. Python would complain again as it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
         except MemoryError:
             print("There is not enough memory. Give a smaller job, or fewer threads.", file=sys.stderr)
             sys.exit(2)

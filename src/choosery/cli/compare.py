@@ -92,11 +92,11 @@ def compare(
 
 
 def _designs(comparison: "Comparison") -> list[dict[str, Any]]:
-    from choosery.comparison.summaries import interval, outcomes_in
+    from choosery.comparison.summaries import outcome_interval, outcomes_in
 
     return [
         {"design": strategy, "tasks": fits["tasks"].iloc[0]}
-        | {outcome: interval(fits[outcome], lowest=0.0) for outcome in outcomes_in(fits)}
+        | {outcome: outcome_interval(fits, outcome) for outcome in outcomes_in(fits)}
         | {"tasks_needed": comparison.tasks_needed.loc[strategy].to_dict()}
         | {count: comparison.convergence.loc[strategy, count] for count in ("fits", "unconverged")}
         for strategy, fits in comparison.main_fits.groupby("strategy", sort=False)

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 StudyFile = Annotated[Path, Parameter(help="The study file.")]
 ChoicesFile = Annotated[Path, Parameter(help="The answers, one row for each alternative of each task.")]
-Replicates = Annotated[int, Parameter(help="The most simulated data sets. It stops once p is clearly large.")]
+Replicates = Annotated[
+    int, Parameter(help="The most simulated data sets, from 19. It stops once p is clearly large.")
+]
 
 test = App(name="test", help="Compare models, and test whether complexity matters.", help_format="plaintext")
 

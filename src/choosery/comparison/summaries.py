@@ -26,17 +26,25 @@ def outcomes_in(records: pd.DataFrame) -> list[str]:
     return [name for name in OUTCOMES if name in records and records[name].notna().any()]
 
 
-def interval(values: pd.Series, level: float = INTERVAL, lowest: float = -np.inf) -> dict[str, float]:
+def interval(values: pd.Series, level: float = INTERVAL) -> dict[str, float]:
     """The mean of one value for each replication, with its SD and Student's interval."""
     mean, sd = float(values.mean()), float(values.std())
     reach = stdtrit(len(values) - 1, (1 + level) / 2) * sd / np.sqrt(len(values))
-    return {"estimate": mean, "sd": sd, "low": max(mean - reach, lowest), "high": mean + reach}
+    return {"estimate": mean, "sd": sd, "low": mean - reach, "high": mean + reach}
 
 
-def summary(records: pd.DataFrame, keys: Sequence[str], lowest: float = 0.0) -> pd.DataFrame:
+def outcome_interval(records: pd.DataFrame, outcome: str) -> dict[str, float]:
+    """An `interval` that stays within what the outcome can be."""
+    found, highest = interval(records[outcome]), 1.0 if outcome == "hit_rate" else np.inf
+    return found | {"low": max(found["low"], 0.0), "high": min(found["high"], highest)}
+
+
+def summary(records: pd.DataFrame, keys: Sequence[str], *, changes: bool = False) -> pd.DataFrame:
     """The ``keys``, outcome, estimate, sd, low and high. Unconverged fits count like the others."""
     return pd.DataFrame(
-        dict(zip(keys, key, strict=True)) | {"outcome": outcome} | interval(group[outcome], lowest=lowest)
+        dict(zip(keys, key, strict=True))
+        | {"outcome": outcome}
+        | (interval(group[outcome]) if changes else outcome_interval(group, outcome))
         for key, group in records.groupby(list(keys), sort=False)
         for outcome in outcomes_in(group)
     )
@@ -59,7 +67,7 @@ def paired_changes(records: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """Each strategy's outcomes minus the baseline's, on the same simulated people."""
     by_strategy = records.set_index(["strategy", "replication"])[outcomes_in(records)]
     changes = by_strategy.sub(by_strategy.loc[baseline], level="replication").reset_index()
-    return summary(changes[changes["strategy"] != baseline], ["strategy"], lowest=-np.inf)
+    return summary(changes[changes["strategy"] != baseline], ["strategy"], changes=True)
 
 
 def tasks_needed(errors: pd.DataFrame, target: pd.Series) -> dict[str, float]:

@@ -144,6 +144,7 @@ class Fit:
         """The estimate as one normal population, with the doubt about its mean kept apart from its spread."""
         explanatory, weights = self.explanatory, self.choices.person_weights / len(self.choices.people)
         shares = weights @ self.point.class_shares(explanatory)[0]
+        shares /= shares.sum()  # Exactly 1 for one class, or rounding would pass for a spread.
         mean = shares @ self.point.mean[0] + weights @ explanatory @ self.point.shift[0]
         between = self.point.mean[0] - shares @ self.point.mean[0]
         shifts = (explanatory - weights @ explanatory) @ self.point.shift[0]

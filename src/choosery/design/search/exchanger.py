@@ -69,7 +69,9 @@ class Exchanger:
         return cls(criterion, space, pool, error, bool(rules.balance))
 
     def warm_up(self) -> None:
-        """Compile or load the kernel."""
+        """Compile or load the kernel, unless the tasks are only drawn at random."""
+        if self.space.experiment.rules.algorithm == "random":
+            return
         draws = self.draws(self.criterion.study.prior.mean[None])
         self.run(self.start(1, np.random.default_rng(0), Given()), draws, np.array([[0, 0, 0, 0, 1.0, 0]]))
 

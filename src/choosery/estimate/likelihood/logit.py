@@ -148,6 +148,8 @@ def _notes(study: Study, fit: Fit) -> list[str]:
     estimates = fit.parameters["estimate"].iloc[: len(model.terms)]
     if against := list(estimates.index[estimates * model.signs < 0]):
         notes.append(f"The sign of {listed(against)} is not the one that [model] lognormal gives it.")
+    if len(fit.spread):
+        notes.append("In a logit, the SD between people is only the part that their covariates explain.")
     if NESTS in fit.tables and (loose := list(fit.tables[NESTS].query("estimate > 1").index)):
         notes.append(f"λ is above 1 for {listed(loose)}, so the data do not support that nest.")
     if tasks_chosen_by(fit.choices, "adaptive")[fit.used].any():

@@ -36,7 +36,7 @@ def group_effects(
     if not can_regroup(parsed):
         raise InputError(
             f"{parsed.source}: the test needs at least two groups, each of two or more people, that played "
-            "the same problems. Add a column group."
+            f"the same problems. Add {'more groups' if parsed.groups else 'a column group'}."
         )
     rng = stream(seed, "groups")
     posterior = posterior_of(parsed, model, BRIEF, rng, threads)
