@@ -77,6 +77,7 @@ class Truth:
     """As the sampler holds it; so are ``root`` and ``deviation`` [person, random]."""
     root: np.ndarray
     deviation: np.ndarray
+    tightness: float
     population: PopulationDraws
     """In the data's units; so are the ``people``."""
     people: np.ndarray
@@ -117,7 +118,8 @@ class World:
         mean[1:, np.setdiff1d(np.arange(mean.shape[1]), random)] = 0.0
         if prior.tie:
             mean[0, random] = factor @ rng.standard_normal(len(random)) / np.sqrt(prior.tie)
-        unit = np.where(prior.in_money, np.exp(-mean[0, problem.panel.numeraire]), 1.0)
+        tightness = rng.gamma(0.5, 1 / prior.money_rate) if prior.in_money.any() else 1.0
+        unit = np.where(prior.in_money, tightness**-0.5, 1.0)
         mean, factor = mean * unit, unit[0, random, None] * factor
         if len(problem.anchor):
             mean[0, -1] = problem.anchor @ mean[0, len(self.study.model.terms) : -1]
@@ -126,7 +128,7 @@ class World:
         normals = rng.standard_normal((len(problem.place), len(random)))
         people = population.mean[0] + self.explanatory @ population.shift[0]
         people[:, random] += normals @ np.linalg.cholesky(population.covariance[0][np.ix_(random, random)]).T
-        return Truth(mean, root, normals @ factor.T, population, people)
+        return Truth(mean, root, normals @ factor.T, tightness, population, people)
 
     def answers(self, people: np.ndarray, rng: np.random.Generator) -> Choices:
         if self.interview:
@@ -205,6 +207,7 @@ def invariance(
         truth = world.draw(rng)
         chain.problem = (spoil or (lambda same: same))(posed(truth))
         chain.state.mean[:], chain.state.root[:] = truth.mean, truth.root
+        chain.state.tightness[:] = truth.tightness
         chain.state.deviation[:] = in_lanes(truth.deviation[np.argsort(problem.place)])
         chain.advance(tuning._replace(most_leaps=4), record, None)
         chance += record.chances.mean() / replicates

@@ -89,7 +89,7 @@ def _dispersed_start(problem: Problem, rng: np.random.Generator) -> arrays.State
     deviation[:] = sd[:, None] * rng.standard_normal(deviation.shape, np.float32)
     steps[:] = _FIRST_STEP
     mean = np.tensordot(free, problem.free_means, 1)
-    return arrays.State(mean, np.diag(1 / sd), deviation, steps, np.array([_FIRST_STEP]))
+    return arrays.State(mean, np.diag(1 / sd), deviation, steps, np.array([_FIRST_STEP]), np.ones(1))
 
 
 def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:

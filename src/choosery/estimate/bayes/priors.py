@@ -11,6 +11,8 @@ from choosery.kernels.bayes.arrays import Prior
 
 # With two degrees of freedom every correlation is uniform.
 _HALF_T_DEGREES = 2.0
+# The scale that values in money share is the half-t's times 0.4 / |z|, for a standard normal z.
+_MONEY_RATE = 0.4**2 / 2
 _BAYESM_PRECISION = 0.01
 
 
@@ -28,7 +30,8 @@ class WeakPrior:
     """
 
     taste: tuple[float, float] = (10.0, 2.5)
-    """In utility per SD of the attribute within tasks, at the data's average complexity."""
+    """In utility per SD of the attribute within tasks, at the data's average complexity. Values in money
+    share one unknown scale instead, which is seldom under a fifth of the second number."""
     log_taste: tuple[float, float] = (2.0, 1.0)
     """For the logarithm of a lognormal taste."""
     complexity: tuple[float, float] = (1.0, 0.5)
@@ -44,10 +47,18 @@ class WeakPrior:
         doubt, spread = np.array(tastes + [self.complexity] * len(model.measures), float).T
         doubt, spread = doubt / reach(scaled), spread / reach(scaled)
         sd = np.array([doubt] + [spread] * len(model.explanatory_names))
+        sd = np.where(_in_money(model), spread, sd)
         correlated = model.settings.correlated
         degrees = _HALF_T_DEGREES + (model.random.sum() - 1) * correlated
         return Prior(
-            sd**-2, 0.0, float(degrees), spread[model.random], _HALF_T_DEGREES, correlated, _in_money(model)
+            sd**-2,
+            0.0,
+            float(degrees),
+            spread[model.random],
+            _HALF_T_DEGREES,
+            correlated,
+            _in_money(model),
+            _MONEY_RATE,
         )
 
     def anchor(self, scaled: Scaled) -> np.ndarray:
@@ -72,16 +83,16 @@ class BayesmPrior:
         # Without correlations, each variance keeps the prior that it has in the full matrix.
         degrees = size + 3.0 if correlated else 4.0
         scale = (size + 3) / unit[model.random] ** 2
-        return Prior(precision, _BAYESM_PRECISION, degrees, scale, 0.0, correlated, _in_money(model))
+        return Prior(
+            precision, _BAYESM_PRECISION, degrees, scale, 0.0, correlated, _in_money(model), _MONEY_RATE
+        )
 
     def anchor(self, scaled: Scaled) -> np.ndarray:
         return np.zeros(len(scaled.model.measures))
 
 
 def _in_money(model: Model) -> np.ndarray:
-    """`Prior.in_money`. Stated on the values themselves, a weak prior would favour a small price coefficient,
-    which leaves room for more of them: it would inflate every willingness to pay.
-    """
+    """`Prior.in_money`. Under a fixed scale, a small price coefficient would leave room for more of them."""
     position = np.arange(len(model.names))
     money = (model.numeraire >= 0) & (position < len(model.terms)) & ~model.logged
     return np.array([money] + [money & model.random] * len(model.explanatory_names))

@@ -48,7 +48,9 @@ class Prior(NamedTuple):
     """The degrees of freedom of the half-t."""
     correlated: bool
     in_money: np.ndarray
-    """[column, coefficient]: whether its prior, and its SD's, is stated for it times exp(mean log price)."""
+    """[column, coefficient]: whether its prior precision, and its SD's, is times `State.tightness`."""
+    money_rate: float
+    """Of the gamma prior on that, whose shape is ½."""
 
 
 class Tuning(NamedTuple):
@@ -78,6 +80,8 @@ class State(NamedTuple):
     """[block, lanes]."""
     step: np.ndarray
     """The population's: one number."""
+    tightness: np.ndarray
+    """Of the prior on values in money: one number."""
 
 
 class Leap(NamedTuple):

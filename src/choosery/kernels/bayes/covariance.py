@@ -27,21 +27,16 @@ def own_precision(root: np.ndarray, a: int) -> float:
 
 
 @inlined
-def tightening(panel: Panel, prior: Prior, mean: np.ndarray, e: int, k: int) -> float:
-    """What multiplies this coefficient's prior precision: the squared worth of money, if it is in money."""
-    return math.exp(2.0 * mean[0, panel.numeraire]) if prior.in_money[e, k] else 1.0
+def tightening(prior: Prior, state: State, e: int, k: int) -> float:
+    """What multiplies this coefficient's prior precision."""
+    return state.tightness[0] if prior.in_money[e, k] else 1.0
 
 
 @inlined
-def half_t_precision(panel: Panel, prior: Prior, mean: np.ndarray, a: int) -> float:
-    """1 / scale²."""
-    return tightening(panel, prior, mean, 0, panel.random[a]) / (prior.scale[a] * prior.scale[a])
-
-
-@inlined
-def half_t_rate(panel: Panel, prior: Prior, mean: np.ndarray, root: np.ndarray, a: int) -> float:
+def half_t_rate(panel: Panel, prior: Prior, state: State, root: np.ndarray, a: int) -> float:
     """ν (Σ⁻¹)_aa + 1 / scale², the rate of Huang and Wand's auxiliary variable given Σ."""
-    return prior.half_t * own_precision(root, a) + half_t_precision(panel, prior, mean, a)
+    own = tightening(prior, state, 0, panel.random[a]) / (prior.scale[a] * prior.scale[a])
+    return prior.half_t * own_precision(root, a) + own
 
 
 @subroutine
@@ -50,12 +45,16 @@ def draw_covariance(
 ) -> None:
     """Bartlett's construction, which gives the triangular root directly."""
     size, lower, inverse = len(panel.random), algebra.square[0], algebra.square[1]
+    money_sds, money_sum = 0, 0.0
     for a in range(size):
         for b in range(a + 1):
             lower[a, b] = _scatter(panel, prior, state, a, b) if a == b or prior.correlated else 0.0
         if prior.half_t:
-            rate = half_t_rate(panel, prior, state.mean, state.root, a)
-            auxiliary = rng.standard_gamma((prior.degrees + 1) / 2) / rate
+            auxiliary = rng.standard_gamma((prior.degrees + 1) / 2) / half_t_rate(
+                panel, prior, state, state.root, a
+            )
+            if prior.in_money[0, panel.random[a]]:
+                money_sds, money_sum = money_sds + 1, money_sum + auxiliary / prior.scale[a] ** 2
             lower[a, a] += 2 * prior.half_t * auxiliary
         else:
             lower[a, a] += prior.scale[a]
@@ -70,6 +69,18 @@ def draw_covariance(
         degrees = posterior_degrees(panel, prior) - (size - 1 - a) * prior.correlated
         lower[a, a] = math.sqrt(2 * rng.standard_gamma(degrees / 2))
     multiply(lower, inverse, state.root)
+    if panel.numeraire >= 0:
+        _draw_tightness(prior, state, money_sds, money_sum, rng)
+
+
+@inlined
+def _draw_tightness(prior: Prior, state: State, count: int, rate: float, rng: np.random.Generator) -> None:
+    """Given the means, and the auxiliary variables of ``count`` SDs, which bring this ``rate``."""
+    for e in range(len(state.mean)):
+        for k in range(state.mean.shape[1]):
+            if prior.in_money[e, k]:
+                count, rate = count + 1, rate + 0.5 * prior.precision[e, k] * state.mean[e, k] ** 2
+    state.tightness[0] = rng.standard_gamma((count + 1) / 2) / (rate + prior.money_rate)
 
 
 @inlined

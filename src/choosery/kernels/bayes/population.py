@@ -9,14 +9,8 @@ import math
 
 import numpy as np
 
-from choosery.kernels.bayes.arrays import Algebra, Forces, Panel, Prior, Tuning
-from choosery.kernels.bayes.covariance import (
-    half_t_precision,
-    half_t_rate,
-    own_precision,
-    posterior_degrees,
-    tightening,
-)
+from choosery.kernels.bayes.arrays import Algebra, Forces, Panel, Prior, State, Tuning
+from choosery.kernels.bayes.covariance import half_t_rate, own_precision, posterior_degrees, tightening
 from choosery.kernels.bayes.matrices import apply, invert_lower, multiply, product
 from choosery.kernels.compile import inlined
 from choosery.kernels.lanes import load, total
@@ -63,16 +57,17 @@ def _reshape(panel: Panel, prior: Prior, algebra: Algebra) -> float:
 
 
 @inlined
-def set_force(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, share: float) -> float:
+def set_force(
+    panel: Panel, prior: Prior, state: State, forces: Forces, algebra: Algebra, share: float
+) -> float:
     """Add this share of the prior's slopes to the people's, as one vector.
 
     Return the prior's log density, but for det Σ.
     """
     root, force, first = algebra.root, algebra.force, algebra.mean.size
     factor, slope, whitened = algebra.square[0], algebra.square[1], algebra.square[2]
-    density = _set_mean_force(panel, prior, forces, algebra, share)
-    density += _set_precision_slope(panel, prior, forces, algebra, share)
-    density += _add_money_force(panel, prior, algebra, share)
+    density = _set_mean_force(panel, prior, state, forces, algebra, share)
+    density += _set_precision_slope(panel, prior, state, forces, algebra, share)
     invert_lower(root, factor)
     for a in range(len(root)):
         for b in range(len(root)):
@@ -89,12 +84,14 @@ def set_force(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, shar
 
 
 @inlined
-def _set_mean_force(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, share: float) -> float:
+def _set_mean_force(
+    panel: Panel, prior: Prior, state: State, forces: Forces, algebra: Algebra, share: float
+) -> float:
     mean, root, force, random = algebra.mean, algebra.root, algebra.force, panel.random
     density = 0.0
     for e in range(mean.shape[0]):
         for k in range(mean.shape[1]):
-            pull = prior.precision[e, k] * tightening(panel, prior, mean, e, k) * mean[e, k]
+            pull = prior.precision[e, k] * tightening(prior, state, e, k) * mean[e, k]
             density -= 0.5 * pull * mean[e, k]
             people = total(load(forces.mean, 0, e, k) + load(forces.mean, 1, e, k))
             force[e * mean.shape[1] + k] = people - share * pull
@@ -109,7 +106,9 @@ def _set_mean_force(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra
 
 
 @inlined
-def _set_precision_slope(panel: Panel, prior: Prior, forces: Forces, algebra: Algebra, share: float) -> float:
+def _set_precision_slope(
+    panel: Panel, prior: Prior, state: State, forces: Forces, algebra: Algebra, share: float
+) -> float:
     """The symmetric slope in Σ⁻¹ goes to the second square."""
     mean, root, slope, random = algebra.mean, algebra.root, algebra.square[1], panel.random
     density = 0.0
@@ -119,32 +118,13 @@ def _set_precision_slope(panel: Panel, prior: Prior, forces: Forces, algebra: Al
             people = total(load(forces.precision, 0, a, b) + load(forces.precision, 1, a, b))
             slope[a, b] = slope[b, a] = people - share * tied
         if prior.half_t:
-            rate = half_t_rate(panel, prior, mean, root, a)
+            rate = half_t_rate(panel, prior, state, root, a)
             density -= (prior.degrees + 1) / 2 * math.log(rate)
             slope[a, a] -= share * (prior.degrees + 1) / 2 * prior.half_t / rate
         else:
             density -= 0.5 * prior.scale[a] * own_precision(root, a)
             slope[a, a] -= share * 0.5 * prior.scale[a]
     return density
-
-
-@inlined
-def _add_money_force(panel: Panel, prior: Prior, algebra: Algebra, share: float) -> float:
-    """The priors of values in money narrow as the mean log price rises. Return the log of their constants."""
-    mean, count, slope = algebra.mean, 0, 0.0
-    for e in range(mean.shape[0]):
-        for k in range(mean.shape[1]):
-            if prior.in_money[e, k]:
-                count += 1
-                slope -= prior.precision[e, k] * tightening(panel, prior, mean, e, k) * mean[e, k] ** 2
-    for a in range(len(panel.random)):
-        if prior.in_money[0, panel.random[a]]:
-            count += 1
-            rate = half_t_rate(panel, prior, mean, algebra.root, a)
-            slope -= (prior.degrees + 1) * half_t_precision(panel, prior, mean, a) / rate
-    price = max(panel.numeraire, 0)
-    algebra.force[price] += share * (count + slope)
-    return count * mean[0, price]
 
 
 @inlined

@@ -45,7 +45,7 @@ def follow_trajectory(
         leap = Leap(0.5 * (n > 0), 0.5 * (n < leaps), jitter, rate)
         set_population(algebra.mean, algebra.root, work.block)
         arrival, departure = visit_people(panel, tuning, state, work, leap)
-        own = set_force(panel, prior, work.forces, algebra, leap.before + leap.after)
+        own = set_force(panel, prior, state, work.forces, algebra, leap.before + leap.after)
         gain += (arrival + own) * (n > 0) - (departure + own) * (n < leaps)
         if not math.isfinite(gain):
             return -np.inf
