@@ -23,7 +23,7 @@ from choosery.runtime.threads import thread_pool
 
 MOST_DRAWS = 2**15
 
-_DRAWS = (1024, 4096)
+_DRAWS = (1024, 4096, 16_384)
 _SEARCH_DRAWS = 128
 _MOST_ROUNDS = 20
 _STEPS_IN_ROUND = 12
@@ -43,7 +43,7 @@ class MixedLogit:
 
     name: ClassVar[str] = "mixed"
     draws: int | None = None
-    """Sobol draws for each person. Default: 1,024, then 4,096 if fresh draws move the estimates."""
+    """Sobol draws for each person. Default: 1,024, and up to 16,384 while fresh draws move the estimates."""
     starts: int = 4
     """Starting points, each followed on fewer draws. The best is finished."""
     errors: Errors | None = None
@@ -79,7 +79,9 @@ class MixedLogit:
                 root = covariance_root(likelihood, summit, _HESSIAN_STEP)
                 likelihood.points = points(draws, "recheck")
                 fresh_value, shift = _recheck(likelihood, summit, root)
-                if shift < _LARGEST_SHIFT:
+                problems = doubts(summit, root, likelihood.names, _REMEDY)
+                # More draws mend a noisy peak, but not one that is missing again.
+                if shift < _LARGEST_SHIFT or (problems and draws > schedule[0]):
                     break
             individuals = likelihood.individuals(summit.parameters, seed)
 
@@ -88,7 +90,6 @@ class MixedLogit:
             f"Ask for more than {draws} draws. Or list some coefficients under [model] common, complexity "
             "first, or use the method hb."
         )
-        problems = doubts(summit, root, likelihood.names, _REMEDY)
         estimate = Estimate(
             scaled,
             summit,
