@@ -23,7 +23,7 @@ from choosery.kernels.learning.population import (
     propose,
 )
 
-_PERSON_ROUNDS, _POPULATION_ROUNDS, _COLLAPSED_ROUNDS = 2, 12, 4
+_PERSON_ROUNDS, _POPULATION_ROUNDS, _CARRIED_ROUNDS, _COLLAPSED_ROUNDS = 2, 12, 3, 4
 _LEAPS = 0.25
 _HELD, _CARRIED = 0, 1
 
@@ -68,13 +68,11 @@ def advance(
             if latent == layout.mu_latent:
                 _move_mu(panel, layout, chain, weights, rng, tuning[sweep])
                 continue
-            for kind in range(2 if latent < size else 1):
+            for move in range(2 * _CARRIED_ROUNDS if latent < size else 1):
                 # Carrying people along costs a pass over the data, so it must allow the longer steps.
-                if (
-                    latent >= size
-                    or tuning[sweep] > 0
-                    or steps[_CARRIED, kind, latent] > steps[_HELD, kind, latent]
-                ):
+                kind = move % 2
+                worthwhile = steps[_CARRIED, kind, latent] > steps[_HELD, kind, latent]
+                if worthwhile or latent >= size or (tuning[sweep] > 0 and move < 2):
                     _move_together(panel, layout, chain, latent, kind, weights, rng, tuning[sweep])
         copy(chain.mean, means[sweep])
         copy(chain.covariance, covariances[sweep])

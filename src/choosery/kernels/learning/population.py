@@ -45,12 +45,20 @@ def propose(
     mixing = correlated and not stretching and latent < size
     for other in range(size):
         mixture[other] = step * rng.standard_normal() / math.sqrt(covariance[other, other]) if mixing else 0.0
+    # Trials pin down how a trait follows the others better than how it varies besides. So half of the
+    # stretches leave the part that the others explain, and with it the covariances.
+    partly = correlated and stretching and rng.random() < 0.5
+    if partly:
+        precision = np.empty((size, size))
+        invert(covariance, precision)
+        for other in range(size):
+            mixture[other] = math.expm1(luck) * precision[latent, other] / precision[latent, latent]
     if not stretching:
         mean[latent] += luck
     if latent < size:
         mixture[latent] = math.exp(luck) if stretching else 1.0
         _mix(covariance, latent, mixture)
-    return (size + 1) * luck if stretching else 0.0
+    return (2 if partly else size + 1) * luck if stretching else 0.0
 
 
 @helper
