@@ -195,7 +195,7 @@ def invariance(
     with thread_pool(1) as run:
         tuning = warm_up([chain], first_tuning(problem), 60, run, lambda *_, **__: None)
     tuning.information[:] *= 0.5
-    chain.state.step[:], chain.state.person_steps[:] = 0.3, 0.25
+    chain.state.step[:], chain.state.person_steps[:] = 0.2, 0.25
     record = empty_record(problem, np.zeros(sweeps), np.append(np.full(sweeps - 1, -1), 0))
 
     means, roots, people, fits, chance = [], [], [], [], 0.0

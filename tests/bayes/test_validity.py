@@ -87,3 +87,18 @@ def test_the_default_prior_has_half_t_spreads_and_uniform_correlations():
     in_utility = sd[:, 2] / world.scaled.unit[2]
     assert stats.kstest(2 * stats.t(2, scale=2.5).cdf(in_utility) - 1, "uniform").pvalue > 0.001
     assert stats.kstest(covariance[:, 0, 2] / sd[:, 0] / sd[:, 2], "uniform", (-1, 2)).pvalue > 0.001
+
+
+def test_padding_lanes_never_touch_real_people():
+    """They are out of equilibrium, and the bias they would cause shows only in 40,000 replicates."""
+    problem = small_world(MODELS["complexity"]).problem
+
+    def people_after(padding):
+        chain = Chain(problem, stream(2))
+        np.copyto(chain.state.deviation, padding, where=problem.panel.weight[:, None] == 0)
+        record = empty_record(problem, np.zeros(20), np.full(20, -1))
+        chain.advance(first_tuning(problem)._replace(most_leaps=4), record, None)
+        assert record.chances.mean() > 0.3
+        return problem.by_person(chain.state.deviation)
+
+    assert np.array_equal(people_after(0.0), people_after(1.0))

@@ -45,6 +45,7 @@ class Problem:
             float(weights.sum(dtype=float)),
             in_lanes(explanatory[order], np.float32),
             np.flatnonzero(model.random),
+            bool(model.random[len(model.terms) :].any()),
             model.signs,
             model.numeraire,
             *_effects_of_level(scaled),

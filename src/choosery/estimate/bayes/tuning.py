@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from choosery.estimate.bayes.problem import Problem
+from choosery.estimate.bayes.quadratics import set_quadratics
 from choosery.kernels.bayes.arrays import Lessons, Tuning
 from choosery.kernels.lanes import WIDTH, aligned_zeros
 
 # Past this many random coefficients, trajectories change the SDs but leave correlations to the Gibbs draw.
 _MOST_LINKED = 48
 _SHORTEST_DURATION = 1.6
-_DURATION_PER_SD = 1.5
+_DURATION_PER_SD = 2.2
+# An SD that takes longer than this to cross its posterior is sped up, by at most the second factor.
+_SLOW, _MOST_HASTE = 1.5, 2.5
 
 
 def first_tuning(problem: Problem) -> Tuning:
@@ -30,7 +33,6 @@ def first_tuning(problem: Problem) -> Tuning:
 
 def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tuning:
     """New quadratics, written over the old, and a new mass and duration."""
-    _set_quadratics(tuning, lessons)
     roots, *contrasts = (
         np.concatenate([getattr(each, part)[: each.sweeps[0]] for each in lessons])
         for part in ("roots", "mean_forces", "precision_forces", "weights")
@@ -39,21 +41,14 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
         return tuning
     factors = np.linalg.inv(roots)
     sizes = np.linalg.norm(factors, axis=2) ** 0.5
+    set_quadratics(problem, tuning, lessons, sizes.mean(axis=0) ** 2)
     velocity = _velocity(problem, _forces(roots, factors, sizes, *contrasts), sizes.mean(axis=0))
-    duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * _slowness(problem, velocity, factors, sizes))
+    # Speeding up a few slow SDs costs less than making everything travel for as long as they need.
+    haste = (_slowness(problem, velocity, factors, sizes) / _SLOW).clip(1, _MOST_HASTE)
+    velocity[:, problem.prior.precision.size :][:, : len(haste)] *= haste
+    slowest = float(_slowness(problem, velocity, factors, sizes).max(initial=0.0))
+    duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * slowest)
     return tuning._replace(velocity=velocity, impulse=velocity.T.copy(), duration=duration)
-
-
-def _set_quadratics(tuning: Tuning, lessons: Sequence[Lessons]) -> None:
-    """Each person's has their average information, and their average slope at their average values."""
-    count = np.float32(max(1, sum(each.sweeps[0] for each in lessons)))
-    information, score, latent = (
-        np.nan_to_num(sum(getattr(each, part) for each in lessons) / count, copy=False, posinf=0, neginf=0)
-        for part in ("information", "score", "latent")
-    )
-    lower, upper = (np.einsum(f"{triangle},bjl->bil", information, latent) for triangle in ("bijl", "bjil"))
-    tuning.information[:] = information
-    tuning.pull[:] = score + lower + upper - np.einsum("bkkl->bkl", information) * latent
 
 
 def _forces(
@@ -94,14 +89,14 @@ def _velocity(problem: Problem, forces: np.ndarray, sizes: np.ndarray) -> np.nda
     return np.linalg.solve(np.linalg.cholesky(mass), free)
 
 
-def _slowness(problem: Problem, velocity: np.ndarray, factors: np.ndarray, sizes: np.ndarray) -> float:
-    """The longest time that a √SD takes, at its usual speed, to cross its own posterior SD."""
+def _slowness(problem: Problem, velocity: np.ndarray, factors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The time that each √SD takes, at its usual speed, to cross its own posterior SD."""
     first, size = problem.prior.precision.size, sizes.shape[1]
     rows, columns = np.tril_indices(size)
     some = slice(None, None, len(sizes) // 16 + 1)
     through_shape = factors[some][..., rows] * factors[some][..., columns] / (2 * sizes[some, :, None] ** 3)
     speeds = velocity[:, first : first + size].T + through_shape @ velocity[:, first + size :].T
-    return float(np.sqrt(sizes.var(axis=0) / (speeds**2).sum(axis=2).mean(axis=0)).max(initial=0.0))
+    return np.sqrt(sizes.var(axis=0) / (speeds**2).sum(axis=2).mean(axis=0))
 
 
 def _free_directions(problem: Problem) -> np.ndarray:

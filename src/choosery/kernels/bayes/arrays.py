@@ -26,6 +26,8 @@ class Panel(NamedTuple):
     """[block, column, lanes]; the first column is 1."""
     random: np.ndarray
     """The positions of the random coefficients, ascending."""
+    scales_vary: bool
+    """Whether any complexity coefficient is among them."""
     signs: np.ndarray
     numeraire: int
     stretches: np.ndarray

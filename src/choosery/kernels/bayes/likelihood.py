@@ -39,7 +39,10 @@ def log_likelihood(panel: Panel, b: int, task: TaskScratch, score: np.ndarray) -
 def add_score_and_information(
     panel: Panel, b: int, task: TaskScratch, score: np.ndarray, information: np.ndarray
 ) -> None:
-    """At the latent values in ``task.gamma``, which are overwritten."""
+    """At the latent values in ``task.gamma``, which are overwritten.
+
+    The information is the expected one in the tastes, but the observed one wherever θ enters.
+    """
     gamma, v, p, z = task
     to_coefficients(gamma, panel.signs, panel.numeraire, gamma)
     for t in range(panel.starts[b], panel.starts[b + 1]):
@@ -51,3 +54,16 @@ def add_score_and_information(
         for k in range(len(score)):
             store(score, load(score, k) + load(z, 0, k), k)
         add_information(z, p, filled(p, 1.0), information)
+        _bend(panel.c, t, z[0], information)
+
+
+@inlined
+def _bend(c: np.ndarray, t: int, score: np.ndarray, information: np.ndarray) -> None:
+    """Utility is not linear in θ: ∂²v/∂θ∂γ = c ∂v/∂γ. So c times the task's score is curvature too.
+
+    It averages 0 over possible answers, but for one person's it is as large as the expected information.
+    """
+    tastes = len(score) - c.shape[1]
+    for a in range(tastes, len(score)):
+        for k in range(a + 1):
+            store(information, load(information, a, k) - load(c, t, a - tastes) * load(score, k), a, k)

@@ -6,6 +6,7 @@ import numpy as np
 
 from choosery.kernels.bayes.arrays import Lessons, Panel, Prior, Record, State, Tuning, Work
 from choosery.kernels.bayes.covariance import draw_covariance
+from choosery.kernels.bayes.jumps import jump_people
 from choosery.kernels.bayes.likelihood import set_latent
 from choosery.kernels.bayes.matrices import copy
 from choosery.kernels.bayes.standardise import set_centre, set_population
@@ -14,7 +15,7 @@ from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.lanes import filled, load, store
 from choosery.kernels.logit import to_coefficients
 
-_TARGET_ACCEPTANCE = 0.75
+_TARGET_ACCEPTANCE = 0.8
 _LONGEST_STEP = 1.0
 
 
@@ -32,6 +33,8 @@ def run_sweeps(
     """Make one sweep for each of ``record.rates``. ``lessons`` are gathered if they have room for sweeps."""
     for sweep in range(len(record.rates)):
         rate = record.rates[sweep]
+        if panel.scales_vary:
+            jump_people(panel, state, work, rng)
         draw_covariance(panel, prior, state, work.algebra, rng)
         gain = follow_trajectory(panel, prior, tuning, state, work, lessons, rng, rate)
         if gain > -rng.standard_exponential():

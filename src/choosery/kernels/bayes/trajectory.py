@@ -2,7 +2,7 @@
 
 Moves that hold people still while the population moves, or the reverse, only diffuse along the directions
 that the answers say little about. Here momentum carries both along them. The whole trajectory is
-deterministic and reversible, and only the population's own error in energy is left for the final test.
+reversible, and only the population's own error in energy is left for the final test.
 """
 
 import math
@@ -16,7 +16,10 @@ from choosery.kernels.bayes.people import visit_people
 from choosery.kernels.bayes.population import drift, set_force
 from choosery.kernels.bayes.standardise import set_population
 from choosery.kernels.compile import inlined, subroutine
-from choosery.kernels.lanes import WIDTH, load, store
+from choosery.kernels.lane_math import sqrt
+from choosery.kernels.lanes import WIDTH, filled, load, store, where
+
+_STIR = 0.5
 
 
 @inlined
@@ -37,11 +40,12 @@ def follow_trajectory(
     leaps = math.ceil(min(tuning.duration / state.step[0], tuning.most_leaps) * (0.5 + rng.random()))
     copy(state.mean, algebra.mean)
     copy(state.root, algebra.root)
-    _draw_momenta(algebra.momentum, work.momentum, work.slack, rng)
+    draw_momenta(algebra.momentum, work.momentum, work.slack, rng)
     gain = _kinetic(algebra)
     for n in range(leaps + 1):
         if n:
             gain += drift(panel, prior, tuning, step, algebra)
+            _stir(work.momentum, panel.weight, rng)
         leap = Leap(0.5 * (n > 0), 0.5 * (n < leaps), jitter, rate)
         set_population(algebra.mean, algebra.root, work.block)
         arrival, departure = visit_people(panel, tuning, state, work, leap)
@@ -65,7 +69,7 @@ def accept(work: Work, state: State) -> None:
 
 
 @subroutine
-def _draw_momenta(
+def draw_momenta(
     population: np.ndarray, people: np.ndarray, slack: np.ndarray, rng: np.random.Generator
 ) -> None:
     for d in range(len(population)):
@@ -80,3 +84,25 @@ def _draw_momenta(
 @inlined
 def _kinetic(algebra: Algebra) -> float:
     return product(algebra.momentum, algebra.momentum, len(algebra.momentum)) / 2
+
+
+@inlined
+def _stir(momentum: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> None:
+    """Rotate people's momenta into each other, in random pairs and either way, which keeps them normal.
+
+    Left alone, each person would keep their energy all along the trajectory, and with it their distance
+    from their peak. That holds the SDs like a spring. Fresh normal draws would cost far more.
+    """
+    half, size = len(momentum) // 2, momentum.shape[1]
+    shift, turn = int(rng.random() * half), int(rng.random() * size)
+    signed = filled(momentum, _STIR if rng.random() < 0.5 else -_STIR)
+    for b in range(half):
+        other = len(momentum) - 1 - (b + shift) % half
+        # Padding is no part of the posterior, so it would heat or cool real people.
+        sine = where(min(load(weight, b), load(weight, other)) > 0, signed, 0.0)
+        cosine = sqrt(1.0 - sine * sine)
+        for a in range(size):
+            k = (a + turn) % size
+            own, theirs = load(momentum, b, a), load(momentum, other, k)
+            store(momentum, cosine * own + sine * theirs, b, a)
+            store(momentum, cosine * theirs - sine * own, other, k)
