@@ -12,7 +12,7 @@ def set_quadratics(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons],
     """Each person's has their average information, and their average slope at their average values."""
     count = np.float32(sum(each.sweeps[0] for each in lessons))
     information, score, latent = (
-        np.nan_to_num(sum(getattr(each, part) for each in lessons) / count, copy=False, posinf=0, neginf=0)
+        np.nan_to_num(_summed(lessons, part) / count, copy=False, posinf=0, neginf=0)
         for part in ("information", "score", "latent")
     )
     if problem.panel.scales_vary:
@@ -20,6 +20,11 @@ def set_quadratics(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons],
     lower, upper = (np.einsum(f"{triangle},bjl->bil", information, latent) for triangle in ("bijl", "bjil"))
     tuning.information[:] = information
     tuning.pull[:] = score + lower + upper - np.einsum("bkkl->bkl", information) * latent
+
+
+def _summed(lessons: Sequence[Lessons], part: str) -> np.ndarray:
+    first, *others = (getattr(each, part) for each in lessons)
+    return sum(others, first)
 
 
 def _make_concave(information: np.ndarray, random: np.ndarray, sds: np.ndarray) -> None:
