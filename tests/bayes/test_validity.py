@@ -100,3 +100,18 @@ def test_the_prior_in_money_does_not_shrink_a_weak_price():
     logit = fit(study, answers, MaximumLikelihood("classical")).parameters.loc["price"]
     in_money = fit(study.changed(model={"space": "wtp", "common": list(attributes)}), answers)
     assert in_money.parameters["estimate"]["price"] == pytest.approx(logit["estimate"], abs=0.5 * logit["se"])
+
+
+def test_padding_lanes_never_touch_real_people():
+    """They are out of equilibrium, and the bias they would cause shows only in 40,000 replicates."""
+    problem = small_world(MODELS["complexity"]).problem
+
+    def people_after(padding):
+        chain = Chain(problem, stream(2))
+        np.copyto(chain.state.deviation, padding, where=problem.panel.weight[:, None] == 0)
+        record = empty_record(problem, np.zeros(20), np.full(20, -1))
+        chain.advance(first_tuning(problem)._replace(most_leaps=4), record, None)
+        assert record.chances.mean() > 0.3
+        return problem.by_person(chain.state.deviation)
+
+    assert np.array_equal(people_after(0.0), people_after(1.0))

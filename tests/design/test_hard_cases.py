@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.design_problems import twelve_by_five
 from choosery import IdentificationError, InputError, SearchInterrupted, Study, evaluate_design, write_study
-from choosery.design.search import exchanger, finding
+from choosery.design.search.finding import exchanger, finding
 from choosery.io.tasks.designs import parse_design
 from tests.design.plain import (
     ATTRIBUTES,
