@@ -4,7 +4,8 @@ and the same estimator of ESS. bayesm runs one chain of 40,000 iterations, of wh
 dropped; its figure is rough even so. choosery's is the median over three seeds, and its time also
 covers diagnostics and each person's estimates. Rows marked "to convergence" are whole commands under
 defaults, on every core. Their simulated people answer 12 tasks of 4 alternatives. The cost of complexity is
-the plain model's speed over that of the model with complexity, on the same answers.
+the plain model's speed over that of the model with complexity, on the same answers, each the median over
+three seeds.
 """
 
 import shutil
@@ -19,6 +20,7 @@ from arviz_stats.base import array_stats
 
 import choosery
 from benchmarks.harness import REFERENCE, Result, command, program, timed
+from choosery.comparison.complexity.setting import paper_study
 from choosery.estimate.fitting import fit_choices
 from choosery.io.answers.choices import parse_choices
 from choosery.io.tables.writing import write_table
@@ -82,6 +84,11 @@ def simulated_complexity():
     yield cost_of_complexity("common to 300 simulated people, starter study", plain, shared)
     yield cost_of_complexity("varying between them", plain, varying)
 
+    study = paper_study().changed(model={"centre": True}, design={"kind": "homogeneous"})
+    answers = choosery.simulate_choices(study, people=300, seed=1)
+    speeds = (speed(*parse_choices(each, answers)) for each in (study.without_complexity(), study))
+    yield cost_of_complexity("varying between 300 simulated people, published population, centred", *speeds)
+
 
 def cost_of_complexity(data, plain, full):
     peer = f"{full:.0f} ESS/s; the plain model {plain:.0f}"
@@ -101,10 +108,8 @@ def camera(folder):
 def swissmetro(folder):
     yield to_convergence("Swissmetro, 8 correlated coefficients", files("swissmetro"), folder, at_most=60)[0]
     study, choices = parsed("swissmetro")
-    full = choosery.load(folder / "fit.nc")
-    plain = fit_choices(study.without_complexity(), choices, "hb")
-    speeds = (fit.statistics["min_ess"] / fit.seconds for fit in (plain, full))
-    yield cost_of_complexity("varying between people, Swissmetro, every core", *speeds)
+    speeds = (speed(each, choices) for each in (study.without_complexity(), study))
+    yield cost_of_complexity("varying between people, Swissmetro", *speeds)
 
 
 def to_convergence(what, inputs, folder, at_most=None):
