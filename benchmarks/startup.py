@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import choosery
 from benchmarks.harness import Result, command, program
 
 _TARGETS = {
@@ -31,9 +32,12 @@ def run() -> Iterator[Result]:
         folder = Path(name)
         cold = command("demo", "--out", folder, cold=True)
         yield Result("Demo, cold", "command", cold.seconds, "s", at_most=90, megabytes=cold.megabytes)
+        first = choosery.load(folder / "fit.nc").parameters
         command("demo", "--out", folder)
         warm = command("demo", "--out", folder)
         yield Result("Demo, warm", "command", warm.seconds, "s", at_most=15, megabytes=warm.megabytes)
+        differing = (choosery.load(folder / "fit.nc").parameters != first)["estimate"].sum()
+        yield Result("… estimates that differ from the cold run's", "command", differing, "", at_most=0)
 
         fit = (sys.executable, "-c", _FIT, folder / "study.toml", folder / "choices.csv")
         native, means, errors = program(*fit).json

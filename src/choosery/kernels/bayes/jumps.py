@@ -12,13 +12,13 @@ from choosery.kernels.bayes.arrays import Panel, State, Work
 from choosery.kernels.bayes.likelihood import log_likelihood, set_latent
 from choosery.kernels.bayes.standardise import set_centre, set_population
 from choosery.kernels.bayes.trajectory import draw_momenta
-from choosery.kernels.compile import subroutine
+from choosery.kernels.compile import inlined
 from choosery.kernels.lanes import load, store, where
 
 _SHORTEST = 0.1
 
 
-@subroutine
+@inlined
 def jump_people(panel: Panel, state: State, work: Work, rng: np.random.Generator) -> None:
     """Each proposal keeps the population's normal, so the likelihood alone decides."""
     block, both, fit = work.block, work.pair.deviation, work.pair.density
