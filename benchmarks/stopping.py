@@ -18,7 +18,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -108,6 +108,8 @@ class Case:
     quiet: bool = True
     kept: Callable[[], bool] | None = None
     """Whether the work so far was saved, for a command that must save it."""
+    sooner: Moment | None = None
+    """For a second try, if the command had finished by the first moment."""
 
 
 def _design(study: str, seconds: float) -> Case:
@@ -169,7 +171,7 @@ def _cases() -> dict[str, list[Case]]:
             Case(convert(name, "csv"), after(0.3, _reading))
             for name in ("big.csv", "big.dta", "big.sav", "medium.xlsx")
         ],
-        "working": [Case(arguments, after(2)) for arguments in _WORK],
+        "working": [Case(arguments, after(2), sooner=after(1)) for arguments in _WORK],
         "writing": [
             Case(convert("big.csv", kind), after(0.3, _writing)) for kind in ("csv", "dta", "sav", "xlsx")
         ],
@@ -242,6 +244,8 @@ def _stop(case: Case) -> tuple[float, list[str]]:
     )
     try:
         case.moment(process)
+        if process.poll() == 0 and case.sooner:
+            return _stop(replace(case, moment=case.sooner, sooner=None))
         if process.poll() is not None:
             raise RuntimeError(f"{case.arguments} ended before Ctrl-C: {process.stderr.read()}")
         start = time.perf_counter()
