@@ -20,7 +20,6 @@ from arviz_stats.base import array_stats
 
 import choosery
 from benchmarks.harness import REFERENCE, Result, command, program, timed
-from choosery.comparison.complexity.setting import paper_study
 from choosery.estimate.fitting import fit_choices
 from choosery.io.answers.choices import parse_choices
 from choosery.io.tables.writing import write_table
@@ -36,6 +35,7 @@ def run():
         folder = Path(name)
         yield from simulated_complexity()
         if (REFERENCE / "data").is_dir():
+            yield published_population()
             for data in "camera", "electricity":
                 yield against_bayesm(data, folder)
             yield from camera(folder)
@@ -84,10 +84,12 @@ def simulated_complexity():
     yield cost_of_complexity("common to 300 simulated people, starter study", plain, shared)
     yield cost_of_complexity("varying between them", plain, varying)
 
-    study = paper_study().changed(model={"centre": True}, design={"kind": "homogeneous"})
+
+def published_population():
+    study = choosery.load_study(REFERENCE / "studies/complexity.toml")
     answers = choosery.simulate_choices(study, people=300, seed=1)
     speeds = (speed(*parse_choices(each, answers)) for each in (study.without_complexity(), study))
-    yield cost_of_complexity("varying between 300 simulated people, published population, centred", *speeds)
+    return cost_of_complexity("varying between 300 simulated people of the published population", *speeds)
 
 
 def cost_of_complexity(data, plain, full):

@@ -7,7 +7,16 @@ import pandas as pd
 import pytest
 
 from benchmarks.design_problems import twelve_by_five
-from choosery import IdentificationError, InputError, SearchInterrupted, Study, evaluate_design, write_study
+from choosery import (
+    IdentificationError,
+    InputError,
+    SearchInterrupted,
+    Study,
+    evaluate_design,
+    find_design,
+    write_study,
+)
+from choosery.comparison.complexity.setting import paper_study
 from choosery.design.search.finding import exchanger, finding
 from choosery.io.tasks.designs import parse_design
 from tests.design.plain import (
@@ -144,3 +153,8 @@ def test_ctrl_c_keeps_the_best_design_so_far(run, monkeypatch, threads):
     best = evaluate_design(trains(), quick(trains())).d_error
     for design in stop.value.design, "design.csv":
         assert evaluate_design(trains(), design).d_error < 1.1 * best
+
+
+def test_the_individual_criterion_leaves_no_measures_collinear():
+    study = paper_study().changed(model={"centre": True}, design={"kind": "homogeneous"})
+    assert evaluate_design(study, find_design(study, seed=1)).unidentified == []

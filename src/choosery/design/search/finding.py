@@ -102,6 +102,10 @@ class Search:
             # The individual criterion may neglect a coefficient of little variance, but a fit needs all.
             if (neglected := self._neglected(tasks)) and not session.stop():
                 tasks = replace(self, vague=neglected)._tasks(session)
+            # What is known of the tastes' size can stand in for a θ, which a fit cannot lean on.
+            enough = self.shape.length >= self._exchanger.criterion.fewest_tasks
+            if neglected and enough and self._neglected(tasks) and not session.stop():
+                tasks = replace(self, vague=self.study.model.names)._tasks(session)
         return Found(self.study, tasks, time.monotonic() - began, session.stop)
 
     @cached_property
