@@ -7,7 +7,8 @@ import pytest
 
 from choosery import LimitError, write_table
 from choosery.io import study_file
-from choosery.io.tables.reading import read_table, sheets
+from choosery.io.tables import sheets
+from choosery.io.tables.reading import read_table
 
 STUDY = "[attributes]\na = { levels = [1, 2] }\n"
 

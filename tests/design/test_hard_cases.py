@@ -17,7 +17,7 @@ from choosery import (
     write_study,
 )
 from choosery.comparison.complexity.setting import paper_study
-from choosery.design.search.finding import exchanger, finding
+from choosery.design.search import exchanger, finding
 from choosery.io.tasks.designs import parse_design
 from tests.design.plain import (
     ATTRIBUTES,

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from choosery import InputError, LimitError
-from choosery.io.tables.reading import formats, read_table
+from choosery.io.tables import formats
+from choosery.io.tables.reading import read_table
 from choosery.io.tables.writing import write_table, write_workbook
 
 SPELLINGS = {
