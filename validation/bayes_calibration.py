@@ -25,7 +25,7 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.estimate.bayes.chain import Chain, empty_record
 from choosery.estimate.bayes.method import HierarchicalBayes
-from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
+from choosery.estimate.bayes.priors import BayesmPrior, LearntPrior, WeakPrior
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.tuning import first_tuning
 from choosery.estimate.bayes.warmup import warm_up
@@ -35,6 +35,7 @@ from choosery.kernels.lanes import in_lanes
 from choosery.kernels.probabilities import paired_probabilities
 from choosery.runtime.seeds import stream
 from choosery.runtime.threads import thread_pool
+from validation.bayes_priors import draw_population
 
 Interview = Callable[[np.ndarray, np.random.Generator], Choices]
 """Answers, from each person's latent values [person, coefficient] in the data's units."""
@@ -112,15 +113,7 @@ class World:
 
     def draw(self, rng: np.random.Generator) -> Truth:
         problem, random = self.problem, self.problem.panel.random
-        prior, factor = problem.prior, np.linalg.cholesky(_draw_covariance(problem.prior, rng))
-        precision = np.where(prior.precision > 0, prior.precision, np.inf)
-        mean = rng.standard_normal(precision.shape) / np.sqrt(precision)
-        mean[1:, np.setdiff1d(np.arange(mean.shape[1]), random)] = 0.0
-        if prior.tie:
-            mean[0, random] = factor @ rng.standard_normal(len(random)) / np.sqrt(prior.tie)
-        tightness = rng.gamma(0.5, 1 / prior.money_rate) if prior.in_money.any() else 1.0
-        unit = np.where(prior.in_money, tightness**-0.5, 1.0)
-        mean, factor = mean * unit, unit[0, random, None] * factor
+        mean, factor, tightness = draw_population(problem, rng)
         if len(problem.anchor):
             mean[0, -1] = problem.anchor @ mean[0, len(self.study.model.terms) : -1]
         root = np.tril(np.linalg.inv(factor))
@@ -138,16 +131,6 @@ class World:
 
     def probabilities(self, people: np.ndarray) -> np.ndarray:
         return paired_probabilities(*self.coded, self.study.model.coefficients(people)[self.typical.person])
-
-
-def _draw_covariance(prior: Prior, rng: np.random.Generator) -> np.ndarray:
-    scale = prior.scale
-    if prior.half_t:
-        scale = 2 * prior.half_t * rng.gamma(0.5, prior.scale**2)
-    if not prior.correlated:
-        return np.diag(scale / rng.chisquare(prior.degrees, len(scale)))
-    normals = rng.standard_normal((int(prior.degrees), len(scale)))
-    return np.linalg.inv(normals.T @ normals) * np.sqrt(np.outer(scale, scale))
 
 
 def small_world(changes: dict, people: int = 20, prior: WeakPrior | BayesmPrior = MODEST) -> World:

@@ -66,10 +66,20 @@ def empty_lessons(problem: Problem, sweeps: int) -> arrays.Lessons:
         _lanes(blocks, size),
         np.zeros(1, int),
         np.empty((sweeps, random, random)),
+        np.empty((sweeps, columns, size)),
         _lanes(sweeps, columns, size),
         _lanes(sweeps, random, random),
         _lanes(sweeps),
     )
+
+
+def empty_slopes(problem: Problem) -> arrays.Slopes:
+    means, random = problem.prior.precision.shape, len(problem.panel.random)
+    square, tastes = (random, random), len(problem.panel.signs)
+    in_utility = means[0], tastes
+    shapes = means, square, square, square, random, in_utility, in_utility, tastes, tastes
+    shapes += (len(problem.prior.learnt.extra_degrees),)
+    return arrays.Slopes(*map(np.zeros, shapes))
 
 
 def _lanes(*shape: int) -> np.ndarray:
@@ -119,7 +129,7 @@ def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
         block,
         arrays.TaskScratch(gamma=_lanes(size), v=_lanes(slots), p=_lanes(slots), z=_lanes(slots, size)),
         sums,
-        arrays.Algebra(*map(aligned_zeros, algebra)),
+        arrays.Algebra(*map(aligned_zeros, algebra), empty_slopes(problem)),
         arrays.Pair(position, deviation, slope, _lanes(2, size), density=_lanes(2), momentum=_lanes(random)),
         standard=_lanes(blocks, random),
         momentum=_lanes(blocks, random),

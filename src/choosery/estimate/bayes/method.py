@@ -13,7 +13,7 @@ from choosery.core.tasks import Choices
 from choosery.errors import InputError, LimitError, unknown_name
 from choosery.estimate.bayes.diagnostics import Targets
 from choosery.estimate.bayes.individuals import individuals
-from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
+from choosery.estimate.bayes.priors import BayesmPrior, LearntPrior, WeakPrior
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.sampling import sample
 from choosery.estimate.scaling import Scaled
@@ -24,7 +24,7 @@ _LOOSE_LEVEL = 0.3
 MOST_COEFFICIENTS = 150
 MOST_CHAINS = 64
 MOST_BYTES = 16 * 2**30
-_PRIORS: dict[str, WeakPrior | BayesmPrior] = {"weak": WeakPrior(), "bayesm": BayesmPrior()}
+_PRIORS: dict[str, WeakPrior | BayesmPrior] = {"learnt": LearntPrior(), "weak": WeakPrior(), "bayesm": BayesmPrior()}
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class HierarchicalBayes:
 
     name: ClassVar[str] = "hb"
 
-    prior: Literal["weak", "bayesm"] | WeakPrior = "weak"
+    prior: Literal["weak", "bayesm"] | WeakPrior = "learnt"
     """"bayesm" is that package's inverse Wishart, for comparison only: its results depend on units."""
     chains: int = 4
     warm_up: int = 150
@@ -51,7 +51,7 @@ class HierarchicalBayes:
             object.__setattr__(
                 self, "prior", WeakPrior(**{key: tuple(pair) for key, pair in self.prior.items()})
             )
-        if not (isinstance(self.prior, WeakPrior) or self.prior in _PRIORS):
+        if not (isinstance(self.prior, WeakPrior | LearntPrior) or self.prior in _PRIORS):
             raise unknown_name("prior", "prior", self.prior, _PRIORS)
         for option, least in ("chains", 2), ("warm_up", 20), ("draws", 10):
             if not (isinstance(value := getattr(self, option), int | np.integer) and value >= least):

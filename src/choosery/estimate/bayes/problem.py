@@ -68,6 +68,11 @@ class Problem:
             units[len(model.terms) : len(model.names), 0, -1] = self.anchor
         return units
 
+    @cached_property
+    def normal_tastes(self) -> np.ndarray:
+        """[coefficient]: whether it is a taste, and not the logarithm of one."""
+        return np.pad(self.panel.signs == 0, (0, self.prior.precision.shape[1] - len(self.panel.signs)))
+
     def population(self, means: np.ndarray, roots: np.ndarray) -> PopulationDraws:
         """In the data's units, from the sampler's means and roots, each with a first axis of draws."""
         count, size, random = len(means), len(self.panel.slides), self.panel.random

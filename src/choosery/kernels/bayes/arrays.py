@@ -36,8 +36,41 @@ class Panel(NamedTuple):
     """[coefficient]: 1 where it is the sampler's minus the level, which is the last coefficient."""
 
 
+class ScalePrior(NamedTuple):
+    """The sizes and shapes in `learnt_scale`."""
+
+    metric: np.ndarray
+    """[taste, taste]: the covariance of x within tasks."""
+    mean_metric: np.ndarray
+    total: float
+    """The mean of the total spread of utility."""
+    total_shape: float
+    total_power: float
+    sd_shape: float
+    """Of the Dirichlet on the normal tastes' SDs."""
+    mean: float
+    """The scale of the means' t, over the mean of those SDs."""
+    mean_degrees: float
+    least_size: float
+    """Stands for that mean if no normal taste is random."""
+    effect: np.ndarray
+    """[coefficient]: the scale of a covariate's effect. For a normal taste, over the usual size of tastes."""
+    effect_degrees: float
+    own_sd: np.ndarray
+    """[coefficient]: the mean of the gamma on the SD of a logarithm or of a complexity coefficient."""
+    own_shape: np.ndarray
+    extra_degrees: np.ndarray
+    """A grid of what may be added to `Prior.degrees`."""
+    extra_log_weights: np.ndarray
+    """The prior probability of each, with its normalising constant."""
+
+
 class Prior(NamedTuple):
-    """Normal on the means. Inverse Wishart on the covariance, whose scales are random under half-t."""
+    """Normal on the means. Inverse Wishart on the covariance, whose scales are random under half-t.
+
+    If the scale is learnt, the half-t's scales are flat in their logarithm, which leaves a prior on the
+    correlations alone, and ``learnt`` multiplies it.
+    """
 
     precision: np.ndarray
     """[column, coefficient], of the mean."""
@@ -53,6 +86,8 @@ class Prior(NamedTuple):
     """[column, coefficient]: whether its prior precision, and its SD's, is times `State.tightness`."""
     money_rate: float
     """Of the gamma prior on that, whose shape is ½."""
+    learns_scale: bool
+    learnt: ScalePrior
 
 
 class Tuning(NamedTuple):
@@ -62,7 +97,8 @@ class Tuning(NamedTuple):
     """[block, coefficient, coefficient, lanes]: each log-likelihood is near pull'γ − ½ γ'·information·γ."""
     pull: np.ndarray
     velocity: np.ndarray
-    """[momentum, force]: how each unit of momentum moves the mean, each √SD, then X's lower triangle."""
+    """[momentum, force]: how each unit of momentum moves the mean, each √SD, X's lower triangle, and last the
+    logarithms of two factors: on W's entries below the diagonal, and on all normal tastes."""
     impulse: np.ndarray
     """The transpose of ``velocity``."""
     duration: float
@@ -148,6 +184,26 @@ class Forces(NamedTuple):
     """(C C')⁻¹ times the slope of their log posterior in the deviation."""
 
 
+class Slopes(NamedTuple):
+    """The slopes of the learnt prior's log density, with working space."""
+
+    on_mean: np.ndarray
+    """[column, coefficient]."""
+    on_covariance: np.ndarray
+    """[random, random], symmetric."""
+    covariance: np.ndarray
+    factor: np.ndarray
+    on_log_sd: np.ndarray
+    utility: np.ndarray
+    """[column, taste]: the means and effects in utility."""
+    on_utility: np.ndarray
+    unit: np.ndarray
+    """[taste]: utility for each unit of the latent value."""
+    on_log_unit: np.ndarray
+    weights: np.ndarray
+    """Of each of `ScalePrior.extra_degrees`."""
+
+
 class Algebra(NamedTuple):
     """The population on its trajectory, in double precision, with working space."""
 
@@ -158,6 +214,7 @@ class Algebra(NamedTuple):
     square: np.ndarray
     """[3, random, random]."""
     factor: np.ndarray
+    slopes: Slopes
 
 
 class Work(NamedTuple):
@@ -185,7 +242,8 @@ class Lessons(NamedTuple):
     sweeps: np.ndarray
     """One number: how many there have been."""
     roots: np.ndarray
-    """[sweep, random, random]: where the forces were measured."""
+    """[sweep, random, random]: where the forces were measured, with ``means``."""
+    means: np.ndarray
     mean_forces: np.ndarray
     """[sweep, column, coefficient, lanes]: one side's less the other's, as are the next two."""
     precision_forces: np.ndarray

@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from choosery.kernels.bayes.arrays import Algebra, Panel, Prior, State
-from choosery.kernels.bayes.matrices import invert_lower, multiply
+from choosery.kernels.bayes.correlations import draw_degrees
+from choosery.kernels.bayes.learnt_scale import log_density
+from choosery.kernels.bayes.matrices import copy, invert_lower, multiply, own_precision
 from choosery.kernels.compile import inlined, subroutine
 from choosery.kernels.information import cholesky
 from choosery.kernels.lanes import filled, load, total
@@ -15,15 +17,6 @@ from choosery.kernels.lanes import filled, load, total
 def posterior_degrees(panel: Panel, prior: Prior) -> float:
     """Of the inverse Wishart given the deviations. A tied mean counts as one more person."""
     return prior.degrees + panel.people + (prior.tie > 0)
-
-
-@inlined
-def own_precision(root: np.ndarray, a: int) -> float:
-    """(Σ⁻¹)_aa."""
-    precision = 0.0
-    for k in range(a, len(root)):
-        precision += root[k, a] * root[k, a]
-    return precision
 
 
 @inlined
@@ -39,20 +32,29 @@ def half_t_rate(panel: Panel, prior: Prior, state: State, root: np.ndarray, a: i
     return prior.half_t * own_precision(root, a) + own
 
 
+@inlined
+def half_t_shape(prior: Prior) -> float:
+    """That variable's shape. Its own prior brings ½, or nothing if that is flat in the logarithm."""
+    return (prior.degrees + (not prior.learns_scale)) / 2
+
+
 @subroutine
 def draw_covariance(
     panel: Panel, prior: Prior, state: State, algebra: Algebra, rng: np.random.Generator
 ) -> None:
-    """Bartlett's construction, which gives the triangular root directly."""
+    """Bartlett's construction, which gives the triangular root directly.
+
+    The learnt prior's own factor is not conjugate, so it then takes or refuses the draw, as in Metropolis.
+    """
     size, lower, inverse = len(panel.random), algebra.square[0], algebra.square[1]
     money_sds, money_sum = 0, 0.0
+    extra = draw_degrees(prior.learnt, state.root, algebra.slopes.weights, rng) if prior.learns_scale else 0.0
     for a in range(size):
         for b in range(a + 1):
             lower[a, b] = _scatter(panel, prior, state, a, b) if a == b or prior.correlated else 0.0
         if prior.half_t:
-            auxiliary = rng.standard_gamma((prior.degrees + 1) / 2) / half_t_rate(
-                panel, prior, state, state.root, a
-            )
+            auxiliary = rng.standard_gamma(half_t_shape(prior) + extra / 2)
+            auxiliary /= half_t_rate(panel, prior, state, state.root, a)
             if prior.in_money[0, panel.random[a]]:
                 money_sds, money_sum = money_sds + 1, money_sum + auxiliary / prior.scale[a] ** 2
             lower[a, a] += 2 * prior.half_t * auxiliary
@@ -66,10 +68,16 @@ def draw_covariance(
     for a in range(size):
         for b in range(a):
             lower[a, b] = rng.standard_normal() if prior.correlated else 0.0
-        degrees = posterior_degrees(panel, prior) - (size - 1 - a) * prior.correlated
+        degrees = posterior_degrees(panel, prior) + extra - (size - 1 - a) * prior.correlated
         lower[a, a] = math.sqrt(2 * rng.standard_gamma(degrees / 2))
-    multiply(lower, inverse, state.root)
-    if panel.numeraire >= 0:
+    multiply(lower, inverse, algebra.root)
+    if prior.learns_scale:
+        gain = log_density(panel, prior.learnt, state.mean, algebra.root, algebra.slopes)
+        gain -= log_density(panel, prior.learnt, state.mean, state.root, algebra.slopes)
+        if not gain > -rng.standard_exponential():
+            return
+    copy(algebra.root, state.root)
+    if panel.numeraire >= 0 and not prior.learns_scale:
         _draw_tightness(prior, state, money_sds, money_sum, rng)
 
 

@@ -16,6 +16,7 @@ def learn(panel: Panel, work: Work, lessons: Lessons, rng: np.random.Generator) 
     forces, gamma, row = work.forces, work.task.gamma, lessons.sweeps[0]
     lessons.sweeps[0] += 1
     copy(work.algebra.root, lessons.roots[row])
+    copy(work.algebra.mean, lessons.means[row])
     for e in range(forces.mean.shape[1]):
         for k in range(len(gamma)):
             contrast = load(forces.mean, 0, e, k) - load(forces.mean, 1, e, k)

@@ -37,6 +37,15 @@ def product(left: np.ndarray, right: np.ndarray, length: int) -> float:
 
 
 @inlined
+def own_precision(root: np.ndarray, a: int) -> float:
+    """(Σ⁻¹)_aa."""
+    precision = 0.0
+    for k in range(a, len(root)):
+        precision += root[k, a] * root[k, a]
+    return precision
+
+
+@inlined
 def apply(vector: np.ndarray, matrix: np.ndarray, scale: float, out: np.ndarray) -> None:
     """Add scale · vector' matrix to ``out``."""
     for a in range(len(vector)):

@@ -2,7 +2,9 @@
 
 The half-t's auxiliary variables are integrated out. The covariance moves in two ways, and neither meets
 a funnel where Σ is small: the square roots of its SDs move in straight lines, and its shape moves by
-relative changes, Σ^½ → Σ^½ (I + X) with X lower triangular.
+relative changes, Σ^½ → Σ^½ (I + X) with X lower triangular. Besides, all normal tastes may be
+multiplied by one factor, and W's entries below the diagonal by another. Those are the directions in which
+the learnt prior is loose, and thin answers say little about them.
 """
 
 import math
@@ -10,8 +12,15 @@ import math
 import numpy as np
 
 from choosery.kernels.bayes.arrays import Algebra, Forces, Panel, Prior, State, Tuning
-from choosery.kernels.bayes.covariance import half_t_rate, own_precision, posterior_degrees, tightening
-from choosery.kernels.bayes.matrices import apply, invert_lower, multiply, product
+from choosery.kernels.bayes.correlations import weigh_degrees
+from choosery.kernels.bayes.covariance import (
+    half_t_rate,
+    half_t_shape,
+    posterior_degrees,
+    tightening,
+)
+from choosery.kernels.bayes.learnt_scale import log_density
+from choosery.kernels.bayes.matrices import apply, invert_lower, multiply, own_precision, product
 from choosery.kernels.compile import inlined
 from choosery.kernels.lanes import load, total
 
@@ -23,10 +32,10 @@ def drift(panel: Panel, prior: Prior, tuning: Tuning, step: float, algebra: Alge
     for i in range(len(travel)):
         travel[i] = 0.0
     apply(algebra.momentum, tuning.velocity, step, travel)
+    change = _rescale(panel, prior, algebra)
     for e in range(mean.shape[0]):
         for k in range(mean.shape[1]):
             mean[e, k] += travel[e * mean.shape[1] + k]
-    change = 0.0
     for half in range(2):
         change += _reshape(panel, prior, algebra)
         if half == 0:
@@ -36,7 +45,23 @@ def drift(panel: Panel, prior: Prior, tuning: Tuning, step: float, algebra: Alge
                 change += _size_power(panel, prior) * np.log(ratio)
                 for k in range(a, len(root)):
                     root[k, a] /= ratio * ratio
-    return change
+    return change + _rescale(panel, prior, algebra)
+
+
+@inlined
+def _rescale(panel: Panel, prior: Prior, algebra: Algebra) -> float:
+    """Go half of the way in the two factors."""
+    dependence, factor = math.exp(algebra.force[-2] / 2), math.exp(algebra.force[-1] / 2)
+    for k in range(len(panel.signs)):
+        if _is_normal_taste(panel, k):
+            for e in range(len(algebra.mean)):
+                algebra.mean[e, k] *= factor
+    for a in range(len(panel.random)):
+        shrink = 1 / factor if _is_normal_taste(panel, panel.random[a]) else 1.0
+        algebra.root[a, a] *= shrink
+        for k in range(a + 1, len(panel.random)):
+            algebra.root[k, a] *= shrink * dependence
+    return (_pairs(panel) * algebra.force[-2] + _scale_power(panel, prior, algebra) * algebra.force[-1]) / 2
 
 
 @inlined
@@ -68,6 +93,13 @@ def set_force(
     factor, slope, whitened = algebra.square[0], algebra.square[1], algebra.square[2]
     density = _set_mean_force(panel, prior, state, forces, algebra, share)
     density += _set_precision_slope(panel, prior, state, forces, algebra, share)
+    if prior.learns_scale:
+        density += _add_learnt_slopes(panel, prior, algebra, share)
+    force[-2], force[-1] = share * _pairs(panel), share * _scale_power(panel, prior, algebra)
+    for k in range(len(panel.signs)):
+        if _is_normal_taste(panel, k):
+            for e in range(len(algebra.mean)):
+                force[-1] += algebra.mean[e, k] * force[e * algebra.mean.shape[1] + k]
     invert_lower(root, factor)
     for a in range(len(root)):
         for b in range(len(root)):
@@ -77,6 +109,8 @@ def set_force(
         for k in range(a, len(root)):
             relative += root[k, a] * whitened[k, a]
         force[first + a] = (share * _size_power(panel, prior) - 4.0 * relative) / _root_of_sd(factor, a)
+        force[-2] += 2.0 * (relative - root[a, a] * whitened[a, a])
+        force[-1] -= 2.0 * relative * _is_normal_taste(panel, panel.random[a])
         for b in range(a + 1):
             force[_entry(algebra, a, b)] = -2.0 * product(whitened[a], root[b], b + 1)
         force[_entry(algebra, a, a)] += share * _shape_power(panel, prior, a)
@@ -119,12 +153,55 @@ def _set_precision_slope(
             slope[a, b] = slope[b, a] = people - share * tied
         if prior.half_t:
             rate = half_t_rate(panel, prior, state, root, a)
-            density -= (prior.degrees + 1) / 2 * math.log(rate)
-            slope[a, a] -= share * (prior.degrees + 1) / 2 * prior.half_t / rate
+            density -= half_t_shape(prior) * math.log(rate)
+            slope[a, a] -= share * half_t_shape(prior) * prior.half_t / rate
         else:
             density -= 0.5 * prior.scale[a] * own_precision(root, a)
             slope[a, a] -= share * 0.5 * prior.scale[a]
     return density
+
+
+@inlined
+def _add_learnt_slopes(panel: Panel, prior: Prior, algebra: Algebra, share: float) -> float:
+    """A slope G in Σ is a slope −ΣGΣ in Σ⁻¹."""
+    slopes, row = algebra.slopes, algebra.slopes.on_log_sd
+    density = log_density(panel, prior.learnt, algebra.mean, algebra.root, slopes)
+    for e in range(algebra.mean.shape[0]):
+        for k in range(algebra.mean.shape[1]):
+            algebra.force[e * algebra.mean.shape[1] + k] += share * slopes.on_mean[e, k]
+    for a in range(len(row)):
+        for b in range(len(row)):
+            row[b] = 0.0
+        apply(slopes.covariance[a], slopes.on_covariance, 1.0, row)
+        apply(row, slopes.covariance, -share, algebra.square[1, a])
+    density += weigh_degrees(prior.learnt, algebra.root, slopes.weights)
+    extra = share * product(slopes.weights, prior.learnt.extra_degrees, len(slopes.weights)) / 2
+    for a in range(len(row)):
+        algebra.square[1, a, a] -= extra / own_precision(algebra.root, a)
+        for b in range(len(row)):
+            algebra.square[1, a, b] += extra * slopes.covariance[a, b]
+    return density
+
+
+@inlined
+def _pairs(panel: Panel) -> int:
+    return len(panel.random) * (len(panel.random) - 1) // 2
+
+
+@inlined
+def _is_normal_taste(panel: Panel, k: int) -> bool:
+    return k < len(panel.signs) and panel.signs[k] == 0
+
+
+@inlined
+def _scale_power(panel: Panel, prior: Prior, algebra: Algebra) -> float:
+    """The power of the factor on all normal tastes: from the Jacobian of their means, and from det Σ."""
+    power = 0.0
+    for k in range(len(panel.signs)):
+        power += _is_normal_taste(panel, k)
+    for k in panel.random:
+        power += _is_normal_taste(panel, k) * (len(algebra.mean) - 1 - posterior_degrees(panel, prior))
+    return power
 
 
 @inlined

@@ -1,0 +1,164 @@
+"""The log density of the prior that learns the scale, and its slopes.
+
+It is stated on tastes in utility, at the median person: a lognormal taste or a value in money is its latent
+value's image a, and changes of the latent value count d = ∂a/∂latent times. Every factor but one is the
+same when all tastes are multiplied by one number. That one is the prior of the total spread of utility.
+The density is with respect to the means, the covariates' effects and the logarithms of the SDs.
+"""
+
+import math
+
+import numpy as np
+
+from choosery.kernels.bayes.arrays import Panel, ScalePrior, Slopes
+from choosery.kernels.bayes.matrices import invert_lower, product
+from choosery.kernels.compile import inlined, subroutine
+
+
+@subroutine
+def log_density(panel: Panel, prior: ScalePrior, mean: np.ndarray, root: np.ndarray, out: Slopes) -> float:
+    """Fill ``out`` too."""
+    _begin(panel, mean, root, out)
+    density = _total_spread(panel, prior, out) + _directions(panel, prior, out)
+    density += _own_units(panel, prior, mean, out)
+    for a in range(len(root)):
+        out.on_covariance[a, a] += 0.5 * out.on_log_sd[a] / out.covariance[a, a]
+    return density + _to_latent(panel, out)
+
+
+@inlined
+def _begin(panel: Panel, mean: np.ndarray, root: np.ndarray, out: Slopes) -> None:
+    invert_lower(root, out.factor)
+    for a in range(len(root)):
+        out.on_log_sd[a] = 0.0
+        for b in range(a + 1):
+            out.covariance[a, b] = out.covariance[b, a] = product(out.factor[a], out.factor[b], b + 1)
+            out.on_covariance[a, b] = out.on_covariance[b, a] = 0.0
+    for e in range(mean.shape[0]):
+        for k in range(mean.shape[1]):
+            out.on_mean[e, k] = 0.0
+    for k in range(len(panel.signs)):
+        unit = math.exp(mean[0, panel.numeraire]) if 0 <= panel.numeraire != k else 1.0
+        out.unit[k] = unit * panel.signs[k] * math.exp(mean[0, k]) if panel.signs[k] else unit
+        out.on_log_unit[k] = 0.0
+        for e in range(len(mean)):
+            out.utility[e, k] = out.unit[k] * (1.0 if panel.signs[k] and not e else mean[e, k])
+
+
+@inlined
+def _total_spread(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
+    """A gamma density for T, where T² is the mean over people of β' metric β."""
+    tastes, random, square = len(panel.signs), panel.random, 0.0
+    for e in range(len(out.utility)):
+        for k in range(tastes):
+            out.on_utility[e, k] = product(prior.metric[k], out.utility[e], tastes)
+            square += out.on_utility[e, k] * out.utility[e, k]
+    varying = _varying_tastes(panel)
+    for a in range(varying):
+        for b in range(varying):
+            weight = out.unit[random[a]] * out.unit[random[b]] * prior.metric[random[a], random[b]]
+            out.on_covariance[a, b] = weight
+            square += weight * out.covariance[a, b]
+    relative = (math.sqrt(square) / prior.total) ** prior.total_power
+    slope = prior.total_shape * (1.0 - relative) / square
+    for e in range(len(out.utility)):
+        for k in range(tastes):
+            out.on_utility[e, k] *= slope
+    for a in range(varying):
+        for b in range(varying):
+            out.on_covariance[a, b] *= slope / 2
+            out.on_log_unit[random[a]] += 2 * out.on_covariance[a, b] * out.covariance[a, b]
+    return prior.total_shape * (math.log(relative) - relative) / prior.total_power
+
+
+@inlined
+def _directions(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
+    """Dirichlet shares for the SDs. Given those, one multivariate t for the means, and a t for each effect."""
+    tastes, random, means = len(panel.signs), panel.random, out.utility[0]
+    varying, count, summed, density = _varying_tastes(panel), 0, 0.0, 0.0
+    for a in range(varying):
+        if not panel.signs[random[a]]:
+            sd = out.unit[random[a]] * math.sqrt(out.covariance[a, a])
+            count, summed, density = count + 1, summed + sd, density + prior.sd_shape * math.log(sd)
+    usual_sd = summed / count if count else prior.least_size
+    squares = 0.0
+    for k in range(tastes):
+        squares += means[k] * product(prior.mean_metric[k], means, tastes)
+    width = prior.mean_degrees * (prior.mean * usual_sd) ** 2
+    power = prior.mean_degrees - count * prior.sd_shape
+    density += power * math.log(usual_sd) - (tastes + prior.mean_degrees) / 2 * math.log(width + squares)
+    pull = (tastes + prior.mean_degrees) / (width + squares)
+    on_usual_sd = power - pull * width
+
+    size_square, on_size = squares / tastes + usual_sd**2, 0.0
+    for a in range(varying):
+        k = random[a]
+        if not panel.signs[k]:
+            for e in range(1, len(out.utility)):
+                part, on_effect = _student(out.utility[e, k], prior.effect[k] ** 2 * size_square, prior)
+                density += part
+                on_size -= 1.0 + on_effect * out.utility[e, k]
+                out.on_utility[e, k] += on_effect
+    for k in range(tastes):
+        out.on_utility[0, k] += (on_size / (tastes * size_square) - pull) * product(prior.mean_metric[k], means, tastes)
+    on_usual_sd += on_size * usual_sd**2 / size_square
+    for a in range(varying):
+        k = random[a]
+        if not panel.signs[k]:
+            slope = prior.sd_shape + on_usual_sd * out.unit[k] * math.sqrt(out.covariance[a, a]) / summed
+            out.on_log_sd[a] += slope
+            # A value in money and each of its effects bring a Jacobian; the mean's is counted later.
+            out.on_log_unit[k] += slope + len(out.utility) - 1
+            density += (len(out.utility) - 1) * math.log(out.unit[k])
+    return density
+
+
+@inlined
+def _own_units(panel: Panel, prior: ScalePrior, mean: np.ndarray, out: Slopes) -> float:
+    """Logarithms and complexity have no unit: gamma SDs and t effects, of fixed sizes."""
+    density = 0.0
+    for a in range(len(panel.random)):
+        k = panel.random[a]
+        if k >= len(panel.signs) or panel.signs[k]:
+            relative = math.sqrt(out.covariance[a, a]) / prior.own_sd[k]
+            density += prior.own_shape[k] * (math.log(relative) - relative)
+            out.on_log_sd[a] += prior.own_shape[k] * (1.0 - relative)
+            for e in range(1, len(mean)):
+                part, out.on_mean[e, k] = _student(mean[e, k], prior.effect[k] ** 2, prior)
+                density += part
+    return density
+
+
+@inlined
+def _to_latent(panel: Panel, out: Slopes) -> float:
+    """Apply the chain rule, and return the log Jacobian of the means."""
+    density = 0.0
+    for k in range(len(panel.signs)):
+        density += math.log(abs(out.unit[k]))
+        on_log_unit = out.on_log_unit[k] + 1.0
+        for e in range(len(out.utility)):
+            on_log_unit += out.on_utility[e, k] * out.utility[e, k]
+            if e or not panel.signs[k]:
+                out.on_mean[e, k] += out.on_utility[e, k] * out.unit[k]
+        if panel.signs[k]:
+            out.on_mean[0, k] += on_log_unit
+        if 0 <= panel.numeraire != k:
+            out.on_mean[0, panel.numeraire] += on_log_unit
+    return density
+
+
+@inlined
+def _student(value: float, square_scale: float, prior: ScalePrior) -> tuple[float, float]:
+    """The log density of Student's t, and its slope."""
+    width = prior.effect_degrees * square_scale
+    density = -0.5 * (math.log(width) + (prior.effect_degrees + 1) * math.log1p(value * value / width))
+    return density, -(prior.effect_degrees + 1) * value / (width + value * value)
+
+
+@inlined
+def _varying_tastes(panel: Panel) -> int:
+    """They come first among the random coefficients."""
+    count = 0
+    for k in panel.random:
+        count += k < len(panel.signs)
+    return count

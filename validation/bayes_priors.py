@@ -1,0 +1,68 @@
+"""Exact draws from each prior, made from its description in the manual and not from the sampler's density."""
+
+import numpy as np
+from scipy import special, stats
+
+from choosery.estimate.bayes.problem import Problem
+from choosery.kernels.bayes.arrays import Prior
+
+
+def draw_population(problem: Problem, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
+    """The mean, the Cholesky factor of the covariance and the tightness, in the sampler's units."""
+    prior, random = problem.prior, problem.panel.random
+    precision = np.where(prior.precision > 0, prior.precision, np.inf)
+    mean = rng.standard_normal(precision.shape) / np.sqrt(precision)
+    mean[1:, np.setdiff1d(np.arange(mean.shape[1]), random)] = 0.0
+    if prior.learns_scale:
+        return *_learnt(problem, mean, rng), 1.0
+    scale = 2 * prior.half_t * rng.gamma(0.5, prior.scale**2) if prior.half_t else prior.scale
+    factor = np.linalg.cholesky(_inverse_wishart(prior, scale, rng))
+    if prior.tie:
+        mean[0, random] = factor @ rng.standard_normal(len(random)) / np.sqrt(prior.tie)
+    tightness = rng.gamma(0.5, 1 / prior.money_rate) if prior.in_money.any() else 1.0
+    unit = np.where(prior.in_money, tightness**-0.5, 1.0)
+    return mean * unit, unit[0, random, None] * factor, tightness
+
+
+def _inverse_wishart(prior: Prior, scale: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    if not prior.correlated:
+        return np.diag(scale / rng.chisquare(prior.degrees, len(scale)))
+    return np.atleast_2d(stats.invwishart.rvs(prior.degrees, np.diag(scale), random_state=rng))
+
+
+def _learnt(problem: Problem, mean: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Tastes in utility at any scale, then rescaled to a total spread that is drawn by itself."""
+    prior, panel = problem.prior.learnt, problem.panel
+    tastes, random, logged = len(panel.signs), panel.random, panel.signs != 0
+    varies = np.isin(np.arange(mean.shape[1]), random)
+    shared = problem.normal_tastes & varies
+    sd = np.zeros(mean.shape[1])
+    sd[random] = rng.gamma(prior.own_shape[random], (prior.own_sd / prior.own_shape)[random])
+    sd[shared] = rng.gamma(prior.sd_shape, 1.0, shared.sum())
+    usual_sd, signs = sd[shared].mean(), np.nan
+    while np.any(signs != panel.signs):
+        shape = np.linalg.inv(prior.mean_metric) * (prior.mean * usual_sd) ** 2
+        means = stats.multivariate_t.rvs(None, shape, prior.mean_degrees, random_state=rng)
+        signs = np.sign(means) * logged
+    size = np.sqrt(means @ prior.mean_metric @ means / tastes + usual_sd**2)
+    effects = rng.standard_t(prior.effect_degrees, (len(mean) - 1, len(random))) * prior.effect[random]
+    mean[1:, random] = effects * np.where(shared, size, 1.0)[random]
+    degrees = problem.prior.degrees + prior.extra_degrees
+    constants = np.zeros(len(degrees))
+    if problem.prior.correlated:
+        constants = len(random) * special.gammaln(degrees / 2) - special.multigammaln(degrees / 2, len(random))
+    drawn = rng.choice(degrees, p=special.softmax(prior.extra_log_weights - constants))
+    shape = _inverse_wishart(problem.prior._replace(degrees=drawn), np.ones(len(random)), rng)
+    factor = np.zeros((len(sd), len(random)))
+    factor[random] = np.linalg.cholesky(shape) * (sd[random] / np.sqrt(shape.diagonal()))[:, None]
+
+    varying = np.vstack([mean[1:], factor.T])[:, :tastes] * np.where(logged, means, 1.0)
+    total = np.sqrt(means @ prior.metric @ means + (varying @ prior.metric * varying).sum())
+    stretch = rng.gamma(prior.total_shape, prior.total / prior.total_shape) / total
+    unit = np.full(tastes, stretch)
+    if panel.numeraire >= 0:
+        unit[np.arange(tastes) != panel.numeraire] = 1 / abs(means[panel.numeraire])
+    mean[0, :tastes] = np.where(logged, np.log(abs(means * unit)), means * unit)
+    mean[1:, :tastes] *= np.where(logged, 1.0, unit)
+    factor[:tastes] *= np.where(logged, 1.0, unit)[:, None]
+    return mean, factor[random]

@@ -1,0 +1,71 @@
+"""How far one fit is from the truth behind its answers."""
+
+import numpy as np
+import pandas as pd
+
+import choosery
+from validation.grid.studies import Case
+
+KINDS = ("means", "SDs", "WTP", "shares", "individuals")
+_MARKETS = 3
+
+
+def score(case: Case, fit: choosery.Fit) -> dict:
+    """For each of `KINDS`, the share of intervals that hold the truth; and the factor on the scale."""
+    population = case.population()
+    return estimates(case, fit, population) | {
+        "WTP": _willingness_to_pay(case, fit, population),
+        "shares": _shares(case, fit, population),
+    }
+
+
+def estimates(case: Case, fit: choosery.Fit, population: np.ndarray) -> dict:
+    """An SD or a person's value that is exactly 0, as with idle complexity, is not scored."""
+    values = case.truth.reported(population)
+    mean, sd, varies = values.mean(axis=0), values.std(axis=0), case.truth.factor.any(axis=1)
+    means, sds = _holds(fit.parameters, mean), _holds(fit.spread, sd)[varies]
+    low, high = np.quantile(fit.individuals.draws, [0.05, 0.95], axis=0, method="weibull")
+    people = ((low <= case.people) & (case.people <= high))[:, varies]
+    true, found = _in_utility(case, fit, mean, sd), _in_utility(case, fit, *_estimated(fit))
+    return {
+        "means": means.mean(),
+        "SDs": sds.mean(),
+        "individuals": people.mean(),
+        "missed": 1 - np.append(means, sds).mean(),
+        "scale of means": found[0] @ true[0] / (true[0] @ true[0]),
+        "scale of all": np.linalg.norm(found) / np.linalg.norm(true),
+    }
+
+
+def _estimated(fit: choosery.Fit) -> tuple[np.ndarray, np.ndarray]:
+    return fit.parameters["estimate"].to_numpy(), fit.spread["estimate"].to_numpy()
+
+
+def _in_utility(case: Case, fit: choosery.Fit, mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
+    """[2, taste]: means and SDs, for each SD of their attribute within tasks."""
+    x = fit.study.model.code_tastes(fit.choices.tasks)
+    unit = np.sqrt(x.var(axis=1).mean(axis=0))
+    if case.truth.model == "money":
+        unit[1:] *= -mean[0]
+    return np.array([mean, sd])[:, : case.truth.tastes] * unit
+
+
+def _willingness_to_pay(case: Case, fit: choosery.Fit, population: np.ndarray) -> float:
+    """Of the median person."""
+    table, tastes = choosery.willingness_to_pay(fit), case.truth.in_utility(population)
+    goods = [fit.study.model.names.index(name) for name in table.index]
+    return _holds(table, np.median(tastes[:, goods] / -tastes[:, :1], axis=0)).mean()
+
+
+def _shares(case: Case, fit: choosery.Fit, population: np.ndarray) -> float:
+    """In markets of random products, at average complexity."""
+    model = case.study.model
+    markets = model.typical_tasks.select(slice(_MARKETS)).with_context(task=np.arange(_MARKETS))
+    utility = model.code_tastes(markets) @ case.truth.in_utility(population)[:, : case.truth.tastes].T
+    odds = np.exp(utility - utility.max(axis=1, keepdims=True))
+    shares = (odds / odds.sum(axis=1, keepdims=True)).mean(axis=2)
+    return _holds(choosery.predict(fit, model.experiment.table(markets, ("task",))), shares.ravel()).mean()
+
+
+def _holds(table: pd.DataFrame, truth: np.ndarray) -> np.ndarray:
+    return ((table["low"] <= truth) & (truth <= table["high"])).to_numpy()
