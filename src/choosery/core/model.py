@@ -23,6 +23,7 @@ from choosery.kernels.probabilities import coefficients
 from choosery.runtime.seeds import stream
 
 MOST_COVARIATE_COLUMNS = 2000
+PRICE_NAMES = ("price", "cost")
 _TYPICAL_TASKS = 4096
 
 
@@ -91,10 +92,21 @@ class Model:
 
     @cached_property
     def signs(self) -> np.ndarray:
-        """[taste]: ±1.0 for a lognormal taste, else 0.0. Price is negative in willingness-to-pay space."""
+        """[taste]: ±1.0 where the value that a fit reports is ±exp(latent), else 0.0.
+
+        That is a lognormal taste, and price in willingness-to-pay space. There, if money is gained, the
+        others are amounts to accept, whose sign is the opposite of the taste's.
+        """
+        if self.numeraire < 0:
+            return self.lognormal_signs
+        signs = -self.money_sign * self.lognormal_signs + 0.0
+        signs[self.numeraire] = self.money_sign
+        return signs
+
+    @cached_property
+    def lognormal_signs(self) -> np.ndarray:
+        """[taste]: its sign in utility if it is listed as lognormal, else 0.0."""
         signs = np.zeros(len(self.terms))
-        if self.numeraire >= 0:
-            signs[self.numeraire] = -1.0
         for name, sign in self.settings.lognormal.items():
             matched = self.matching([name], "lognormal")
             if matched[len(signs) :].any():
@@ -111,10 +123,46 @@ class Model:
     def price(self) -> int | None:
         """The position of the price coefficient, if there is one."""
         if self.settings.price is None:
-            return next((self.names.index(n) for n in ("price", "cost") if n in self.names), None)
-        if self.settings.price not in self.names:
-            raise unknown_name(self._place("price"), "coefficient", self.settings.price, self.names)
+            return next((self.names.index(n) for n in PRICE_NAMES if n in self.names), None)
+        if self.settings.price not in (tastes := self.names[: len(self.terms)]):
+            raise unknown_name(self._place("price"), "coefficient", self.settings.price, tastes)
         return self.names.index(self.settings.price)
+
+    @cached_property
+    def price_attribute(self) -> str | None:
+        """The name of the attribute that is counted in money, however it is coded."""
+        if self.price is not None:
+            return self.terms[self.price].group
+        return next((name for name in PRICE_NAMES if name in self.experiment.names), None)
+
+    @cached_property
+    def prices(self) -> dict[str | None, int]:
+        """The position of each linear price coefficient, by its alternative; None stands for all."""
+        return {
+            term.alternative: k
+            for k, term in enumerate(self.terms)
+            if term.group == self.price_attribute
+            if [factor.variable.coding for factor in term.factors] == ["linear"]
+        }
+
+    @cached_property
+    def stated_money_sign(self) -> int:
+        """1 if the study says that money is gained, −1 if it says that it is paid, else 0."""
+        prices = list(self.prices.values()) if self.price is None else [self.price]
+        lognormal = int(np.sign(self.lognormal_signs[prices].sum()))
+        stated = {"gained": 1, "paid": -1, None: 0}[self.settings.money]
+        if stated * lognormal < 0:
+            raise InputError(
+                f'{self._place("money")}: "{self.settings.money}" contradicts the sign that lognormal gives '
+                f"{self.price_attribute}. Remove one of the two."
+            )
+        better = self.terms[prices[0]].factors[0].variable.direction if self.prices else 0
+        return stated or lognormal or better
+
+    @property
+    def money_sign(self) -> int:
+        """The sign that price should have in utility: 1 if money is gained, else −1."""
+        return self.stated_money_sign or -1
 
     @property
     def numeraire(self) -> int:
@@ -241,7 +289,7 @@ class Model:
             self.experiment.check_label(label, self._place("nests"))
         # Without levels, the names of some coefficients are known only once the data are read.
         if all(a.levels or a.coding == "linear" for a in self.experiment.attributes):
-            _ = self.random, self.signs, self.price
+            _ = self.random, self.signs, self.money_sign
 
     def _place(self, key: str) -> str:
         return f"{self.experiment.source}, model.{key}"

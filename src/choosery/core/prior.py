@@ -28,7 +28,7 @@ def check_prior_names(model: Model, settings: PriorSettings) -> None:
 
 def prior_population(model: Model, settings: PriorSettings) -> Population:
     check_prior_names(model, settings)
-    beliefs = (_weak_beliefs(model) if assumed_names(model, settings) else {}) | settings.beliefs
+    beliefs = (weak_beliefs(model) if assumed_names(model, settings) else {}) | settings.beliefs
     mean = np.array([beliefs[name].mean for name in model.names])
     matrices = []
     for single, key in ("sd", "covariance"), ("doubt", "doubt_covariance"):
@@ -59,18 +59,21 @@ def _covariance(given: NamedMatrix, place: str) -> np.ndarray:
     return matrix
 
 
-def _weak_beliefs(model: Model) -> dict[str, Belief]:
+def weak_beliefs(model: Model) -> dict[str, Belief]:
+    """What is assumed of each coefficient where the study says nothing."""
     tasks = model.typical_tasks
     spans = np.ptp(model.code_tastes(tasks), axis=(0, 1))
     beliefs = {}
     for k, term in enumerate(model.terms):
         size = _WEAK_UTILITY / (_span(term) or spans[k] or 1.0)
+        lean = _lean(term)
         if model.numeraire not in (-1, k):
             size *= (_span(model.terms[model.numeraire]) or 1.0) / _WEAK_UTILITY
+            lean *= -model.money_sign
         if model.signs[k]:
             beliefs[term.name] = Belief(mean=np.log(size), sd=0.5, doubt=0.5)
         else:
-            beliefs[term.name] = Belief(mean=size * _lean(term), sd=size, doubt=size)
+            beliefs[term.name] = Belief(mean=size * lean, sd=size, doubt=size)
     if model.measures:
         for name, sd in zip(model.names[len(model.terms) :], model.code(tasks).c.std(axis=0), strict=True):
             size = _WEAK_LOG_SCALE / (sd if sd > 1e-12 else 1.0)

@@ -11,6 +11,7 @@ import numpy as np
 from choosery.core.experiment import Experiment
 from choosery.core.measures import MEASURES, MeasureFunction
 from choosery.core.model import Model
+from choosery.core.money_sign import money_sign_in
 from choosery.core.population import Population
 from choosery.core.prior import assumed_names, check_prior_names, prior_population
 from choosery.core.settings.study import StudySettings
@@ -105,8 +106,19 @@ class Study:
                 tables[key] = {"order": [given.order[i] for i in kept], "matrix": matrix}
         return self.changed(model=model, prior=prior | tables)
 
+    def with_money_sign(self, sign: int) -> Self:
+        """A copy in which money is gained if the sign is positive, and otherwise paid."""
+        return self.changed(model={"money": "gained" if sign > 0 else "paid"})
+
+    def with_money_from(self, choices: Choices) -> Self:
+        """A copy that says whether money is paid or gained, from the data if the study leaves it open."""
+        model = self.model
+        if model.settings.money or not (model.prices or model.numeraire >= 0):
+            return self
+        return self.with_money_sign(model.stated_money_sign or money_sign_in(model, choices))
+
     def frozen_on(self, choices: Choices) -> Self:
-        """A copy with ranges and centres written out, from the data where the study leaves them open.
+        """A copy with ranges, centres and the sign of money written out, from the data where they are open.
 
         With random θ another centre is another model, so a fit keeps this copy.
         """
@@ -121,7 +133,7 @@ class Study:
             for each in self.model.explanatory
             if self.settings.covariates[each.name].centre is None
         }
-        study = self.changed(attributes=ranges, covariates=covariates)
+        study = self.changed(attributes=ranges, covariates=covariates).with_money_from(choices)
         if not (measures := study.model.measures):
             return study
         centres = study.model.known_centres

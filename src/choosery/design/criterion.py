@@ -7,16 +7,17 @@ Information is about the latent coefficients, which are what a fit estimates.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from choosery.core.collinearity import collinear
 from choosery.core.model import Model
+from choosery.core.money import Good, in_money
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.quantities import in_money, priced, slopes
+from choosery.design.quantities import priced, slopes
 from choosery.errors import IdentificationError, InputError, LimitError, listed
 from choosery.kernels.design.matrices import Draws, Shown
 from choosery.kernels.design.scoring import information
@@ -76,6 +77,11 @@ class Criterion:
     @cached_property
     def uncertain(self) -> np.ndarray:
         return self.study.prior.total_covariance.diagonal() > 0
+
+    @cached_property
+    def goods(self) -> list[Good]:
+        """Those whose willingness to pay counts."""
+        return [good for good in priced(self.study) if good.contrast[self.free].any()]
 
     @property
     def by_version(self) -> bool:
@@ -173,10 +179,10 @@ class Criterion:
             )
 
     def _wtp_rows(self) -> np.ndarray:
-        counted = priced(self.study) & self.free
-        if not counted.any():
+        if not self.goods:
             raise InputError(
-                f"{self.study.source}, design.minimise: the variance of willingness to pay needs a price "
+                f"{self.study.source}, design.minimise: the variance of willingness to pay needs a linear price "
                 'with a prior mean other than 0, and another taste. Name it as price = "..." under [model].'
             )
-        return (slopes(partial(in_money, self.model), self.study.prior.mean) * self.free)[counted]
+        rows = slopes(lambda at: in_money(self.goods, self.model.coefficients(at)), self.study.prior.mean)
+        return rows * self.free

@@ -4,22 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from choosery.core.model import Model
+from choosery.core.money import Good, goods
 from choosery.core.study import Study
 
 
-def in_money(model: Model, latent: np.ndarray) -> np.ndarray:
-    """[row, coefficient]: −β / β_price for people with these latent values. See `priced` for which count."""
-    beta = model.coefficients(latent)
-    return -beta / beta[:, model.price, None]
-
-
-def priced(study: Study) -> np.ndarray:
-    """[coefficient]: whether it has a finite willingness to pay at the prior mean."""
-    model, position = study.model, np.arange(len(study.model.names))
-    if model.price is None or not model.coefficients(study.prior.mean)[model.price]:
-        return position < 0
-    return (position < len(model.terms)) & (position != model.price)
+def priced(study: Study) -> list[Good]:
+    """The goods that have a finite willingness to pay at the prior mean."""
+    gamma = study.model.coefficients(study.prior.mean)
+    return [good for good in goods(study.model) if gamma[good.price]]
 
 
 def slopes(quantities: Callable[[np.ndarray], np.ndarray], at: np.ndarray) -> np.ndarray:

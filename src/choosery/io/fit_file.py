@@ -94,13 +94,13 @@ def _read_fit(file: Any, path: Path) -> Fit:
     if file.attrs["checksum"] != _checksum(file.attrs):
         raise ValueError("the checksum of the study and estimates differs")
     study = Study.from_dict(json.loads(file.attrs["study"]), str(path), path.resolve().parent)
-    details = json.loads(file.attrs["details"])
+    details, choices = json.loads(file.attrs["details"]), _read_answers(file["observed_data"])
     individuals = None
     if "individuals" in file.groups:
         individuals = Individuals(*(_get(file["individuals"], each.name) for each in fields(Individuals)))
     return Fit(
-        study=study,
-        choices=_read_answers(file["observed_data"]),
+        study=_with_money(study, choices),
+        choices=choices,
         used=_get(file["observed_data"], "used").astype(bool),
         method=file.attrs["method"],
         options=details["options"],
@@ -117,6 +117,25 @@ def _read_fit(file: Any, path: Path) -> Fit:
         tables={title: _table_from_json(table) for title, table in details["tables"].items()},
         notes=tuple(details["notes"]),
     )
+
+
+def _with_money(study: Study, choices: Choices) -> Study:
+    """The study of a fit that may date from before money could be gained, and so lack ``model.money``.
+
+    In willingness-to-pay space, price was then negative unless lognormal said otherwise, whatever its
+    ``better``, and the other lognormal signs were those of the amounts of money.
+    """
+    model = study.model
+    if model.settings.money or model.numeraire < 0:
+        return study.with_money_from(choices)
+    signs = model.lognormal_signs
+    if signs[model.numeraire] <= 0:
+        return study.with_money_sign(-1)
+    lognormal = {
+        model.names[k]: "positive" if signs[k] < 0 or k == model.numeraire else "negative"
+        for k in np.flatnonzero(signs)
+    }
+    return study.changed(model={"lognormal": None}).changed(model={"lognormal": lognormal, "money": "gained"})
 
 
 def _write_population(group: Any, fit: Fit, draws: PopulationDraws, chains: int) -> None:

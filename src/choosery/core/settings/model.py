@@ -21,9 +21,12 @@ class ModelSettings(Section):
     correlated: bool = True
     """Whether the coefficients that differ between people may be correlated."""
     lognormal: dict[str, Literal["positive", "negative"]] = Field(default_factory=dict)
-    """Coefficients or attributes whose sign is the same for all people."""
+    """Coefficients or attributes whose sign in utility is the same for all people."""
     price: str | None = None
     """The attribute in which willingness to pay is counted. Default: one called price or cost."""
+    money: Literal["paid", "gained"] | None = None
+    """Whether that attribute is paid, as a fare, or gained, as a wage. Gained money gives willingness to
+    accept. Default: as its lognormal sign or its better says, else as the answers show."""
     space: Literal["preference", "wtp"] = "preference"
     """With "wtp", every taste but price is estimated directly in money."""
     nests: dict[str, tuple[Name, ...]] = Field(default_factory=dict)

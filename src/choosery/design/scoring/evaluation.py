@@ -9,7 +9,6 @@ import pandas as pd
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
-from choosery.design.quantities import priced
 from choosery.design.scoring import diagnostics
 from choosery.design.scoring.efficiency import design_errors, judged_parts, versions_of
 from choosery.design.space import design_space
@@ -57,7 +56,7 @@ class Evaluation:
     @cached_property
     def errors(self) -> dict[str, float]:
         """``d_error``, ``a_error`` and, where there is a price, ``wtp_variance``."""
-        names = ["a_error", *["wtp_variance"] * bool((priced(self.study) & self.criterion.free).any())]
+        names = ["a_error", *["wtp_variance"] * bool(self.criterion.goods)]
         return design_errors(self.criterion, self.design, self.seed, names)
 
     @property

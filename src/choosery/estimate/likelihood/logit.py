@@ -126,7 +126,7 @@ def pooled_start(scaled: Scaled) -> np.ndarray:
     beta = maximise(plain, np.zeros(tastes), 1e-3).parameters
     if model.numeraire >= 0:
         price = beta[model.numeraire]
-        beta /= max(-price, _SMALLEST_START)
+        beta /= -model.money_sign * max(model.money_sign * price, _SMALLEST_START)
         beta[model.numeraire] = price
     latent = np.where(model.signs, np.log((beta * model.signs).clip(_SMALLEST_START)), beta)
     return np.pad(latent, (0, len(model.measures)))
