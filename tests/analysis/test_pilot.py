@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -37,7 +38,8 @@ def test_a_logit_pilot_is_restated_in_money_and_leaves_the_studys_spread(make_fi
     prior = with_pilot(study, fit).prior
     assert_allclose(prior.mean, [np.log(0.1), -5, 6, 12])
     assert_allclose(sds(prior.doubt), [0.1, 0.5, 0.6, 1.2], rtol=0.05)
-    assert_allclose(sds(prior.covariance), [0, 2, 0, 0])
+    # The rest get the weak default: 0.5 for a logarithm, and the range of price for a level in money.
+    assert_allclose(sds(prior.covariance), [0.5, 2, 20, 20])
 
 
 @pytest.mark.parametrize(
@@ -64,3 +66,39 @@ def test_an_unconverged_pilot_is_refused(make_fit):
     fit = replace(make_fit(), problems=("Chain 2 is stuck.",))
     with pytest.raises(InputError, match="Chain 2 is stuck"):
         with_pilot(fit.study, fit)
+
+
+def test_a_logit_pilots_people_are_taken_to_differ_as_much_as_they_disagreed():
+    rng, people, tasks = np.random.default_rng(0), 400, 16
+    x = rng.integers(2, size=(people, tasks, 2, 2)).astype(float)
+    utility = np.einsum("ntjk,nk->ntj", x, rng.normal(0.3, [1.5, 0.0], (people, 2)))
+    picked = (utility + rng.gumbel(size=utility.shape)).argmax(axis=-1)
+    keys = pd.MultiIndex.from_product(map(range, x.shape[:3]), names=["person", "task", "alternative"])
+    answers = pd.DataFrame(x.reshape(-1, 2), keys, ["a", "b"]).reset_index()
+    answers["chosen"] = np.eye(2, dtype=int)[picked].ravel()
+    study = choosery.Study.from_dict(
+        {"attributes": {name: {"levels": [0, 1]} for name in "ab"}, "design": {"alternatives": 2}}
+    )
+    prior = with_pilot(study, choosery.fit(study, answers, "logit")).prior
+    # The logit shrinks the mean and the spread alike, so it is their ratio that can be recovered.
+    assert sds(prior.covariance)[0] / prior.mean[0] == pytest.approx(1.5 / 0.3, rel=0.35)
+    assert sds(prior.covariance)[0] > 1
+    assert sds(prior.covariance)[1] == pytest.approx(0.7)
+
+
+def test_a_pilot_that_found_money_gained_passes_that_on(make_fit, tastes):
+    sections = {"attributes": {"price": {"better": None}}, "model": {"money": "gained"}}
+    fit = make_fit(tastes | {"price": 0.1}, doubt={"price": 0.01}, sections=sections)
+    informed = with_pilot(fit.study.changed(model={"money": None, "space": "wtp"}), fit)
+    assert_allclose(informed.model.coefficients(informed.prior.mean), [0.1, -0.5, 0.6, 1.2])
+
+
+def test_power_after_a_logit_pilot_has_its_wtp_and_allows_for_people_differing(shared):
+    folder = shared / "cases" / "pilot"
+    study = choosery.load_study(folder / "health.toml")
+    fit = choosery.fit(study, folder / "pilot.csv", "logit")
+    needed = choosery.power_analysis(with_pilot(study, fit), folder / "health_design.csv", threads=1).needed
+    worth = choosery.willingness_to_pay(fit)["median"]
+    assert_allclose(needed.loc["wtp." + worth.index, "value"], worth, rtol=0.01)
+    assert needed.loc["wtp.efficacy.50", "value"] == pytest.approx(55, abs=0.5)
+    assert needed.loc["risk", "people"] > 12

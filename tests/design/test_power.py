@@ -2,9 +2,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.integrate import quad
+from scipy.optimize import brentq
 from scipy.stats import norm
 
 from choosery import Study, power_analysis, write_study
+from choosery.analysis.planning.median_value import MedianValue
+from choosery.core.money import goods
+from choosery.core.population import Population
 from choosery.io.tasks.designs import parse_design
 from tests.design.plain import information, quick, trains
 from validation.power import agreement
@@ -45,6 +50,56 @@ def test_with_a_spread_they_match_the_information_found_by_listing_every_pattern
     assert power_analysis(study, design, threads=1).one_person.loc["x", "se"] == pytest.approx(
         exact, rel=0.05
     )
+
+
+def test_wtp_is_against_the_first_level_under_effects_coding_too():
+    dummy = trains()
+    effects = {"seat.sleeper": None, "seat.basic": {"mean": -1.4 / 3}, "seat.wide": {"mean": 0.4 - 1.4 / 3}}
+    design = quick(dummy)
+    one, other = (
+        power_analysis(study, design).one_person.loc[["wtp.seat.wide", "wtp.seat.sleeper"]]
+        for study in (dummy, trains(attributes={"seat": {"coding": "effects"}}, prior=effects))
+    )
+    assert other["value"].tolist() == pytest.approx([10, 25])
+    assert other["se"].tolist() == pytest.approx(one["se"].tolist())
+
+
+def test_the_median_wtp_and_its_slopes_are_those_of_a_ratio_of_normals():
+    model = Study.from_dict({"attributes": {"price": {}, "x": {}}}).model
+
+    def exact(point):
+        """The q at which x + q · price and price have opposite signs for half of the people."""
+        mean, covariance = point[:2], point[[[2, 3], [3, 4]]]
+
+        def below(q):
+            turn = np.array([[q, 1.0], [1.0, 0.0]])
+            (a, b), joint = turn @ mean, turn @ covariance @ turn.T
+            sd = np.sqrt(joint.diagonal())
+            both = quad(
+                lambda z: norm.pdf(z) * norm.cdf(-(a + joint[0, 1] / sd[1] * z) / rest(joint)), -9, -b / sd[1]
+            )[0]
+            return 1 - norm.cdf(-a / sd[0]) - norm.cdf(-b / sd[1]) + 2 * both
+
+        return brentq(lambda q: below(q) - 0.5, 0, 2)
+
+    def rest(joint):
+        return np.sqrt(np.linalg.det(joint) / joint[1, 1])
+
+    point = np.array([-1.0, 1.0, 0.64, 0.1, 0.5])
+    slopes = [(exact(point + step) - exact(point - step)) / 2e-3 for step in 1e-3 * np.eye(5)]
+    population = Population(model.names, point[:2], point[[[2, 3], [3, 4]]], np.zeros((2, 2)))
+    median = MedianValue.of(model, population, goods(model)[0])
+    assert median.value == pytest.approx(exact(point), abs=0.01)
+    assert median.value < 0.85
+    found = [*median.by_mean, *median.by_covariance[np.triu_indices(2)] * [1, 2, 1]]
+    assert found == pytest.approx(slopes, abs=0.04)
+
+
+def test_gained_money_is_named():
+    study = trains(attributes={"price": {"better": "higher"}}, prior={"price": {"mean": 0.04}})
+    result = power_analysis(study, quick(study))
+    assert result.needed.loc["wtp.hours", "value"] == pytest.approx(10)
+    assert "willingness to accept" in " ".join(result.notes)
 
 
 def test_simulated_fits_scatter_as_the_analysis_says():

@@ -1,13 +1,13 @@
 """Who a question is about: the population, a segment, named people, or each task's own person."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from choosery.analysis.crowd import Crowd
+from choosery.analysis.segments import with_segment
 from choosery.core.fit import Fit
 from choosery.core.settings.section import as_text
 from choosery.core.tasks import Tasks
@@ -18,24 +18,21 @@ Segment = Mapping[str, Any]
 
 
 def audience(fit: Fit, segment: Segment | None = None, people: Sequence[str] | None = None) -> Crowd:
-    """The population, unless a segment or people are named."""
-    everybody = Crowd.everybody(fit)
+    """The population, unless a segment or people are named.
+
+    For a segment that the model does not know, the crowd's fit is a new one, with the same coefficients.
+    """
     if segment and people is not None:
         raise InputError("Both a segment and people are given. Give one or the other.")
-    if people is not None:
-        named = _texts(people)
-        chosen = positions(fit, named)
-        if (chosen < 0).any() or not named:
-            missing = listed(name for name, at in zip(named, chosen, strict=True) if at < 0) or "named"
-            raise InputError(f"people: the fit has no person {missing}. Give ids as the answers spell them.")
-        crowd = everybody.select(np.unique(chosen), known=True)
-    elif segment:
-        crowd = _segment(everybody, segment)
-    else:
-        return everybody
-    if not crowd.weights.any():
+    if people is None and not segment:
+        return Crowd.everybody(fit)
+    inside = _segment(fit, segment) if segment else _named(fit, people)
+    if inside.sum() > 1 and not fit.choices.person_weights[inside].any():
         raise InputError("All of these people have a weight of 0. Choose others.")
-    return crowd
+    if segment and not segment.keys() <= fit.study.settings.covariates.keys():
+        refit = with_segment(fit, inside)
+        fit, inside = refit, inside[positions(fit, refit.choices.people)]
+    return Crowd.everybody(fit).select(np.flatnonzero(inside), known=not segment)
 
 
 def positions(fit: Fit, people: Any) -> np.ndarray:
@@ -61,19 +58,22 @@ def crowds_by_task(crowd: Crowd, tasks: Tasks) -> list[tuple[np.ndarray, Crowd]]
     return list(groups())
 
 
-def _segment(everybody: Crowd, segment: Segment) -> Crowd:
-    fit = everybody.fit
-    inside = np.all([_matches(fit, name, wanted) for name, wanted in segment.items()], axis=0)
+def _named(fit: Fit, people: Any) -> np.ndarray:
+    """[person]."""
+    named = _texts(people)
+    chosen = positions(fit, named)
+    if (chosen < 0).any() or not named:
+        missing = listed(name for name, at in zip(named, chosen, strict=True) if at < 0) or "named"
+        raise InputError(f"people: the fit has no person {missing}. Give ids as the answers spell them.")
+    return np.isin(np.arange(len(fit.choices.people)), chosen)
+
+
+def _segment(fit: Fit, segment: Segment) -> np.ndarray:
+    """[person]."""
+    inside = np.logical_and.reduce([_matches(fit, name, wanted) for name, wanted in segment.items()])
     if not inside.any():
         raise InputError(f"segment: nobody meets the conditions on {listed(segment)}. Widen them.")
-    unmodelled = [name for name in segment if name not in fit.study.settings.covariates]
-    if unmodelled and not fit.individuals:
-        raise InputError(
-            f"segment: a pooled logit cannot tell people apart by {listed(unmodelled)}. "
-            "Add it under [covariates] and fit again, or use the method hb."
-        )
-    crowd = everybody.select(np.flatnonzero(inside), known=bool(unmodelled))
-    return replace(crowd, stands_for_others=True)
+    return inside
 
 
 def _matches(fit: Fit, name: str, wanted: Any) -> np.ndarray:

@@ -61,8 +61,6 @@ class Crowd:
     weights: np.ndarray
     known: np.ndarray | None = None
     """Their positions in the fit, if their own answers count. Otherwise only their covariates do."""
-    stands_for_others: bool = False
-    """Whether known people are a sample of a larger group, which adds to the doubt."""
 
     @classmethod
     def everybody(cls, fit: Fit) -> Self:
@@ -96,26 +94,22 @@ class Crowd:
             draws = self.fit.draws.select(spaced(len(self.fit.draws), count))
             samples = chain(*(self._simulated(each, effort.members) for each in (self.fit.point, draws)))
             return np.concatenate([estimate, *map(summary, samples)])
-        if self.stands_for_others:
-            best = np.concatenate([summary(sample) for sample in self._own(stream(0, "bootstrap"))])
         return np.concatenate([estimate, estimate, best[spaced(len(best), count)]])
 
     def best(self) -> Iterator[Sample]:
         """The samples whose average is the estimate."""
-        return self._simulated(self.fit.point, MEMBERS) if self.known is None else self._own(None)
+        return self._simulated(self.fit.point, MEMBERS) if self.known is None else self._own()
 
     @property
     def _own_draws(self) -> np.ndarray:
         assert self.fit.individuals
         return self.fit.individuals.draws
 
-    def _own(self, bootstrap: np.random.Generator | None) -> Iterator[Sample]:
+    def _own(self) -> Iterator[Sample]:
         step = max(1, _AT_ONCE // len(self.weights))
         for start in range(0, len(self._own_draws), step):
             latent = self._own_draws[start : start + step, self.known].astype(float)
             weights = np.tile(self.weights, (len(latent), 1))
-            if bootstrap:
-                weights *= bootstrap.exponential(size=weights.shape)
             gamma = _for_people(self.fit.study.model, latent, self.facts)
             yield Sample(gamma, weights / weights.sum(axis=1, keepdims=True), np.empty((len(latent), 0)))
 

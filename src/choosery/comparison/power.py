@@ -1,24 +1,27 @@
 """How many people a study needs: from the design's information, and by fitting simulated answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from choosery.analysis.crowd import Crowd
 from choosery.analysis.planning.expected_precision import (
     critical_value,
     expected_errors,
     people_needed,
+    planned_goods,
     power_at,
-    quantities,
-    targets,
     with_people,
 )
+from choosery.analysis.wtp import money_outcomes
+from choosery.core.fit import Fit
 from choosery.core.policy import Policy
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
+from choosery.design.criterion import Criterion
 from choosery.design.policies import make_policy
 from choosery.design.scoring.evaluation import Evaluation, evaluate_design
 from choosery.design.search.finding import Search
@@ -39,7 +42,7 @@ _FEW_PEOPLE = 50
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Power:
-    """Quantities are the coefficients, and willingness to pay as ``wtp.NAME``, for the median person."""
+    """Quantities are the median coefficients, and as ``wtp.NAME`` the medians of `willingness_to_pay`."""
 
     evaluation: Evaluation
     one_person: pd.DataFrame
@@ -79,6 +82,13 @@ class Power:
         study = self.evaluation.study
         notes = [f"Figures under {_FEW_PEOPLE} people are rough, since they rest on large-sample theory."]
         notes *= bool((self.needed["people"] < _FEW_PEOPLE).any())
+        if not study.prior.covariance.any():
+            notes.append("The prior has no sd, so these figures are for people who are all alike.")
+        if (found := planned_goods(study)) and study.model.coefficients(study.prior.mean)[found[0].price] > 0:
+            notes.append(
+                f"More {study.model.price_attribute} is preferred, so each wtp is a willingness to accept: "
+                "what people must be paid for the change."
+            )
         if study.experiment.rules.kind == "sequential":
             notes.append("The analytic figures are for as many tasks without adapting; simulation adapts.")
         if self.unusable:
@@ -182,7 +192,20 @@ class _Trial:
             fit = fit_choices(study, answers.choices, self.method, seed=seed, threads=self.threads)
         except IdentificationError:
             return []
-        draws = quantities(fit.study.model, fit.draws.mean[:, 0], targets(study))
+        if not fit.converged:
+            return []
         # Quantiles, because a ratio such as willingness to pay has no mean or variance.
-        low, middle, high = np.quantile(draws, [0.158655, 0.5, 0.841345], axis=0)
-        return [(middle, (high - low) / 2)] if fit.converged else []
+        ends = (np.quantile(each, [0.158655, 0.5, 0.841345], axis=0) for each in self._draws(fit))
+        low, middle, high = np.hstack(list(ends))
+        return [(middle, (high - low) / 2)]
+
+    def _draws(self, fit: Fit) -> Iterator[np.ndarray]:
+        """[draw, quantity] for the coefficients, then for willingness to pay."""
+        model, criterion = fit.study.model, Criterion(self.study, "pooled")
+        yield model.natural(fit.draws.mean[:, 0])[:, criterion.estimable]
+        if found := planned_goods(self.study):
+            # The analytic figures leave out terms with covariates, which puts those at their base.
+            interacted = (each for each in model.covariates if each not in model.explanatory)
+            base = {each.name: each.levels[0] if each.levels else 0.0 for each in interacted}
+            crowd = Crowd.everybody(fit)
+            yield money_outcomes(crowd.given(base) if base else crowd, found).median[2:]

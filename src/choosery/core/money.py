@@ -29,7 +29,12 @@ class Good(NamedTuple):
 
 def goods(model: Model) -> list[Good]:
     """Everything with a price in this model; nothing unless one unit of money has one worth to a person."""
-    if not model.prices or model.price_attribute in interacted(model):
+    return [] if model.price_attribute in interacted(model) else main_effect_goods(model)
+
+
+def main_effect_goods(model: Model) -> list[Good]:
+    """The changes, each paid in the main effect of a linear price, whatever that interacts with."""
+    if not model.prices:
         return []
     found = []
     for k, term in _shared_terms(model).items():

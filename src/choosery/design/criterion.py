@@ -181,8 +181,9 @@ class Criterion:
     def _wtp_rows(self) -> np.ndarray:
         if not self.goods:
             raise InputError(
-                f"{self.study.source}, design.minimise: the variance of willingness to pay needs a linear price "
-                'with a prior mean other than 0, and another taste. Name it as price = "..." under [model].'
+                f"{self.study.source}, design.minimise: the variance of willingness to pay needs a linear "
+                'price with a prior mean other than 0, and another taste. Name it as price = "..." under '
+                "[model]."
             )
         rows = slopes(lambda at: in_money(self.goods, self.model.coefficients(at)), self.study.prior.mean)
         return rows * self.free

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from choosery.core.money import Good, goods
+from choosery.core.money import Good, main_effect_goods
 from choosery.core.study import Study
 
 
 def priced(study: Study) -> list[Good]:
     """The goods that have a finite willingness to pay at the prior mean."""
     gamma = study.model.coefficients(study.prior.mean)
-    return [good for good in goods(study.model) if gamma[good.price]]
+    return [good for good in main_effect_goods(study.model) if gamma[good.price]]
 
 
 def slopes(quantities: Callable[[np.ndarray], np.ndarray], at: np.ndarray) -> np.ndarray:

@@ -4,18 +4,21 @@ They come from the Fisher information of one person. If people differ, that is t
 mixed logit, whose spreads must be estimated too: the mean outer product of simulated people's scores.
 """
 
+from collections.abc import Callable
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from choosery.analysis.planning.median_value import MedianValue
 from choosery.core.collinearity import collinear
-from choosery.core.model import Model
+from choosery.core.money import Good, goods
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
 from choosery.design.policies import make_policy
-from choosery.design.quantities import in_money, priced, slopes
+from choosery.design.quantities import priced, slopes
 from choosery.design.scoring.evaluation import Evaluation
 from choosery.design.versions import without_holdouts
 from choosery.estimate.likelihood.mixed_likelihood import Points, SimulatedLikelihood
@@ -31,49 +34,55 @@ _PEOPLE, _DRAWS, _AIMING_DRAWS, _AIMS = 4000, 256, 128, 3
 _MOST_CORRELATED = 30
 
 
+class _Information(NamedTuple):
+    """One person's, about the latent means in their own units, then any other parameters."""
+
+    matrix: np.ndarray
+    through_spread: Callable[[np.ndarray], np.ndarray] = lambda by_covariance: np.empty(0)
+    """A quantity's slopes in the other parameters, from its `MedianValue.by_covariance`."""
+
+
 def expected_errors(evaluation: Evaluation, threads: int | None = None) -> pd.DataFrame:
     """``value`` for the median person and ``se`` by quantity. With n people, divide ``se`` by √n."""
     study, criterion = evaluation.study, Criterion(evaluation.study, "pooled")
-    design = without_holdouts(evaluation.design)
-    size, chosen = len(study.model.names), targets(study)
-    if study.prior.covariance.any():
+    model, prior, design = study.model, study.prior, without_holdouts(evaluation.design)
+    if prior.covariance.any():
         information = _panel_information(study, design, evaluation.seed, threads)
     else:
-        information = criterion.information(criterion.shown(design), study.prior.mean[None])[0]
-        information /= evaluation.size["versions"]
-    unit = np.sqrt(information.diagonal()).clip(1e-150)
-    covariance = np.linalg.pinv(information / np.outer(unit, unit), rcond=1e-12, hermitian=True)
-    rows = slopes(lambda latent: quantities(study.model, latent, chosen), study.prior.mean)
-    variance = np.einsum("qa,ab,qb->q", rows / unit[:size], covariance[:size, :size], rows / unit[:size])
-    tied = collinear(information)[:size] | np.isin(study.model.names, evaluation.unidentified)
+        pooled = criterion.information(criterion.shown(design), prior.mean[None])[0]
+        information = _Information(pooled / evaluation.size["versions"])
+    size, estimable, found = len(model.names), criterion.estimable, planned_goods(study)
+    medians = [MedianValue.of(model, prior, good) for good in found]
+    rows = np.vstack(
+        [
+            np.pad(
+                slopes(model.natural, prior.mean)[estimable], ((0, 0), (0, len(information.matrix) - size))
+            ),
+            *(np.append(each.by_mean, information.through_spread(each.by_covariance)) for each in medians),
+        ]
+    )
+    unit = np.sqrt(information.matrix.diagonal()).clip(1e-150)
+    covariance = np.linalg.pinv(information.matrix / np.outer(unit, unit), rcond=1e-12, hermitian=True)
+    variance = (rows / unit @ covariance * rows / unit).sum(axis=1)
+    tied = collinear(information.matrix)[:size] | np.isin(model.names, evaluation.unidentified)
     table = {
-        "value": quantities(study.model, study.prior.mean[None], chosen)[0],
-        "se": np.where(rows[:, tied].any(axis=1), np.inf, np.sqrt(abs(variance))),
+        "value": [*model.natural(prior.mean)[estimable], *(each.value for each in medians)],
+        "se": np.where(rows[:, :size][:, tied].any(axis=1), np.inf, np.sqrt(abs(variance))),
     }
-    names = np.array([*study.model.names, *(f"wtp.{name}" for name in study.model.names)])[chosen]
-    return pd.DataFrame(table, index=pd.Index(names.tolist(), name="quantity"))
+    names = [*np.array(model.names)[estimable].tolist(), *(f"wtp.{good.name}" for good in found)]
+    return pd.DataFrame(table, index=pd.Index(names, name="quantity"))
+
+
+def planned_goods(study: Study) -> list[Good]:
+    """Those that a fit will report, and that have a finite value under the prior."""
+    return priced(study) if goods(study.model) else []
 
 
 def with_people(one_person: pd.DataFrame, people: float) -> pd.DataFrame:
     return one_person.assign(se=one_person["se"] / people**0.5)
 
 
-def targets(study: Study) -> np.ndarray:
-    """[2 × coefficient]: which coefficients, then which willingnesses to pay, a design can speak of."""
-    estimable = Criterion(study, "pooled").estimable
-    return np.append(estimable, estimable & priced(study) & (study.model.numeraire < 0))
-
-
-def quantities(model: Model, latent: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """[row, quantity], for the person whose latent values are each row."""
-    values = model.natural(latent)
-    if chosen[len(model.names) :].any():
-        values = np.hstack([values, in_money(model, latent)])
-    return values[:, chosen[: values.shape[1]]]
-
-
-def _panel_information(study: Study, design: Tasks, seed: int, threads: int | None) -> np.ndarray:
-    """About the latent means, in their own units, then the other parameters."""
+def _panel_information(study: Study, design: Tasks, seed: int, threads: int | None) -> _Information:
     prior, varies = study.prior, study.prior.covariance.diagonal() > 0
     correlated = study.settings.model.correlated and varies.sum() <= _MOST_CORRELATED
     common = np.array(prior.names)[~varies].tolist()
@@ -98,8 +107,13 @@ def _panel_information(study: Study, design: Tasks, seed: int, threads: int | No
         likelihood.points = Points(_DRAWS, varies.sum(), stream(seed, "scores"))
         scores = likelihood(truth)[1]
     scores[:, : len(varies)] /= scaled.unit
+
+    def through_spread(by_covariance: np.ndarray) -> np.ndarray:
+        internal = (by_covariance * np.outer(scaled.unit, scaled.unit))[np.ix_(varies, varies)]
+        return np.append(shifts, (2 * internal @ factor)[likelihood.free])
+
     # This divisor makes the inverse unbiased.
-    return scores.T @ scores / (_PEOPLE - len(truth) - 1)
+    return _Information(scores.T @ scores / (_PEOPLE - len(truth) - 1), through_spread)
 
 
 def critical_value(alpha: float) -> float:

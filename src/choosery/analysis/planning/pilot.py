@@ -10,12 +10,18 @@ import numpy as np
 from choosery.core.fit import Fit
 from choosery.core.model import Model
 from choosery.core.population import Population
+from choosery.core.prior import weak_beliefs
 from choosery.core.study import Study
 from choosery.design.quantities import slopes
 from choosery.errors import InputError, listed
+from choosery.estimate.summaries import STANDARD_ERRORS
 from choosery.io.fit_file import load
 
 log = logging.getLogger(__name__)
+
+# A judged sd of price, as a share of its mean. Any wider would flip some people's sign, and so move the
+# median willingness to pay away from the pilot's.
+_WIDEST_PRICE = 1 / 3
 
 
 def with_pilot(study: Study, pilot: Fit | str | Path | None) -> Study:
@@ -24,6 +30,9 @@ def with_pilot(study: Study, pilot: Fit | str | Path | None) -> Study:
     The pilot's spread between people becomes the prior's spread, and its uncertainty about the mean becomes
     the doubt. Coefficients are matched by name; those that the pilot lacks keep the study's own prior. The
     pilot's ranges and centres come along, because complexity coefficients mean nothing without them.
+
+    A pooled logit estimates no spread. The study's own sds then stand, and the others are judged from how
+    much the pilot's people disagreed, but are never under the weak default.
     """
     if pilot is None:
         return study
@@ -38,10 +47,17 @@ def with_pilot(study: Study, pilot: Fit | str | Path | None) -> Study:
         )
     _check_coding(study.model, fit.study.model, shared, place)
     study = study.changed(**_frozen_settings(study.model, fit.study.model))
+    ours, theirs = study.model, fit.study.model
+    if (
+        not ours.stated_money_sign
+        and theirs.money_sign > 0
+        and ours.price_attribute == theirs.price_attribute
+    ):
+        study = study.with_money_sign(theirs.money_sign)
     if others := [name for name in study.model.names if name not in shared]:
         log.info("The pilot says nothing of %s, so the study's own prior stands there.", listed(others))
     learnt = _restated(fit, study.model, shared, place)
-    return study.with_prior(_combined(study, learnt, knows_spread=fit.individuals is not None))
+    return study.with_prior(_combined(study, _with_spread(study, learnt) if _pooled(fit) else learnt))
 
 
 def _check_coding(ours: Model, theirs: Model, shared: list[str], place: str) -> None:
@@ -92,6 +108,8 @@ def _frozen_settings(ours: Model, theirs: Model) -> dict[str, Any]:
 def _restated(fit: Fit, ours: Model, shared: list[str], place: str) -> Population:
     """The pilot's population in the study's latent values: linearised, where the two differ in kind."""
     theirs, population = fit.study.model, fit.population
+    if _pooled(fit):
+        population = replace(population, covariance=population.covariance + np.diag(_disagreement(fit)))
     kept, places = ([model.names.index(name) for name in shared] for model in (theirs, ours))
     signs, old_signs = (np.pad(model.signs, (0, len(model.measures))) for model in (ours, theirs))
     prices = [model.names[model.numeraire] if model.numeraire >= 0 else None for model in (ours, theirs)]
@@ -119,7 +137,44 @@ def _restated(fit: Fit, ours: Model, shared: list[str], place: str) -> Populatio
     return Population(tuple(shared), mean, spread, doubt)
 
 
-def _combined(study: Study, learnt: Population, knows_spread: bool) -> Population:
+def _pooled(fit: Fit) -> bool:
+    """Whether the fit takes people with the same covariates to be alike."""
+    return fit.point.mean.shape[1] == 1 and not fit.point.covariance.any()
+
+
+def _disagreement(fit: Fit) -> np.ndarray:
+    """[coefficient]: a rough variance between people, in a pooled fit's latent values.
+
+    With n people of T tasks, a variance V between them adds V (1 − 1/T) / n to the squared error that is
+    clustered by person, beyond the one that takes tasks as independent.
+    """
+    errors, people = fit.tables.get(STANDARD_ERRORS), len(fit.choices.people)
+    tasks = fit.used.sum() / people
+    if errors is None or tasks == 1 or people == 1:
+        return np.zeros(len(fit.parameters))
+    independent, by_person = (errors[kind].to_numpy() for kind in errors.columns[-2:])
+    excess = (by_person**2 - independent**2).clip(0) / fit.parameters["se"].to_numpy() ** 2
+    return excess * fit.population.doubt.diagonal() * people / (1 - 1 / tasks)
+
+
+def _with_spread(study: Study, learnt: Population) -> Population:
+    """A pooled pilot's population, with the study's own spread where it states one, and else a judged one."""
+    model, settings, weak = study.model, study.settings.prior, weak_beliefs(study.model)
+    at = [model.names.index(name) for name in learnt.names]
+    sd = np.fmax(np.sqrt(learnt.covariance.diagonal()), [weak[name].sd or 0.0 for name in learnt.names])
+    normal_price = np.isin(at, list(model.prices.values())) & ~model.logged[at]
+    sd = np.where(normal_price, np.fmin(sd, _WIDEST_PRICE * abs(learnt.mean)), sd) * model.random[at]
+    given = [name for name, belief in settings.beliefs.items() if belief.sd is not None]
+    stated = np.isin(learnt.names, [*given, *(settings.covariance.order if settings.covariance else ())])
+    if judged := np.array(learnt.names)[~stated & (sd > 0)].tolist():
+        log.info(
+            "A pooled logit estimates no spread between people, so it was judged for %s.", listed(judged)
+        )
+    own = study.prior.only(learnt.names).covariance * np.outer(stated, stated)
+    return replace(learnt, covariance=own + np.diag(sd**2 * ~stated))
+
+
+def _combined(study: Study, learnt: Population) -> Population:
     """The study's prior, with the pilot's in place of it wherever the pilot has something to say."""
     own = study.prior
     at = [own.names.index(name) for name in learnt.names]
@@ -130,13 +185,7 @@ def _combined(study: Study, learnt: Population, knows_spread: bool) -> Populatio
         matrix[np.ix_(at, at)] = block
         return matrix
 
-    spread = learnt.covariance
-    if not knows_spread:
-        log.info("A pooled logit says nothing of how people differ, so the study's own sds stand.")
-        stated = ~np.isin(learnt.names, study.assumed)
-        spread = own.only(learnt.names).covariance * np.outer(stated, stated)
     mean = own.mean.copy()
     mean[at] = learnt.mean
-    return replace(
-        own, mean=mean, covariance=replaced(own.covariance, spread), doubt=replaced(own.doubt, learnt.doubt)
-    )
+    spread, doubt = replaced(own.covariance, learnt.covariance), replaced(own.doubt, learnt.doubt)
+    return replace(own, mean=mean, covariance=spread, doubt=doubt)

@@ -144,6 +144,9 @@ def _wald_tables(
         value, se = values[0], errors[estimate.errors]
         floor, ceiling = {"spread": (0, np.inf), CORRELATIONS: (-1, 1)}.get(title, (-np.inf, np.inf))
         low, high = np.clip([value - critical * se, value + critical * se], floor, ceiling)
+        if title == "spread" and nearby.covariance.any():
+            # Near 0 the likelihood is quadratic in the variance, so the SD's own z is twice too large.
+            low = np.sqrt((value * (value - 2 * critical * se)).clip(0))
         index = pd.Index(names, name="coefficient")
         tables[title] = pd.DataFrame({"estimate": value, "se": se, "low": low, "high": high}, index)
         if title == "parameters":
