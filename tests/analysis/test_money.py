@@ -150,7 +150,7 @@ def test_the_report_speaks_of_accepting(make_fit, tastes):
 
 def test_the_report_states_no_amount_whose_interval_holds_zero(make_fit):
     part = willingness(make_fit(doubt={"hours": 0.4, "seat.wide": 1, "seat.sleeper": 1}))
-    assert part.findings == ["The data do not pin down what any change is worth in money."]
+    assert part.findings == ["No attribute has a value in money that the data can tell from zero."]
 
 
 def test_the_report_gives_a_share_with_the_wrong_sign_only_if_it_is_surely_there(make_fit):
@@ -174,7 +174,7 @@ def test_no_class_speaks_for_everybody(make_fit, tastes):
 
 def test_a_class_that_may_not_mind_price_gets_no_amount(make_fit, tastes):
     part = willingness(make_fit([tastes, tastes | {"price": 0.002}], doubt={"price": 0.01}))
-    assert "For class 2 the data pin down no amount." in part.findings[0]
+    assert "For class 2 no amount can be told from zero." in part.findings[0]
     assert "people in class 2 prefer a lower price" in words(part)
 
 

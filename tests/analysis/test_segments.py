@@ -65,6 +65,16 @@ def test_a_segment_that_the_model_can_tell_already_needs_no_refit(answers):
         assert audience(fit, segment).fit is fit
 
 
+def test_a_segment_within_one_level_of_a_covariate_becomes_a_covariate_too(answers):
+    answers = answers.assign(old=(answers["age"] >= PEOPLE / 2).astype(int))
+    fit = choosery.fit(STUDY.changed(covariates={"old": {}}), answers, "logit")
+    segment = NORTH | {"old": 1}
+    assert audience(fit, segment).fit.method == "logit"
+    own = choosery.fit(STUDY, answers.query("old == 1 and region == 'north'"), "logit")
+    found, expected = choosery.predict(fit, SCENARIO, segment=segment), choosery.predict(own, SCENARIO)
+    np.testing.assert_allclose(found["share"], expected["share"], 1e-4)
+
+
 def test_a_few_people_get_wide_intervals_from_hierarchical_bayes(answers):
     fit, few = choosery.fit(STUDY, answers, "logit"), {"age": "..19", "region": "north"}
     assert audience(fit, few).fit.method == "hb"

@@ -1,10 +1,12 @@
 """A fit that knows a segment which its model did not.
 
 People's own estimates are pulled towards the whole population, so averaging them makes a segment look
-ordinary, and surely so. Instead the answers are fitted again, with membership as a covariate.
+ordinary, and surely so. Instead the segment's answers are fitted on their own. Where they are too few, or
+cannot identify the model, all the answers are fitted again with membership as a covariate.
 """
 
 import logging
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from weakref import WeakKeyDictionary
 
@@ -18,8 +20,8 @@ from choosery.estimate.fitting import Method, fit_choices, method_named
 log = logging.getLogger(__name__)
 
 MEMBERSHIP = "in the segment"
-# With fewer people on either side, large-sample intervals are too narrow.
-_FEWEST_FOR_LIKELIHOOD = 30
+# With fewer people, large-sample intervals are too narrow, and a spread is better borrowed from the rest.
+_FEWEST_ALONE = 30
 _MOST_KEPT = 4
 _refits: WeakKeyDictionary[Fit, dict[bytes, Fit]] = WeakKeyDictionary()
 
@@ -44,11 +46,10 @@ def with_segment(fit: Fit, inside: np.ndarray) -> Fit:
 def _refitted(fit: Fit, inside: np.ndarray) -> Fit:
     member = inside[fit.choices.person]
     choices = replace(fit.choices, tasks=fit.choices.tasks.with_context(**{MEMBERSHIP: member.astype(float)}))
-    failure = f"The method {fit.method} needs {_FEWEST_FOR_LIKELIHOOD} people in it, and as many outside."
-    for method in _methods(fit, inside):
-        log.info("The model does not know this segment, so it is fitted again with it, by %s.", method.name)
-        # A covariate could only reweight classes, and a segment may differ in other ways. So it gets its own.
-        alone = method.name == "classes"
+    failure = f"A nested logit needs {_FEWEST_ALONE} people in it."
+    for method, alone in _ways(fit, inside):
+        how = "on its own" if alone else "as a covariate"
+        log.info("The model does not know this segment, so it is fitted %s, by %s.", how, method.name)
         study = fit.study if alone else fit.study.changed(covariates={MEMBERSHIP: {}})
         used = fit.used & member if alone else fit.used
         try:
@@ -61,19 +62,22 @@ def _refitted(fit: Fit, inside: np.ndarray) -> Fit:
             return refit
         failure = " ".join(refit.problems)
     raise InputError(
-        f"segment: its tastes could not be estimated. Widen it, or declare its column under [covariates] "
-        f"and fit again. {failure}"
+        f"segment: its tastes could not be estimated. Widen it, or simplify the model. {failure}"
     )
 
 
-def _methods(fit: Fit, inside: np.ndarray) -> list[Method]:
-    """The fit's own method, then hierarchical Bayes, whose prior copes with a small or extreme segment."""
-    own = method_named(fit.method)
-    options = {each.name for each in fields(own)} & fit.options.keys()  # type: ignore[arg-type]
-    own = method_named(fit.method, **{name: fit.options[name] for name in options})
-    if fit.method == "hb":
-        return [own]
-    weights = fit.choices.person_weights
-    sizes = (each.sum() ** 2 / (each @ each or 1.0) for each in (weights[inside], weights[~inside]))
-    enough = round(min(sizes)) >= _FEWEST_FOR_LIKELIHOOD
-    return [own] * enough + ([] if fit.study.settings.model.nests else [method_named("hb")])
+def _ways(fit: Fit, inside: np.ndarray) -> Iterator[tuple[Method, bool]]:
+    """Methods to try, best first, and whether each is to see the segment alone.
+
+    Alone comes first because a covariate cannot move a spread, a common coefficient or the tastes of a class,
+    and a prior pulls its effects towards zero. Hierarchical Bayes comes last, and copes with few people.
+    """
+    known = {each.name for each in fields(method_named(fit.method))}  # type: ignore[arg-type]
+    own = method_named(fit.method, **{name: fit.options[name] for name in known & fit.options.keys()})
+    weights = fit.choices.person_weights[inside]
+    if round(weights.sum() ** 2 / (weights @ weights or 1.0)) >= _FEWEST_ALONE:
+        yield own, True
+        if fit.method in ("logit", "mixed"):
+            yield own, False
+    if not fit.study.settings.model.nests:
+        yield (own if fit.method == "hb" else method_named("hb")), False

@@ -16,7 +16,7 @@ from choosery.report.fit.part import Part, headed
 
 _MEDIAN = ["change", "median", "low", "high"]
 _MEAN = ["change", "mean", "mean_low", "mean_high"]
-_UNKNOWN = "The data do not pin down what any change is worth in money."
+_UNKNOWN = "No attribute has a value in money that the data can tell from zero."
 
 
 def willingness(fit: Fit) -> Part | None:
@@ -110,7 +110,7 @@ def _by_class(fit: Fit, table: pd.DataFrame, title: str, words: _Words) -> tuple
     if all(row is None for row in best):
         return blocks, [_UNKNOWN]
     sentences = (
-        f"For class {k} the data pin down no amount." if row is None else f"Class {k} {words.claim(row)}"
+        f"For class {k} no amount can be told from zero." if row is None else f"Class {k} {words.claim(row)}"
         for k, row in enumerate(best, 1)
     )
     return blocks, [" ".join(sentences)]
