@@ -3,10 +3,12 @@
 Arrays hold an attribute's *values*: the number itself, or the position of a named level. NaN means not shown.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from choosery.core.expressions import Named, Value
 from choosery.core.settings.attributes import AttributeSettings, Coding
 from choosery.core.settings.section import as_text
 from choosery.errors import InputError, listed, unknown_name
@@ -20,6 +22,8 @@ class Attribute:
     levels: tuple[Level, ...]
     """Every level that any alternative shows; empty if the study lists none."""
     settings: AttributeSettings
+    own: tuple[float, ...] = ()
+    """The values that are coded, where one alternative has its own coefficients for only some levels."""
 
     @property
     def named(self) -> bool:
@@ -30,14 +34,19 @@ class Attribute:
         return self.settings.coding or ("dummy" if self.named else "linear")
 
     @property
+    def continuous(self) -> bool:
+        """Whether it is a number that may fall between its levels."""
+        return self.coding == "linear" and not self.named
+
+    @property
     def direction(self) -> int:
         """1 if higher values are better, −1 if lower are, else 0."""
         return {"higher": 1, "lower": -1, None: 0}[self.settings.better]
 
     @property
     def values(self) -> np.ndarray:
-        """The value of each level."""
-        return np.array(range(len(self.levels)) if self.named else self.levels, dtype=float)
+        """The value of each level that is coded."""
+        return np.array(self.own or (range(len(self.levels)) if self.named else self.levels), dtype=float)
 
     @property
     def range(self) -> tuple[float, float] | None:
@@ -54,8 +63,13 @@ class Attribute:
         """The names of the coded columns."""
         if self.coding == "linear":
             return (self.name,)
-        coded = self.levels[1:] if self.coding == "dummy" else self.levels[:-1]
-        return tuple(f"{self.name}.{as_text(level)}" for level in coded)
+        coded = self.values[1:] if self.coding == "dummy" else self.values[:-1]
+        return tuple(f"{self.name}.{self.level_of(value)}" for value in coded)
+
+    def narrowed(self, values: np.ndarray) -> Self:
+        """Coded as if it had only these values."""
+        kept = np.isin(self.values, values)
+        return self if kept.all() else replace(self, own=tuple(self.values[kept].tolist()))
 
     def value_of(self, level: Level, place: str) -> float:
         """The value of a level typed in the study file."""
@@ -71,6 +85,10 @@ class Attribute:
             return np.where(np.isnan(values), 0.0, values)[..., None]
         is_level = (values[..., None] == self.values).astype(float)
         return is_level[..., 1:] if self.coding == "dummy" else is_level[..., :-1] - is_level[..., -1:]
+
+    def variable(self, values: np.ndarray) -> Value:
+        """Values as an expression reads them."""
+        return Named(values, tuple(map(str, self.levels))) if self.named else values
 
     def goodness(self, values: np.ndarray) -> np.ndarray:
         """From 0 at the worst end of the range to 1 at the best; NaN without a direction."""

@@ -73,6 +73,9 @@ class Experiment:
         """Whether the study says enough to make tasks from."""
         return self.rules.alternatives is not None and all(a.levels for a in self.attributes)
 
+    def attribute(self, name: str) -> Attribute:
+        return self.attributes[self.names.index(name)]
+
     def has(self, label: str, attribute: Attribute) -> bool:
         """Whether this alternative has this attribute."""
         owners = attribute.settings.alternatives
@@ -84,6 +87,13 @@ class Experiment:
         if self.rules.alternatives is None:
             raise InputError(f"{self.source}, design: say how many alternatives, such as alternatives = 3.")
         return tuple(tuple(self._options(label, a) for a in self.attributes) for label in self.labels)
+
+    def own_values(self, label: str, attribute: Attribute) -> np.ndarray:
+        """The values that the study lists for this alternative, or else for the attribute."""
+        given = self.alternatives.get(label, AlternativeSettings())
+        levels = _own_levels(attribute.name, attribute.settings, given) if attribute.levels else ()
+        place = f"{self.source}, alternatives.{label}"
+        return np.sort([attribute.value_of(level, place) for level in levels] or attribute.values)
 
     def goodness(self, values: np.ndarray) -> np.ndarray:
         """`Attribute.goodness` along the last axis."""
@@ -107,11 +117,10 @@ class Experiment:
         if not self.has(label, attribute):
             return np.array([np.nan])
         levels = _own_levels(attribute.name, attribute.settings, self.alternatives[label])
-        place = f"{self.source}, alternatives.{label}"
         if not levels:
-            place = place if attribute.levels else f"{self.source}, attributes.{attribute.name}"
-            raise InputError(f"{place}: a design needs levels for {attribute.name}. Add them.")
-        return np.sort([attribute.value_of(level, place) for level in levels])
+            key = f"alternatives.{label}" if attribute.levels else f"attributes.{attribute.name}"
+            raise InputError(f"{self.source}, {key}: a design needs levels for {attribute.name}. Add them.")
+        return self.own_values(label, attribute)
 
     def _check(self) -> None:
         for attribute in self.attributes:

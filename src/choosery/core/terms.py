@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from itertools import chain, islice, product
 from typing import TypeVar
 
+import numpy as np
+
 from choosery.core.attribute import Attribute
 from choosery.core.experiment import Experiment
 from choosery.core.settings.model import ModelSettings
-from choosery.errors import InputError, LimitError, unknown_name
+from choosery.core.tasks import Tasks
+from choosery.errors import InputError, LimitError, listed, unknown_name
 
 MOST_COEFFICIENTS = 500
 
@@ -40,11 +43,14 @@ def utility_terms(
 ) -> tuple[Term, ...]:
     """Attributes, then interactions, then constants."""
     place = f"{experiment.source}, model"
-    constants = experiment.fixed if settings.constants is None else settings.constants
+    constants = _constants(experiment, settings)
     for label in constants:
         experiment.check_label(label, f"{place}.constants")
-    groups = {a.name: within_limit(_main_effects(a, experiment), experiment) for a in experiment.attributes}
-    groups |= {each.name: list(_main_effects(each, experiment)) for each in covariates}
+    codings = _own_codings(experiment, settings)
+    groups = {
+        each.name: within_limit(_main_effects(each, codings), experiment) for each in experiment.attributes
+    }
+    groups |= {each.name: list(_main_effects(each, {})) for each in covariates}
     groups["constant"] = [Term(f"constant.{label}", "constant", alternative=label) for label in constants]
     main = (groups[name] for name in experiment.names)
     products = (_interaction(each, groups, f"{place}.interactions") for each in settings.interactions)
@@ -62,19 +68,86 @@ def within_limit(coefficients: Iterable[Each], experiment: Experiment) -> list[E
     return listed
 
 
-def _main_effects(attribute: Attribute, experiment: Experiment) -> Iterator[Term]:
-    owners: Sequence[str | None] = [None]
-    if attribute.settings.specific:
-        owners = attribute.settings.alternatives or [
-            label for label in experiment.labels if experiment.has(label, attribute)
-        ]
-        if not owners:
-            raise InputError(
-                f"{experiment.source}, attributes.{attribute.name}: specific needs named alternatives. "
-                "List them here, or under [design], as alternatives = [...]."
-            )
-    for owner, (column, name) in product(owners, enumerate(attribute.columns)):
-        yield Term(f"{name}.{owner}" if owner else name, attribute.name, (Factor(attribute, column),), owner)
+def _own_codings(experiment: Experiment, settings: ModelSettings) -> dict[str, dict[str, Attribute]]:
+    """[attribute][alternative]: each specific attribute as that alternative codes it, on its own levels.
+
+    An alternative's first own level is its base, whose worth is part of its constant. Without a constant,
+    it keeps the attribute's base instead, unless it is the alternative that all others are measured from.
+    """
+    codings = {
+        each.name: {
+            label: each if each.coding == "linear" else each.narrowed(experiment.own_values(label, each))
+            for label in _owners(each, experiment)
+        }
+        for each in experiment.attributes
+        if each.settings.specific
+    }
+    labels = dict.fromkeys([*experiment.labels, *(label for each in codings.values() for label in each)])
+    constants = _constants(experiment, settings)
+    rebased = {label: _rebased(experiment, codings, label) for label in labels if label not in constants}
+    if rebased and all(rebased.values()):
+        del rebased[next(iter(rebased))]
+    for label, attribute in rebased.items():
+        if attribute:
+            codings[attribute.name][label] = attribute
+    return codings
+
+
+def check_own_levels(experiment: Experiment, tasks: Tasks, source: str) -> None:
+    """Refuse a level for which its alternative has no coefficient, and which would pass for the base."""
+    for a, attribute in enumerate(experiment.attributes):
+        for label in level_owners(attribute, experiment):
+            shown, own = tasks.values[..., a][tasks.among([label])], experiment.own_values(label, attribute)
+            if len(stray := shown[~np.isnan(shown) & ~np.isin(shown, own)]):
+                raise InputError(
+                    f"{source}: {label} has {attribute.name} {attribute.level_of(stray[0])}, but it has "
+                    f"part-worths only for its own levels, {listed(map(attribute.level_of, own))}. "
+                    "Choose one of those."
+                )
+
+
+def level_owners(attribute: Attribute, experiment: Experiment) -> Sequence[str]:
+    """The alternatives that have a coefficient of their own for each of their levels of this attribute."""
+    return (
+        _owners(attribute, experiment) if attribute.settings.specific and attribute.coding != "linear" else ()
+    )
+
+
+def _constants(experiment: Experiment, settings: ModelSettings) -> tuple[str, ...]:
+    return experiment.fixed if settings.constants is None else settings.constants
+
+
+def _owners(attribute: Attribute, experiment: Experiment) -> Sequence[str]:
+    owners = attribute.settings.alternatives or [
+        label for label in experiment.labels if experiment.has(label, attribute)
+    ]
+    if not owners:
+        raise InputError(
+            f"{experiment.source}, attributes.{attribute.name}: specific needs named alternatives. "
+            "List them here, or under [design], as alternatives = [...]."
+        )
+    return owners
+
+
+def _rebased(
+    experiment: Experiment, codings: dict[str, dict[str, Attribute]], label: str
+) -> Attribute | None:
+    """The first attribute that can stand in for the alternative's constant, with a level that it lacks."""
+    for attribute in experiment.attributes:
+        if not (own := codings.get(attribute.name, {}).get(label, attribute).own):
+            continue
+        if attribute.coding == "dummy" and attribute.values[0] not in own:
+            return attribute.narrowed(np.array([attribute.values[0], *own]))
+        if attribute.coding == "effects" and len(own) == len(attribute.levels) - 1:
+            return attribute
+    return None
+
+
+def _main_effects(attribute: Attribute, codings: dict[str, dict[str, Attribute]]) -> Iterator[Term]:
+    owners = codings[attribute.name].items() if attribute.name in codings else [(None, attribute)]
+    for owner, coded in owners:
+        for column, name in enumerate(coded.columns):
+            yield Term(f"{name}.{owner}" if owner else name, attribute.name, (Factor(coded, column),), owner)
 
 
 def _interaction(typed: str, groups: dict[str, list[Term]], place: str) -> Iterator[Term]:

@@ -7,6 +7,7 @@ import numpy as np
 from choosery.core.collinearity import collinear
 from choosery.core.model import Model
 from choosery.core.tasks import Choices
+from choosery.core.terms import check_own_levels
 from choosery.errors import IdentificationError, listed
 from choosery.estimate.scaling import Scaled
 
@@ -15,6 +16,7 @@ _MOST_STEPS = 60
 
 def check_identified(model: Model, choices: Choices, source: str) -> None:
     """Check the rank of the tastes, measures and covariates, then look for separation."""
+    check_own_levels(model.experiment, choices.tasks, source)
     x, c, offered = Scaled.of(model, choices).coded
     tasks = np.arange(len(x))
     rejected = (offered > 0) & (choices.weight > 0)[:, None]

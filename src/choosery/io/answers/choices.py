@@ -12,12 +12,13 @@ from choosery.core.experiment import Experiment
 from choosery.core.settings.attributes import AttributeSettings
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
+from choosery.core.terms import check_own_levels
 from choosery.errors import InputError
 from choosery.io.answers.layouts import READ_WITH, long_answers
 from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table
 from choosery.io.tasks.grouping import Grouping
-from choosery.io.tasks.levels import discover_levels
+from choosery.io.tasks.levels import discover_levels, with_own_levels
 from choosery.io.tasks.shown import (
     named_alternatives,
     read_availability,
@@ -48,17 +49,19 @@ def read_choices(study: Study, source: Source, design: Source | None = None) -> 
 
 def parse_choices(study: Study, source: Source, design: Source | None = None) -> tuple[Study, Choices]:
     """The answers as arrays, and the study with all that it left to the data written out."""
-    study, _, choices = _checked(study, long_answers(study, source, design))
-    if study.experiment.rules.dual_response:
-        context = dict(choices.tasks.context)
-        declined = context.pop(DECLINED) == 1
-        choices = replace(choices, tasks=replace(choices.tasks, context=context))
-        choices = expand_dual_response(study.experiment, choices, declined)
+    study, choices = _expanded(study, source, design)
     study = study.frozen_on(choices)
     if study.experiment.rules.alternatives is None and named_alternatives(study):
         # From now on a misspelt alternative is an error, not one without its constant.
         study = study.changed(design={"alternatives": choices.tasks.labels})
-    return study, choices
+    return with_own_levels(study, choices.tasks), choices
+
+
+def further_choices(study: Study, source: Source) -> Choices:
+    """More answers to a study that has been fitted, which they cannot change."""
+    choices = _expanded(study, source, None)[1]
+    check_own_levels(study.experiment, choices.tasks, "the answers")
+    return choices
 
 
 def choices_table(experiment: Experiment, choices: Choices) -> pd.DataFrame:
@@ -68,6 +71,16 @@ def choices_table(experiment: Experiment, choices: Choices) -> pd.DataFrame:
         tasks = tasks.with_context(weight=choices.weight)
     chosen = np.arange(tasks.label.shape[1]) == choices.chosen[:, None]
     return experiment.table(tasks, ("person", "task"), chosen=chosen.astype(int))
+
+
+def _expanded(study: Study, source: Source, design: Source | None) -> tuple[Study, Choices]:
+    study, _, choices = _checked(study, long_answers(study, source, design))
+    if not study.experiment.rules.dual_response:
+        return study, choices
+    context = dict(choices.tasks.context)
+    declined = context.pop(DECLINED) == 1
+    choices = replace(choices, tasks=replace(choices.tasks, context=context))
+    return study, expand_dual_response(study.experiment, choices, declined)
 
 
 def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:

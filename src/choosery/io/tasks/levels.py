@@ -8,6 +8,9 @@ import numpy as np
 from choosery.core.attribute import Attribute
 from choosery.core.settings.attributes import MOST_LEVELS
 from choosery.core.settings.section import as_text
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.core.terms import level_owners
 from choosery.errors import IdentificationError, InputError, LimitError, listed
 from choosery.io.tables.cells import FLAGS, folded
 from choosery.io.tables.reading import Needed, Table
@@ -77,6 +80,27 @@ def discover_levels(table: Table, attribute: Attribute, place: str) -> list[Any]
         )
     log.info("%s: found the levels %s.", attribute.name, listed(map(as_text, levels)))
     return levels or None
+
+
+def with_own_levels(study: Study, tasks: Tasks) -> Study:
+    """Where alternatives have their own part-worths, the study with the levels that each one showed.
+
+    Levels that the study lists for an alternative are kept, so that one that was never shown is noticed.
+    """
+    experiment = study.experiment
+    found: dict[str, Any] = {}
+    for a, attribute in enumerate(experiment.attributes):
+        for label in level_owners(attribute, experiment):
+            name, shown = attribute.name, tasks.values[..., a][tasks.among([label])]
+            stated, given = experiment.own_values(label, attribute), experiment.alternatives.get(label)
+            own = np.unique(shown[~np.isnan(shown)])
+            if given and (name in given.levels or name in (given.status_quo or ())):
+                own = np.union1d(own, stated)
+            if len(own) and not np.array_equal(own, stated):
+                levels = [attribute.level_of(value) for value in own] if attribute.named else own.tolist()
+                found.setdefault(label, {"levels": {}})["levels"][name] = levels
+                log.info("%s: %s has the levels %s.", name, label, listed(map(as_text, levels)))
+    return study.changed(alternatives=found) if found else study
 
 
 def _refuse_mixed(table: Table, name: str, values: np.ndarray, wordy: np.ndarray) -> None:
