@@ -36,13 +36,17 @@ def random_answers(study, people=40, tasks=4, seed=0, **facts):
     return table.assign(**{name: np.repeat(values, tasks * len(labels)) for name, values in facts.items()})
 
 
-def hand_fit(mean=TASTES, sd=None, doubt=None, *, sections=None, facts=None, study=None, **parts):
+def hand_fit(
+    mean=TASTES, sd=None, doubt=None, *, sections=None, facts=None, study=None, answers=None, **parts
+):
     """A fit with these latent means, SDs and doubts by name. A list of means gives classes.
 
     ``parts`` replace the point's shift, membership or nesting.
     """
     study = study or Study.from_dict(TRAINS).changed(**sections or {})
-    study, choices = parse_choices(study, random_answers(study, **facts or {}))
+    study, choices = parse_choices(
+        study, random_answers(study, **facts or {}) if answers is None else answers
+    )
     model, rng, count = study.model, np.random.default_rng(1), 1000
 
     def vector(values):

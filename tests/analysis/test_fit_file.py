@@ -61,7 +61,7 @@ def test_a_fit_from_the_first_release_still_opens_and_predicts(scenario):
     assert (fit.method, fit.seed, len(fit.choices.people)) == ("hb", 1, 30)
     assert fit.parameters.loc["price", "estimate"] == pytest.approx(fit.draws.mean[:, 0, 0].mean())
     # As that release predicted them.
-    assert choosery.predict(fit, scenario)["share"].tolist() == pytest.approx(
+    assert choosery.predict(fit, scenario, complexity="own")["share"].tolist() == pytest.approx(
         [0.323, 0.333, 0.344], abs=0.003
     )
     assert "Hold-out" in choosery.build_report(fit).html()

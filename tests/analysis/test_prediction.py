@@ -38,7 +38,8 @@ def test_shares_average_over_people_with_lognormal_price_and_complexity(make_fit
     people[:, 0] = -np.exp(people[:, 0])
     # Each pair trades one attribute for two.
     truth = logit(people[:, :4] * np.exp(people[:, 4:] * (2 - 1))).mean(axis=0)
-    assert_allclose(predict(fit, scenario)["share"], truth, atol=0.002)
+    assert_allclose(predict(fit, scenario, complexity="own")["share"], truth, atol=0.002)
+    assert_allclose(predict(fit, scenario)["share"], logit(people[:, :4]).mean(axis=0), atol=0.002)
 
 
 def test_wtp_space_gives_the_shares_of_the_same_model_in_preference_space(make_fit, scenario):
@@ -158,13 +159,15 @@ def test_logit_elasticities_match_the_textbook(make_fit, scenario):
         elasticities(make_fit(), scenario, "seat")
 
 
-def test_elasticities_follow_smooth_complexity_and_do_not_jump_at_a_tie(make_fit, tastes, scenario):
+@pytest.mark.parametrize("complexity", ["centre", "own"])
+def test_elasticities_are_the_slope_of_predictions_and_do_not_jump(make_fit, tastes, scenario, complexity):
     mean = tastes | {"complexity.tradeoffs": -0.5, "complexity.dispersion": -3}
     fit = make_fit(mean, SD, sections={"model": {"complexity": ["tradeoffs", "dispersion"]}})
-    up, down = (predict(fit, scenario.assign(price=[10, 20 * f, 30]))["share"] for f in (1.001, 0.999))
-    found = elasticities(fit, scenario).query("changed == '2'")["elasticity"]
+    moved = (scenario.assign(price=[10, 20 * f, 30]) for f in (1.001, 0.999))
+    up, down = (predict(fit, each, complexity=complexity)["share"] for each in moved)
+    found = elasticities(fit, scenario, complexity=complexity).query("changed == '2'")["elasticity"]
     assert_allclose(found, np.log(up / down) / 0.002, rtol=1e-3)
-    assert abs(elasticities(fit, scenario.assign(price=20))["elasticity"]).max() < 5
+    assert abs(elasticities(fit, scenario.assign(price=20), complexity=complexity)["elasticity"]).max() < 5
 
 
 @pytest.mark.parametrize(("attribute", "level"), [("price", 15.0), ("seat", "sleeper")])
@@ -181,8 +184,10 @@ def test_a_function_measure_becomes_a_column_of_the_scenarios(make_fit, tastes, 
     fit = make_fit(tastes | {"complexity.gap": -0.5}, study=study)
     loaded = choosery.load(choosery.save(fit, tmp_path / "fit.nc"))
     with pytest.raises(InputError, match='no column "gap"'):
-        predict(loaded, scenario)
-    assert_allclose(predict(loaded, scenario.assign(gap=2))["share"], predict(fit, scenario)["share"])
+        predict(loaded, scenario, complexity="own")
+    own = predict(fit, scenario, complexity="own")["share"]
+    assert_allclose(predict(loaded, scenario.assign(gap=2))["share"], own)
+    assert_allclose(predict(loaded, scenario)["share"], logit(BETA))
     assert "Consistency by gap" in choosery.build_report(loaded).html()
 
 

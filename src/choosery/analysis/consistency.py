@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from choosery.analysis.crowd import Crowd, interval, spaced
+from choosery.analysis.crowd import Crowd, Sample, interval, spaced
 from choosery.analysis.tastes import SUMMARY_EFFORT, typical
 from choosery.analysis.verdict import marked
 from choosery.core.fit import Fit
@@ -18,7 +18,7 @@ def complexity_effects(fit: Fit) -> pd.DataFrame:
     ``start`` and ``end`` are the measure's 5th and 95th percentiles in the answers. ``ratio``, ``low`` and
     ``high`` are the median person's scale at the end over that at the start, with a 95% interval: below 1,
     choices grow more random. ``p10`` and ``p90`` are percentiles of the ratio between people, and
-    ``falling`` is the share of people for whom it is below 1.
+    ``falling`` is the share of people for whom it is below 1, from ``falling_low`` to ``falling_high``.
     """
     model = fit.study.model
     if not model.measures:
@@ -30,10 +30,16 @@ def complexity_effects(fit: Fit) -> pd.DataFrame:
     start, end = np.quantile(measured, [0.05, 0.95], axis=0, method="nearest")
     start, end = np.where(start < end, [start, end], [measured.min(axis=0), measured.max(axis=0)])
     crowd, tastes = Crowd.everybody(fit), len(model.terms)
-    theta = interval(crowd.summarise(lambda s: typical(s, s.gamma[..., tastes:]), SUMMARY_EFFORT))
+
+    def summary(sample: Sample) -> np.ndarray:
+        own = sample.gamma[..., tastes:]
+        return np.stack([typical(sample, own), sample.mean(own < 0)], axis=1)
+
+    theta, falling = interval(crowd.summarise(summary, SUMMARY_EFFORT)).swapaxes(0, 1)
     (sample,) = crowd.best()
     own = sample.gamma[..., tastes:]
     ratios = np.exp(np.vstack([theta, sample.quantiles(own, [0.1, 0.9])[0]]) * (end - start))
     columns = dict(zip(("ratio", "low", "high", "p10", "p90"), ratios, strict=True))
-    table = {"start": start, "end": end} | columns | {"falling": sample.mean(own < 0)[0]}
+    columns |= dict(zip(("falling", "falling_low", "falling_high"), falling.clip(0, 1), strict=True))
+    table = {"start": start, "end": end} | columns
     return marked(pd.DataFrame(table, pd.Index(model.measures, name="measure")), fit)

@@ -14,7 +14,7 @@ from choosery.core.fit import Fit
 from choosery.core.provenance import tasks_chosen_by
 from choosery.core.tasks import Choices
 from choosery.errors import InputError
-from choosery.io.answers.choices import parse_choices
+from choosery.io.answers.choices import further_choices
 from choosery.io.tables.reading import Source
 from choosery.runtime.progress import progress
 
@@ -59,7 +59,7 @@ def holdout_accuracy(fit: Fit, answers: Source | None = None) -> pd.DataFrame:
             )
         choices = fit.choices.select(held_out(fit))
     else:
-        choices = parse_choices(fit.study, answers)[1]
+        choices = further_choices(fit.study, answers)
         choices = choices.select(~tasks_chosen_by(choices, "attention"))
         _refuse_used(fit, choices)
     return marked(accuracy_table(score_answers(fit, final_answers(fit.study.experiment, choices))), fit)
@@ -71,9 +71,9 @@ def held_out(fit: Fit) -> np.ndarray:
 
 
 def score_answers(fit: Fit, choices: Choices) -> Scores:
-    """Predict any answers, with people matched to the fit by id."""
+    """Predict any answers, each at its task's own complexity, with people matched to the fit by id."""
     tasks = choices.tasks.with_context(person=choices.ids)
-    offers = Offers.of(fit.study.model, tasks)
+    offers = Offers.of(fit.study.model, tasks, fit.study.model.complexity(tasks))
     chances, joint = np.empty(tasks.available.shape), np.empty(len(choices.people))
     with progress("Scoring answers", len(tasks)) as advance:
         for rows, crowd in crowds_by_task(Crowd.everybody(fit), tasks):

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from choosery.analysis.contrasts import importance_spans, level_spans
 from choosery.analysis.crowd import Crowd
 from choosery.analysis.holdout import score_answers
-from choosery.analysis.tastes import importances, level_contrasts, shown_values
+from choosery.analysis.tastes import importances
 from choosery.analysis.verdict import marked
 from choosery.core.fit import Fit, Individuals
 from choosery.errors import InputError
@@ -110,19 +111,19 @@ def _sheets(fit: Fit) -> dict[str, pd.DataFrame]:
 
 
 def _worths(fit: Fit) -> dict[str, pd.DataFrame]:
-    experiment, contrasts = fit.study.experiment, level_contrasts(fit)
+    spans, ranges = level_spans(fit), importance_spans(fit)
     crowd = Crowd.everybody(fit).select(np.arange(len(fit.choices.people)), known=True)
-    gamma, importance = np.zeros(_individuals(fit).mean.shape), np.zeros((len(crowd.weights), len(contrasts)))
+    gamma, importance = np.zeros(_individuals(fit).mean.shape), np.zeros((len(crowd.weights), len(ranges)))
     share = 1 / len(_individuals(fit).draws)
     for sample in crowd.best():
         gamma += share * sample.gamma.sum(axis=0)
-        importance += share * importances(sample.gamma, contrasts).sum(axis=0)
+        importance += share * importances(sample.gamma, ranges).sum(axis=0)
     levels = [
-        f"{a.name}.{a.level_of(value)}" for a in experiment.attributes for value in shown_values(fit, a)
+        ".".join(filter(None, [s.attribute, level, s.alternative])) for s in spans for level in s.levels
     ]
     return {
-        "Part-worths": _by_person(fit, gamma @ np.concatenate(contrasts).T, levels),
-        "Importance": _by_person(fit, importance, experiment.names),
+        "Part-worths": _by_person(fit, gamma @ np.concatenate([s.contrasts for s in spans]).T, levels),
+        "Importance": _by_person(fit, importance, list(ranges)),
     }
 
 

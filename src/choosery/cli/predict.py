@@ -1,7 +1,7 @@
 """``choosery predict``."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -19,6 +19,7 @@ def predict(
     segment: Several = None,
     people: Several = None,
     average: bool = False,
+    complexity: Literal["centre", "own"] = "centre",
     elasticity: str | None = None,
     curve: str | None = None,
     out: Path | None = None,
@@ -32,6 +33,7 @@ def predict(
         A fit that choosery fit saved.
     scenarios
         A table of task, alternative and the attributes. With a person column, each task is for that person.
+        The study's own file of answers will do too.
     segment
         Predict for the people who meet these conditions, such as region=north age=18..34.
         Name a column twice to allow either value. Default: the whole population.
@@ -39,10 +41,12 @@ def predict(
         Predict for these respondents together, by id, from their own answers.
     average
         Treat the tasks as one market, weighted by any weight column.
+    complexity
+        Hold complexity at its centre, as suits a market, or give each scenario its own, as in a survey task.
     elasticity
         Give the shares' elasticities to this attribute, such as price, instead.
     curve
-        Give the shares as this attribute runs through its range, instead.
+        Give the shares as this attribute runs through each alternative's own range, instead.
     out
         Write the table here, as .csv or .xlsx.
     """
@@ -54,6 +58,7 @@ def predict(
         raise InputError("--elasticity and --curve each give their own table. Ask for one at a time.")
     check_outputs([fit, scenarios], tables=[out])
     who: dict[str, Any] = {"segment": _conditions(segment or []), "people": people, "average": average}
+    who["complexity"] = complexity
     loaded = load(fit)
     if elasticity:
         key, table = "elasticities", sensitivity.elasticities(loaded, scenarios, elasticity, **who)

@@ -1,32 +1,38 @@
 """Scenarios as tasks that a fit can predict, and tables that name their rows."""
 
 import logging
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from choosery.analysis.audience import positions
+from choosery.analysis.shown import shown_in
 from choosery.core.fit import Fit
-from choosery.core.measures import MEASURES
 from choosery.core.tasks import Tasks
+from choosery.core.terms import check_own_levels
 from choosery.errors import InputError, listed
-from choosery.io.tables.reading import Source
+from choosery.io.answers.derived import Derived
+from choosery.io.answers.layouts import holds_answers, long_answers
+from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.designs import parse_scenarios
 
 log = logging.getLogger(__name__)
 
+# A derived value that was typed with three digits is no disagreement.
+_TYPED = 5e-3
+
 
 def read_scenarios(fit: Fit, source: Source, *, audience_named: bool) -> Tasks:
-    """In the fit's own coding, whichever levels they show."""
-    tasks, model = parse_scenarios(fit.study, source), fit.study.model
+    """In the fit's own coding, whichever levels they show. A table of answers is read as the fit's was."""
+    study, derived = fit.study, shown_in(fit).derived
     place = "the scenarios" if isinstance(source, pd.DataFrame) else str(source)
-    for name in model.measures:
-        if name not in (*MEASURES, *model.functions, *tasks.context):
-            raise InputError(
-                f'{place}: there is no column "{name}". The fit measures complexity by it, and a saved fit '
-                f"keeps no Python function. Add its value for each task; {model.known_centres[name]:.4g} "
-                "is the fit's centre."
-            )
+    table = _as_read(fit, source)
+    if answers := holds_answers(study, table):
+        table = long_answers(study, table)
+    absent = [name for name in derived.formulas if name not in table]
+    tasks = parse_scenarios(study, table.with_columns({name: np.zeros(len(table)) for name in absent}))
+    check_own_levels(study.experiment, tasks, place)
     if "person" in tasks.context:
         if audience_named:
             raise InputError(
@@ -35,8 +41,9 @@ def read_scenarios(fit: Fit, source: Source, *, audience_named: bool) -> Tasks:
         ids = pd.unique(tasks.context["person"])
         if len(new := ids[positions(fit, ids) < 0]):
             log.info("Not in the fit, so predicted from the population: person %s.", listed(new))
-    _note_extrapolation(fit, tasks)
-    return tasks
+    if not answers:
+        _note_unchecked(derived, tasks, absent, place)
+    return _followed(derived, tasks, absent, place)
 
 
 def task_keys(tasks: Tasks, t: np.ndarray) -> dict[str, np.ndarray]:
@@ -48,15 +55,38 @@ def labels_at(tasks: Tasks, t: np.ndarray, slot: np.ndarray) -> np.ndarray:
     return np.array(tasks.labels, object)[tasks.label[t, slot]]
 
 
-def seen_range(fit: Fit, a: int) -> tuple[float, float]:
-    """The lowest and highest value of attribute a that people saw."""
-    seen = fit.choices.tasks.values[..., a]
-    return float(np.nanmin(seen)), float(np.nanmax(seen))
+def _as_read(fit: Fit, source: Source) -> Table:
+    """The sheet that ``[data]`` names is in the workbook of answers, which this need not be."""
+    data = fit.study.settings.data
+    if data.sheet:
+        with suppress(InputError):
+            return read_table(source, decimal=data.decimal, sheet=data.sheet)
+    return read_table(source, decimal=data.decimal)
 
 
-def _note_extrapolation(fit: Fit, tasks: Tasks) -> None:
-    for a, attribute in enumerate(fit.study.experiment.attributes):
-        asked, (low, high) = tasks.values[..., a], seen_range(fit, a)
-        if attribute.coding == "linear" and len(beyond := asked[(asked < low) | (asked > high)]):
-            message = "%s %g is outside the range that people saw, %g to %g, so its shares are extrapolated."
-            log.warning(message, attribute.name, beyond[0], low, high)
+def _followed(derived: Derived, tasks: Tasks, absent: list[str], place: str) -> Tasks:
+    """With derived attributes worked out, saying so where the table gave other values."""
+    followed = derived.followed(tasks)
+    for name in derived.formulas:
+        a, inputs = derived.study.experiment.names.index(name), listed(derived.inputs(name))
+        given, worked_out = tasks.values[..., a], followed.values[..., a]
+        if (undefined := ~np.isnan(given) & ~np.isfinite(worked_out)).any():
+            raise InputError(
+                f"{place}, task {tasks.context['task'][undefined.any(axis=1).argmax()]}: {name} is not a "
+                f"number at this {inputs}. Give another value."
+            )
+        if name not in absent and not np.allclose(given, worked_out, _TYPED, equal_nan=True):
+            log.warning("%s: %s does not agree with %s, so it is worked out afresh.", place, name, inputs)
+    return followed
+
+
+def _note_unchecked(derived: Derived, tasks: Tasks, absent: list[str], place: str) -> None:
+    """Name the attributes that depend on others in the answers, but must be taken here as they are typed."""
+    pairs = {frozenset(pair): pair for pair in derived.ties.items()}
+    for name in derived.formulas:
+        if lacking := derived.lacking(name, tasks):
+            if name in absent:
+                raise InputError(f'{place}: {name} is made from {lacking[0]}. Add a column "{lacking[0]}".')
+            pairs[frozenset([name])] = listed(derived.inputs(name)), name
+    for source, name in pairs.values():
+        log.warning("%s: %s depends on %s, but is taken as given. Change them together.", place, name, source)

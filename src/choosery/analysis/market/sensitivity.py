@@ -8,10 +8,13 @@ import pandas as pd
 
 from choosery.analysis.audience import Segment, audience
 from choosery.analysis.crowd import interval
-from choosery.analysis.market.prediction import market, share_columns
+from choosery.analysis.market.cautions import cautions, warn, with_cautions
+from choosery.analysis.market.complexity import Complexity, scenario_complexity
+from choosery.analysis.market.prediction import first_cautions, market, share_columns
 from choosery.analysis.market.scenarios import labels_at, read_scenarios, task_keys
 from choosery.analysis.market.shares import check_size, share_outcomes
-from choosery.analysis.tastes import price_attribute, shown_values
+from choosery.analysis.shown import shown_in
+from choosery.analysis.tastes import price_attribute
 from choosery.analysis.verdict import marked
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
@@ -32,29 +35,35 @@ def elasticities(
     segment: Segment | None = None,
     people: Sequence[str] | None = None,
     average: bool = False,
+    complexity: Complexity = "centre",
 ) -> pd.DataFrame:
     """The percentage change in each share when one alternative's ``attribute`` (default: price) rises by 1%.
 
     The columns are task, changed, alternative, elasticity, low and high; where ``changed`` is the
-    ``alternative``, it is an own elasticity. The dispersion measures of complexity move with the attribute.
-    Others, such as the count of trade-offs, have no slope and are held. The options are those of `predict`.
+    ``alternative``, it is an own elasticity. Attributes that ``[data.columns]`` makes from this one move with
+    it. The options are those of `predict`. With ``complexity="own"`` the dispersion measures move too;
+    others, such as the count of trade-offs, have no slope and are held.
     """
     a, varied = _attribute(fit, attribute)
-    if varied.named or varied.coding != "linear":
+    if not varied.continuous:
         raise InputError(f"{varied.name} is coded as levels, so it has no elasticity. Use its curve instead.")
     tasks = read_scenarios(fit, scenarios, audience_named=bool(segment) or people is not None)
-    model, changed = fit.study.model, _labels_with(tasks, a, varied)
+    shown_in(fit).derived.check_changeable(varied.name, tasks, smoothly=True)
+    changed, texts = _labels_with(fit, tasks, a), cautions(fit, tasks)
+    warn(tasks, texts)
     factors = np.where(tasks.label == changed[:, None, None], _STEP, 0.0)
-    copies = _copies(tasks, a, tasks.values[..., a] * (1 + np.concatenate([factors, -factors])))
-    held = np.tile(model.complexity(tasks), (2 * len(changed), 1))
-    complexity = np.where(np.isin(model.measures, _SMOOTH_MEASURES), model.complexity(copies), held)
-    outcomes = share_outcomes(audience(fit, segment, people), copies, complexity)
+    copies = _copies(fit, tasks, a, tasks.values[..., a] * (1 + np.concatenate([factors, -factors])))
+    held = np.tile(scenario_complexity(fit, tasks, complexity), (2 * len(changed), 1))
+    smooth = np.isin(fit.study.model.measures, _SMOOTH_MEASURES)
+    measured = np.where(smooth, scenario_complexity(fit, copies, complexity), held)
+    outcomes = share_outcomes(audience(fit, segment, people), copies, measured)
     outcomes = outcomes.reshape(len(outcomes), 2, len(changed), *tasks.available.shape)
-    keys, outcomes = _rows(tasks, a, changed, outcomes, average)
+    texts = np.broadcast_to(texts, (len(changed), *texts.shape))
+    table, outcomes, texts = _rows(tasks, a, changed, outcomes, texts, average)
     with np.errstate(invalid="ignore"):
         slopes = (outcomes[:, 0] - outcomes[:, 1]) / (outcomes.sum(axis=1) * _STEP)
-    columns = dict(zip(("elasticity", "low", "high"), interval(slopes), strict=True))
-    return marked(pd.DataFrame(keys | columns), fit)
+    table[["elasticity", "low", "high"]] = interval(slopes).T
+    return marked(with_cautions(table.drop(columns="copy"), texts), fit)
 
 
 def price_curves(
@@ -65,24 +74,30 @@ def price_curves(
     segment: Segment | None = None,
     people: Sequence[str] | None = None,
     average: bool = False,
+    complexity: Complexity = "centre",
 ) -> pd.DataFrame:
-    """Every share as one alternative's ``attribute`` (default: price) runs through its levels or range.
+    """Every share as one alternative's ``attribute`` (default: price) runs through its own levels or range.
 
     The columns are task, changed, alternative, level, share, low and high. Each point is what `predict`
-    gives for that scenario, complexity included. The options are those of `predict`.
+    gives for that scenario, and the options are the same.
     """
     a, varied = _attribute(fit, attribute)
     tasks = read_scenarios(fit, scenarios, audience_named=bool(segment) or people is not None)
-    changed, values = _labels_with(tasks, a, varied), shown_values(fit, varied, _CURVE_POINTS)
+    shown_in(fit).derived.check_changeable(varied.name, tasks)
+    labels = _labels_with(fit, tasks, a)
+    warn(tasks, cautions(fit, tasks))
+    points = [_curve_values(fit, tasks.labels[label], a) for label in labels]
+    changed, values = labels.repeat([len(each) for each in points]), np.concatenate(points)
+    check_size(len(changed) * len(tasks), tasks.available.shape[1])
     moves = (tasks.label == changed[:, None, None]) & ~np.isnan(tasks.values[..., a])
-    check_size(len(values) * len(changed) * len(tasks), tasks.available.shape[1])
-    columns = np.where(moves, values[:, None, None, None], tasks.values[..., a])
-    outcomes = share_outcomes(audience(fit, segment, people), _copies(tasks, a, np.concatenate(columns)))
-    keys, outcomes = _rows(tasks, a, changed, outcomes.reshape(-1, *columns.shape), average)
-    levels = np.array(varied.levels, object) if varied.named else values
-    table = {name: column.repeat(len(values)) for name, column in keys.items()}
-    table["level"] = np.tile(levels, outcomes.shape[-1])
-    return marked(pd.DataFrame(table | share_columns(outcomes.mT.reshape(len(outcomes), -1))), fit)
+    copies = _copies(fit, tasks, a, np.where(moves, values[:, None, None], tasks.values[..., a]))
+    measured = scenario_complexity(fit, copies, complexity)
+    outcomes = share_outcomes(audience(fit, segment, people), copies, measured).reshape(-1, *moves.shape)
+    texts = cautions(fit, copies).reshape(moves.shape)
+    table, outcomes, texts = _rows(tasks, a, changed, outcomes, texts, average)
+    levels = np.array(varied.levels, object)[values.astype(int)] if varied.named else values
+    table = table.assign(level=levels[table.pop("copy")], **share_columns(outcomes))
+    return marked(with_cautions(table, texts), fit)
 
 
 def _attribute(fit: Fit, name: str | None) -> tuple[int, Attribute]:
@@ -92,35 +107,62 @@ def _attribute(fit: Fit, name: str | None) -> tuple[int, Attribute]:
         raise InputError("The study has no attribute called price or cost. Name the attribute to change.")
     if name not in experiment.names:
         raise unknown_name("attribute", "attribute", name, experiment.names)
-    return experiment.names.index(name), experiment.attributes[experiment.names.index(name)]
+    return experiment.names.index(name), experiment.attribute(name)
 
 
-def _labels_with(tasks: Tasks, a: int, attribute: Attribute) -> np.ndarray:
-    labels = np.unique(tasks.label[~np.isnan(tasks.values[..., a])])
+def _labels_with(fit: Fit, tasks: Tasks, a: int) -> np.ndarray:
+    labels = np.unique(tasks.label[~np.isnan(tasks.values[..., a]) & ~tasks.among(shown_in(fit).opt_outs)])
     if not len(labels):
-        raise InputError(f"No alternative in the scenarios has {attribute.name}. Name another attribute.")
+        name = fit.study.experiment.names[a]
+        raise InputError(f"No alternative in the scenarios has {name}. Name another attribute.")
     check_size(2 * len(labels) * len(tasks), tasks.available.shape[1])
     return labels
 
 
-def _copies(tasks: Tasks, a: int, columns: np.ndarray) -> Tasks:
+def _curve_values(fit: Fit, label: str, a: int) -> np.ndarray:
+    """The alternative's own. One that only ever had one value takes everybody's, if it shares their taste."""
+    shown = shown_in(fit)
+    having, kind = shown.having(a), shown.kind_of(label)
+    if kind and any(kind is each for each in having):
+        own = shown.values(kind, a, _CURVE_POINTS)
+        if len(own) > 1 or fit.study.experiment.attributes[a].settings.specific:
+            return own
+    return shown.values(shown.pooled(having), a, _CURVE_POINTS)
+
+
+def _copies(fit: Fit, tasks: Tasks, a: int, columns: np.ndarray) -> Tasks:
     """The tasks once for each of the ``columns`` [copy, task, slot], which replace attribute a."""
     copies = tasks.select(np.tile(np.arange(len(tasks)), len(columns)))
     values = copies.values.copy()
     values[..., a] = np.concatenate(columns)
-    return replace(copies, values=values)
+    return shown_in(fit).derived.followed(replace(copies, values=values))
 
 
 def _rows(
-    tasks: Tasks, a: int, changed: np.ndarray, outcomes: np.ndarray, average: bool
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The keys of a table's rows, and its outcomes [..., row] from [..., changed, task, slot]."""
+    tasks: Tasks, a: int, changed: np.ndarray, outcomes: np.ndarray, texts: np.ndarray, average: bool
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """A table's keys, outcomes [..., row] and cautions, from outcomes [..., copy, task, slot].
+
+    Each copy has one ``changed`` label, whose caution in ``texts`` [copy, task, slot] goes on all its rows.
+    """
     labels = np.array(tasks.labels, object)
     if average:
         shown = np.unique(tasks.label[tasks.available])
         i, j = np.arange(len(changed)).repeat(len(shown)), np.tile(shown, len(changed))
-        return {"changed": labels[changed[i]], "alternative": labels[j]}, market(outcomes, tasks)[..., i, j]
-    has = ((tasks.label[:, None] == changed[:, None]) & ~np.isnan(tasks.values[:, None, :, a])).any(axis=-1)
-    t, i, slot = np.nonzero(has[..., None] & tasks.available[:, None])
+        order = np.lexsort((j, changed[i]))
+        i, j = i[order], j[order]
+        own = np.array(
+            [first_cautions(tasks, each)[label] for each, label in zip(texts, changed, strict=True)], object
+        )
+        keys = {"changed": labels[changed[i]], "alternative": labels[j], "copy": i}
+        return pd.DataFrame(keys), market(outcomes, tasks)[..., i, j], own[i]
+    moved = (tasks.label[:, None] == changed[:, None]) & ~np.isnan(tasks.values[:, None, :, a])
+    t, i, slot = np.nonzero(moved.any(axis=-1)[..., None] & tasks.available[:, None])
+    order = np.lexsort((slot, changed[i], t))
+    t, i, slot = t[order], i[order], slot[order]
     keys = task_keys(tasks, t) | {"changed": labels[changed[i]], "alternative": labels_at(tasks, t, slot)}
-    return keys, outcomes[..., i, t, slot]
+    return (
+        pd.DataFrame(keys | {"copy": i}),
+        outcomes[..., i, t, slot],
+        texts[i, t, moved.argmax(axis=-1)[t, i]],
+    )

@@ -35,11 +35,10 @@ class Offers:
     """[task, slot], or with nests [task, nest, slot]."""
 
     @classmethod
-    def of(cls, model: Model, tasks: Tasks, complexity: np.ndarray | None = None) -> Self:
-        """``complexity`` [task, measure], not centred, stands in for the tasks' own."""
-        c = (model.complexity(tasks) if complexity is None else complexity) - model.centre
+    def of(cls, model: Model, tasks: Tasks, complexity: np.ndarray) -> Self:
+        """``complexity`` is [task, measure], not centred."""
         offered = nest_members(model, tasks) if model.settings.nests else tasks.available
-        return cls(model.code_tastes(tasks), c, offered)
+        return cls(model.code_tastes(tasks), complexity - model.centre, offered)
 
     def select(self, which: np.ndarray) -> Self:
         return type(self)(self.x[which], self.c[which], self.offered[which])
@@ -72,7 +71,7 @@ def effort_for(tasks: int) -> Effort:
     return next(effort for most, effort in _EFFORTS if tasks <= most)
 
 
-def share_outcomes(crowd: Crowd, tasks: Tasks, complexity: np.ndarray | None = None) -> np.ndarray:
+def share_outcomes(crowd: Crowd, tasks: Tasks, complexity: np.ndarray) -> np.ndarray:
     """The outcomes [2 + draw, task, slot] of the shares."""
     check_size(*tasks.available.shape)
     offers, groups = Offers.of(crowd.fit.study.model, tasks, complexity), crowds_by_task(crowd, tasks)

@@ -31,7 +31,7 @@ def compile_constraints(
     tables: list[np.ndarray] = [np.empty(0, np.int32)]
     for n, text in enumerate(texts, 1):
         expression = Expression.parse(text, f"{experiment.source}, design.constraints, number {n}")
-        slots = {name: _slot(experiment, name, expression.place) for name in expression.names}
+        slots = {name: slot_of(experiment, name, expression.place) for name in expression.names}
         domains = {name: _domain(experiment, values, a) for name, (_, a) in slots.items()}
         first = sum(map(len, tables))
         parts = _Tabulator(expression, domains, MOST_ENTRIES - first).parts()
@@ -138,11 +138,10 @@ def _at(value: Value, index: np.ndarray) -> Value:
 
 def _domain(experiment: Experiment, values: np.ndarray, a: int) -> Value:
     """By level + 1, so that "not shown" comes first."""
-    attribute, domain = experiment.attributes[a], np.append(np.nan, values[a, ~np.isnan(values[a])])
-    return Named(domain, tuple(map(str, attribute.levels))) if attribute.named else domain
+    return experiment.attributes[a].variable(np.append(np.nan, values[a, ~np.isnan(values[a])]))
 
 
-def _slot(experiment: Experiment, typed: str, place: str) -> tuple[int | str, int]:
+def slot_of(experiment: Experiment, typed: str, place: str) -> tuple[int | str, int]:
     """The alternative's position, or "this" or "other", and the attribute's position."""
     whose, _, name = ("this", "", typed) if typed in experiment.names else typed.rpartition(".")
     if name not in experiment.names:

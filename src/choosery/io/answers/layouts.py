@@ -53,6 +53,20 @@ def long_answers(study: Study, source: Source, design: Source | None = None) -> 
     return _decoded(study, long_from_wide(study, table) if _is_wide(study, table) else _long(study, table))
 
 
+def holds_answers(study: Study, table: Table) -> bool:
+    """Whether a table is like the study's file of answers, so that ``[data]`` applies to it."""
+    data, rules = study.settings.data, row_rules(study)
+    read = {name: sources(table, rule, study.source) for name, rule in rules.items()}
+    if "task" in table and "alternative" in table:
+        # Scenarios in choosery's own layout may have kept a column of choices.
+        raw = {folded(name) for names in read.values() for name in names} - {"row", *map(folded, rules)}
+        if not all(name in table for name in raw):
+            return False
+    elif data.design or data.answers or any(map(is_per_alternative, data.columns.values())):
+        return True
+    return any(all(each in table for each in read.get(name, [name])) for name in ("chosen", "choice"))
+
+
 def _describes_another_table(study: Study, table: Table) -> bool:
     """Whether ``[data]`` describes a raw file, while choosery wrote this one."""
     data, rules = study.settings.data, row_rules(study)

@@ -99,6 +99,11 @@ def decoded(table: Table, name: str, codes: Mapping[str, tuple[str, ...]], neede
     )
 
 
+def reads_as_name(rule: str) -> bool:
+    """Whether a rule can only be a column's name."""
+    return rule != "row" and bool(re.fullmatch(r"(?!.*\b(if|and|or|not)\b)[^\W\d][\w. ]*", rule))
+
+
 def _with_rules(study: Study, table: Table, rules: Mapping[str, str]) -> Table:
     for name, rule in rules.items():
         table = with_rule(table, name, rule, _place(study, name))
@@ -107,9 +112,7 @@ def _with_rules(study: Study, table: Table, rules: Mapping[str, str]) -> Table:
 
 def _is_name(table: Table, rule: str) -> bool:
     """Whether a rule just names a column, which may have any spaces and signs in it."""
-    return rule in table or (
-        rule != "row" and bool(re.fullmatch(r"(?!.*\b(if|and|or|not)\b)[^\W\d][\w. ]*", rule))
-    )
+    return rule in table or reads_as_name(rule)
 
 
 def _variable(table: Table, expression: Expression, name: str) -> Value:

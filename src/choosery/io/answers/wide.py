@@ -39,6 +39,14 @@ def alternative_codes(study: Study) -> Mapping[str, tuple[str, ...]]:
     return codes.get("alternative") or codes.get("choice") or {}
 
 
+def usual_columns(study: Study, name: str, label: str) -> list[str]:
+    """What one alternative's column may be called: price_car, price.1, price1, car_price or alt1.price."""
+    names = ("available", "avail", "av") if name == "available" else (name,)
+    tags = (label, *alternative_codes(study).get(label, ()), f"alt{label}")
+    pairs = [pair for each in names for tag in tags for pair in ((each, tag), (tag, each))]
+    return [mark.join(pair) for pair in pairs for mark in ("_", ".", "")]
+
+
 def numbered(study: Study, labels: Sequence[str]) -> list[str]:
     """Alternatives in the order in which questionnaires number them: opt-outs come last."""
     return sorted(labels, key=lambda label: label in study.experiment.opt_outs)
@@ -120,13 +128,7 @@ def _rules(
 
 
 def _usual_column(study: Study, table: Table, name: str, label: str) -> str | None:
-    """A column called price_car, price.1, price1, car_price or alt1.price."""
-    names = ("available", "avail", "av") if name == "available" else (name,)
-    tags = (label, *alternative_codes(study).get(label, ()), f"alt{label}")
-    pairs = [pair for each in names for tag in tags for pair in ((each, tag), (tag, each))]
-    return next(
-        (column for pair in pairs for mark in ("_", ".", "") if (column := mark.join(pair)) in table), None
-    )
+    return next((column for column in usual_columns(study, name, label) if column in table), None)
 
 
 def _labels(study: Study, table: Table) -> list[str]:
