@@ -2,6 +2,7 @@ import html
 import re
 import tomllib
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -83,16 +84,18 @@ def test_the_simulator_agrees_with_predict(browser, rich_fit, rich_report, scena
     scenario = scenario.assign(price=[12.5, 20, 20], seat=["basic", "wide", HOSTILE])
     enter(page, scenario)
     page.get_by_label("noise", exact=True).fill("1.7")
-    for offered in scenario, scenario[:2]:
+    for offered, complexity in product((scenario, scenario[:2]), ("own", "centre")):
+        page.get_by_label("As a survey task").set_checked(complexity == "own")
         page.locator(".alternative [type=checkbox]").nth(2).set_checked(len(offered) == 3)
-        truth = choosery.predict(rich_fit, pd.concat([offered, none]).assign(noise=1.7))["share"]
+        rows = pd.concat([offered, none]).assign(noise=1.7)
+        truth = choosery.predict(rich_fit, rows, complexity=complexity)["share"]
         assert_allclose(shown_shares(page), truth, atol=1e-6)
     assert page.locator(".result output").first.inner_text() == f"{truth[0]:.1%}"
 
     page.get_by_label("New option").last.check()
     page.get_by_label("price").first.fill("99")
     assert len(shown_shares(page)) == 4
-    assert "price is outside" in page.locator("[role=status]").inner_text()
+    assert "price 99 is outside" in page.locator("[role=status]").inner_text()
     page.get_by_label("price").first.fill("")
     assert page.locator(".result output").first.inner_text() == ""
     assert not faults

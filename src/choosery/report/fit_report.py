@@ -37,10 +37,11 @@ def write_report(fit: Fit, path: str | Path, *, tables: str | Path | None = None
 def build_report(fit: Fit) -> Document:
     """The report as an object that a notebook displays."""
     parts = [part for make in _PARTS if (part := make(fit))]
-    sections = [_verdict(fit, parts), *(Section(part.title, part.blocks) for part in parts)]
     if not fit.converged:
+        parts = [part.without_findings() for part in parts]
         for block in (block for part in parts for block in part.blocks if isinstance(block, Chart)):
             block.figure.suptitle("Not converged: do not trust it.", color="#b3261e", weight="bold")
+    sections = [_verdict(fit, parts), *(Section(part.title, part.blocks) for part in parts)]
     return Document(fit.study.title, methods.described(fit), sections)
 
 

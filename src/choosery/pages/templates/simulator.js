@@ -49,8 +49,9 @@
   }
 
   function shares(offered, typed) {
-    const builtIn = builtInMeasures(offered);
-    const c = model.measures.map((measure, m) => (measure.typed ? typed[m] : builtIn[measure.name]) - measure.centre);
+    // A market is not a survey task, so complexity is held unless the reader says otherwise.
+    const own = new Map(form.elements.own?.checked ? Object.entries(builtInMeasures(offered)) : []);
+    const c = model.measures.map(({ name, held, centre }, m) => (typed[m] ?? own.get(name) ?? held) - centre);
     const x = offered.map(code);
     // Alternatives in no nest share a last one, whose λ is 1.
     const nests = [...model.nesting, 1]
@@ -72,27 +73,59 @@
     return totals.map((total) => total / sum(totals));
   }
 
+  // Variables are numbered: the attributes, then the task's columns.
+  const lookupIn = (values, columns) => (n) => {
+    const value = n < values.length ? (values[n] ?? NaN) : columns[n - values.length];
+    return model.attributes[n]?.levels ? { levels: model.attributes[n].levels, position: value } : value;
+  };
+
   function scenario() {
+    const columns = [...form.querySelectorAll("[data-column]")].map(numberIn);
     return model.alternatives.map((alternative, j) => {
       const values = [...alternative.values];
       for (const field of cards[j].querySelectorAll("[data-attribute]")) values[field.dataset.attribute] = numberIn(field);
+      for (const { attribute, tree } of alternative.formulas) values[attribute] = evaluate(tree, lookupIn(values, columns));
       return { ...alternative, values, offered: cards[j].querySelector("[type=checkbox]").checked };
     });
   }
 
+  function extrapolations({ values, kind, rules }) {
+    const broken = rules.filter(({ tree }) => evaluate(tree, lookupIn(values, [])) === 0);
+    const found = broken.map(({ text }) => `it breaks the constraint ${text}`);
+    if (kind === null) return found;
+    const { steps, gaps } = model.kinds[kind];
+    const named = (a) => {
+      const { label, options } = model.attributes[a];
+      return `${label} ${options.find((option) => option.value === values[a])?.text ?? values[a]}`;
+    };
+    for (const [a, seen] of Object.entries(steps).filter(([a]) => values[a] !== null)) {
+      const [low, high] = [seen[0], seen.at(-1)];
+      if (!model.attributes[a].continuous) {
+        if (!seen.includes(values[a])) found.push(`${named(a)} was never shown for it`);
+      } else if (values[a] < low || values[a] > high) {
+        found.push(`${named(a)} is outside the range that people saw for it, ${low} to ${high}`);
+      }
+    }
+    const cell = (a) => (values[a] === null ? 0 : sum(steps[a].map((step) => (step < values[a]) + (step <= values[a]))));
+    const gap = gaps.find(({ pair: [a, b], width, cells }) => cells.includes(cell(a) * width + cell(b)));
+    return found.length || !gap ? found : [gap.pair.map(named).join(" was never shown with ")];
+  }
+
   function caution(offered, typed) {
     if (!offered.length) return "Tick at least one alternative.";
-    if ([...offered.flatMap((each) => each.values), ...typed].some(Number.isNaN)) return "Give a number in every box.";
-    const beyond = model.attributes.filter(({ seen: [low, high], options }, a) =>
-      !options.length && offered.some(({ values }) => values[a] !== null && (values[a] < low || values[a] > high)),
-    );
-    return beyond.map(({ label, seen: [low, high] }) => `${label} is outside the range studied, ${low} to ${high}.`).join(" ");
+    const numbers = [...offered.flatMap((each) => each.values), ...typed];
+    if (numbers.some((n) => typeof n === "number" && !Number.isFinite(n))) return "Give a possible number in every box.";
+    const lines = offered.map((each) => [each.label, extrapolations(each).join("; ")]).filter(([, text]) => text);
+    return lines.map(([label, text]) => `${label} is extrapolated: ${text}.`).join("\n");
   }
 
   let base = null;
   function update() {
     const all = scenario(), offered = all.filter((each) => each.offered), typed = [];
-    for (const field of form.querySelectorAll("[data-measure]")) typed[field.dataset.measure] = numberIn(field);
+    for (const field of form.querySelectorAll("[data-measure]")) {
+      // Its first value is the centre, rounded.
+      if (field.value !== field.defaultValue) typed[field.dataset.measure] = numberIn(field);
+    }
     const found = shares(offered, typed);
     const now = all.map((each) => (each.offered ? found[offered.indexOf(each)] : 0));
     base ??= now;

@@ -7,7 +7,7 @@ from choosery.analysis.individuals import evidence, mean_learnt
 from choosery.core.fit import Fit
 from choosery.pages.document import Block, Chart, Table
 from choosery.report.fit import figures
-from choosery.report.fit.part import Part, headed
+from choosery.report.fit.part import Finding, Part, headed
 
 _HIGH_MEANS = {
     "tradeoffs": "with many trade-offs",
@@ -36,13 +36,17 @@ def consistency(fit: Fit) -> Part | None:
         caption = f"Consistency by {name}. To the right are tasks {high}."
         blocks.append(Chart(caption, figures.consistency(name, effect)))
         findings.append(_finding(high, effect))
-    shown = effects if differ else effects.drop(columns=["p10", "p90", "falling"])
+    shown = (
+        effects if differ else effects.drop(columns=["p10", "p90", "falling", "falling_low", "falling_high"])
+    )
     names = {
         "start": "From",
         "end": "To",
         "p10": "10th percentile",
         "p90": "90th percentile",
         "falling": "Falls for %",
+        "falling_low": "95% low %",
+        "falling_high": "95% high %",
     }
     note = "Ratio is consistency at the measure's 95th percentile over that at its 5th."
     blocks.append(Table("Consistency and complexity", headed(shown, **names), note=note))
@@ -50,9 +54,11 @@ def consistency(fit: Fit) -> Part | None:
         return Part("Complexity", [*blocks, _POOLED], [*findings, _POOLED])
     if len(own := mean_learnt(fit).iloc[len(fit.study.model.terms) :].dropna().clip(0)):
         blocks.append(
-            f"A person's own answers give {evidence(own.mean())} evidence on their sensitivity to "
-            f"complexity: on average they remove {own.mean():.0%} of the doubt about it."
-            + (" Do not rank or target people by it." if own.max() < 0.2 else "")
+            Finding(
+                f"A person's own answers give {evidence(own.mean())} evidence on their sensitivity to "
+                f"complexity: on average they remove {own.mean():.0%} of the doubt about it."
+                + (" Do not rank or target people by it." if own.max() < 0.2 else "")
+            )
         )
     return Part("Complexity", blocks, findings)
 
@@ -60,7 +66,7 @@ def consistency(fit: Fit) -> Part | None:
 def _finding(high_tasks: str, effect: pd.Series) -> str:
     change, low, high = effect[["ratio", "low", "high"]] - 1
     ends = f"(95% interval {low:+.0%} to {high:+.0%})".replace("-", "−")
-    if low < 0 < high:
+    if not (low > 0 or high < 0):
         return f"Choices are not clearly more or less consistent in tasks {high_tasks} {ends}."
     way = "less" if change < 0 else "more"
     return f"Choices are {abs(change):.0%} {way} consistent in tasks {high_tasks} {ends}."

@@ -3,21 +3,27 @@
 import numpy as np
 import pandas as pd
 
+from choosery.analysis.contrasts import LABEL
 from choosery.analysis.individuals import mean_learnt
 from choosery.analysis.tastes import attribute_importance, level_spread, part_worths
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
+from choosery.errors import listed
 from choosery.estimate.summaries import CORRELATIONS, TECHNICAL_TABLES
 from choosery.pages.document import Block, Chart, Table
 from choosery.report.fit import figures
 from choosery.report.fit.part import Part, headed
 
 _MOST_PAIRS = 500
+# In utility: it changes the odds of a choice by a tenth.
+_NOTICEABLE = 0.1
 
 
 def tastes(fit: Fit) -> Part:
     worths, shares = part_worths(fit), attribute_importance(fit).sort_values("importance", ascending=False)
-    by_name = {each.name: each.label for each in fit.study.experiment.attributes}
+    by_name = {each.name: each.label for each in fit.study.experiment.attributes} | {
+        LABEL: "the alternative's label"
+    }
     labels = [by_name[name] for name in shares.index]
     blocks: list[Block] = []
     if len(worths) <= figures.MOST_ROWS:
@@ -30,7 +36,7 @@ def tastes(fit: Fit) -> Part:
     blocks += [
         Table("Coefficients", headed(fit.parameters), note=_scale_note(fit)),
         *([] if len(fit.spread) else _further_tables(fit)),
-        Table("Part-worths", headed(worths), folded=True),
+        Table("Part-worths", _level_table(worths), folded=True),
         Table("Importance", headed(shares, **percent), folded=True),
     ]
     return Part("Estimates", blocks, [_importance_finding(labels, shares)] if len(labels) > 1 else [])
@@ -44,48 +50,66 @@ def differences(fit: Fit) -> Part | None:
     blocks: list[Block] = []
     if len(levels) <= figures.MOST_ROWS:
         caption = "Tastes between people: the median, the middle half (dark) and the middle 80% (pale)."
+        caption += " The thin lines are 95% intervals for the ends of the pale bar."
         blocks.append(Chart(caption, figures.between_people(labels, levels)))
     blocks += _correlation_chart(fit)
     if fit.individuals:
         spread = spread.assign(learnt=mean_learnt(fit).clip(0)[spread.index])
         note = "Learnt is how much of the doubt about a person their own answers remove, on average."
-    percentiles = {f"p{n}": f"{n}th percentile" for n in (10, 25, 50, 75, 90)}
+    names = {f"p{n}": f"{n}th percentile" for n in (10, 25, 50, 75, 90)}
+    names |= {"positive": "Gain for %", "positive_low": "95% low %", "positive_high": "95% high %"}
+    shown = _level_table(levels.drop(columns=["p10_low", "p10_high", "p90_low", "p90_high"]), **names)
     blocks += [
         Table("SD between people", headed(spread, learnt="Learnt %"), note=note),
         *_further_tables(fit),
-        Table(
-            "Part-worths between people", headed(levels, positive="Gain for %", **percentiles), folded=True
-        ),
+        Table("Part-worths between people", shown, folded=True),
     ]
-    split = int(abs(levels["positive"] - 0.5).argmin())
-    gain = levels["positive"].iloc[split]
-    finding = f"People disagree most about “{labels[split]}”: {gain:.0%} see it as a gain."
-    return Part("How people differ", blocks, [finding] if 0.2 < gain < 0.8 else [])
+    return Part("How people differ", blocks, _disagreement(fit, labels, levels))
 
 
 def _importance_finding(labels: list[str], shares: pd.DataFrame) -> str:
-    (first, low, _), (second, _, high) = shares[["importance", "low", "high"]].to_numpy()[:2]
-    if low < high:
-        return (
-            f"What matters most is {labels[0]} ({first:.0%} of the importance) or {labels[1]} ({second:.0%})."
-        )
-    return (
-        f"What matters most is {labels[0]} ({first:.0%} of the importance), then {labels[1]} ({second:.0%})."
-    )
+    """An attribute gets a rank only if its interval lies above those of all that follow it."""
+    estimate, low, high = shares[["importance", "low", "high"]].to_numpy().T
+    clear = low[:-1] > np.maximum.accumulate(high[::-1])[::-1][1:]
+    named = [f"{label} ({share:.0%})" for label, share in zip(labels, estimate, strict=True)]
+    if not clear[0]:
+        close = [each for each, top in zip(named, high, strict=True) if not top < low[0]]
+        return f"No one attribute clearly matters most: the intervals overlap for {listed(close)}."
+    first = f"What matters most is {labels[0]} ({estimate[0]:.0%} of the importance)"
+    return f"{first}, then {named[1]}." if clear[1:2].all() else f"{first}."
+
+
+def _disagreement(fit: Fit, labels: list[str], levels: pd.DataFrame) -> list[str]:
+    """The most even split among changes that surely help a tenth of people, and surely hurt a tenth."""
+    split = (levels["p90_low"] > _NOTICEABLE) & (levels["p10_high"] < -_NOTICEABLE)
+    if fit.point.covariance.any():
+        # A normal always has a tail beyond zero, which is no evidence against a stated direction.
+        split &= ~levels["attribute"].isin([a.name for a in fit.study.experiment.attributes if a.direction])
+    if not split.any():
+        return []
+    n = abs(levels["positive"] - 0.5)[split].idxmin()
+    gain, low, high = levels.loc[n, ["positive", "positive_low", "positive_high"]]
+    ends = f"(95% interval {low:.0%} to {high:.0%})"
+    return [f"People disagree about “{labels[n]}”: {gain:.0%} see it as a gain {ends}."]
 
 
 def _correlation_chart(fit: Fit) -> list[Chart]:
     varying = np.flatnonzero(fit.point.covariance[0].diagonal())
     if CORRELATIONS not in fit.tables or len(varying) > figures.MOST_CORRELATED:
         return []
-    names, estimates = np.array(fit.study.model.names)[varying].tolist(), fit.tables[CORRELATIONS]["estimate"]
-    matrix = np.array([[estimates.get(f"{column} with {row}", 0.0) for column in names] for row in names])
-    caption = "Correlations between people: in blue, two coefficients tend to be high together."
+    names, table = np.array(fit.study.model.names)[varying].tolist(), fit.tables[CORRELATIONS]
+    matrix, clear = (
+        np.array([[values.get(f"{column} with {row}", 0) for column in names] for row in names], float)
+        for values in (table["estimate"], (table["low"] > 0) | (table["high"] < 0))
+    )
+    caption = (
+        "Correlations between people: in blue, two coefficients tend to be high together, and in red, apart. "
+        "Grey figures have a 95% interval that holds zero."
+    )
     if fit.study.model.signs.any():
         caption += " A lognormal taste counts by the logarithm of its size."
-    return [
-        Chart(caption, figures.correlations([name.replace("complexity.", "θ ") for name in names], matrix))
-    ]
+    short = [name.replace("complexity.", "θ ") for name in names]
+    return [Chart(caption, figures.correlations(short, matrix, clear > 0))]
 
 
 def _further_tables(fit: Fit) -> list[Table]:
@@ -112,10 +136,22 @@ def _scale_note(fit: Fit) -> str:
     return " ".join(note for note, applies in notes.items() if applies)
 
 
+def _level_table(levels: pd.DataFrame, **headings: str) -> pd.DataFrame:
+    return headed(levels if levels["alternative"].any() else levels.drop(columns="alternative"), **headings)
+
+
 def _level_labels(fit: Fit, levels: pd.DataFrame) -> list[str]:
-    attributes = {each.name: each for each in fit.study.experiment.attributes}
-    rows = levels[["attribute", "level", "versus"]].itertuples(index=False)
-    return [_level_label(attributes[name], level, versus) for name, level, versus in rows]
+    experiment = fit.study.experiment
+
+    def called(label: str) -> str:
+        return getattr(experiment.alternatives.get(label), "label", None) or label
+
+    return [
+        f"{called(level)} instead of {called(versus)}"
+        if name == LABEL
+        else _level_label(experiment.attribute(name), level, versus) + (f", {called(whose)}" if whose else "")
+        for name, level, versus, whose in levels[["attribute", "level", "versus", "alternative"]].to_numpy()
+    ]
 
 
 def _level_label(attribute: Attribute, level: str, versus: str) -> str:

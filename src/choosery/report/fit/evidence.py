@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from choosery.analysis.holdout import accuracy_table, held_out, holdout_shares, score_answers
 from choosery.analysis.quality import quality_flags
@@ -11,7 +12,7 @@ from choosery.core.provenance import tasks_chosen_by
 from choosery.core.tasks import Choices
 from choosery.pages.document import Block, Chart, Facts, Table
 from choosery.report.fit import figures
-from choosery.report.fit.part import Part, headed
+from choosery.report.fit.part import Finding, Part, headed
 from choosery.runtime.seeds import stream
 
 # The error of a hit rate is then under one point, and more people would only slow the report.
@@ -64,10 +65,7 @@ def accuracy(fit: Fit) -> Part:
     table, shares = accuracy_table(scores), holdout_shares(scores)
     if table.empty:
         return Part(title, ["Every hold-out task has a weight of 0."])
-    finding = (
-        f"In tasks that it did not use, the fit names the chosen alternative {table['hit_rate'].iloc[0]:.0%} "
-        f"of the time; guessing would get {table['guessing_hit_rate'].iloc[0]:.0%}."
-    )
+    finding = _accuracy_finding(table.iloc[0])
     note = "Log-likelihoods are per task." + (
         f" Scored on a random {len(scored):,} of {len(people):,} people." * (len(scored) < len(people))
     )
@@ -76,13 +74,27 @@ def accuracy(fit: Fit) -> Part:
     blocks: list[Block] = [finding, Table("Accuracy on hold-out tasks", shown, note=note)]
     if len(shares):
         error = 100 * abs(shares["observed"] - shares["predicted"]).mean()
-        caption = f"Shares in hold-out tasks: predictions miss by {error:.1f} points on average."
+        caption = "Shares in hold-out tasks: a perfect prediction would lie on the line."
         shown = headed(shares, observed="Observed %", predicted="Predicted %")
         blocks += [
+            Finding(f"Its predicted shares miss those observed by {error:.1f} points on average."),
             Chart(caption, figures.agreement(shares["predicted"], shares["observed"])),
             Table("Shares in hold-out tasks", shown, folded=True),
         ]
     return Part(title, blocks, [finding])
+
+
+def _accuracy_finding(row: pd.Series) -> Finding:
+    rate, guessing = row[["hit_rate", "guessing_hit_rate"]]
+    low, high = (rate + stdtrit(row["people"] - 1, 0.975) * row["se"] * np.array([-1, 1])).clip(0, 1)
+    ends = f" (95% interval {low:.0%} to {high:.0%})" if low < high else ""
+    against = (
+        "; guessing would get" if ends and low > guessing else ", which is not clearly above guessing, at"
+    )
+    return Finding(
+        f"In tasks that it did not use, the fit names the chosen alternative {rate:.0%} of the time{ends}"
+        f"{against} {guessing:.0%}."
+    )
 
 
 def _by_alternative(answers: Choices) -> pd.DataFrame:

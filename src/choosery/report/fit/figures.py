@@ -40,19 +40,23 @@ def between_people(labels: Sequence[str], table: pd.DataFrame) -> Figure:
     with _rows(labels, "Utility") as (figure, axis, y):
         axis.hlines(y, table["p10"], table["p90"], color=_PALE, linewidth=10)
         axis.hlines(y, table["p25"], table["p75"], color=COLOURS[5], linewidth=10)
+        for end, shift in ("p10", -0.06), ("p90", 0.06):
+            axis.hlines(y + shift, table[f"{end}_low"], table[f"{end}_high"], color=_BLUE, linewidth=0.8)
         axis.plot(table["p50"], y, "|", color="#1c2530", markersize=10, markeredgewidth=1.6)
         axis.axvline(0, color=MUTED, linewidth=0.8)
     return figure
 
 
-def correlations(names: Sequence[str], matrix: np.ndarray) -> Figure:
+def correlations(names: Sequence[str], matrix: np.ndarray, clear: np.ndarray) -> Figure:
+    """Only those that are ``clear`` of zero are coloured."""
     size = len(names)
     with chart(height=0.8 + 0.26 * max(size, 5), half=True) as (figure, (axis,)):
-        below = np.where(np.tri(size, k=-1, dtype=bool), matrix, np.nan)
+        below = np.where(np.tri(size, k=-1, dtype=bool), matrix * clear, np.nan)
         axis.pcolormesh(below, cmap="RdBu", vmin=-1.6, vmax=1.6, edgecolors="white", linewidth=1)
         for row, column in zip(*np.tril_indices(size, -1), strict=True):
             text = f"{matrix[row, column]:z.1f}".replace("0.", ".").replace("-", "−")
-            axis.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=7.5, in_layout=False)
+            style = {"size": 7.5, "color": "black" if clear[row, column] else "#6b7480", "in_layout": False}
+            axis.text(column + 0.5, row + 0.5, text, ha="center", va="center", **style)
         labels = [f"{_short(name)}  {n + 1}" for n, name in enumerate(names)]
         axis.set_yticks(np.arange(size) + 0.5, labels)
         axis.set_xticks(np.arange(size - 1) + 0.5, map(str, range(1, size)))

@@ -1,11 +1,11 @@
 """One part of the report, and the wording that parts share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from choosery.pages.document import Block
+from choosery.pages.document import Block, Table, Verdict
 
 _HEADINGS = {
     "se": "SE",
@@ -26,12 +26,25 @@ _HEADINGS = {
 }
 
 
+class Finding(str):
+    """A paragraph, or a table's note, that states a result in words."""
+
+
 @dataclass(frozen=True)
 class Part:
     title: str
     blocks: Sequence[Block]
     findings: Sequence[str] = ()
     """Sentences for the top of the report."""
+
+    def without_findings(self) -> "Part":
+        """Only its figures and their explanations, which is all that an untrusted fit may show."""
+        blocks = [
+            replace(block, note="") if isinstance(block, Table) and isinstance(block.note, Finding) else block
+            for block in self.blocks
+            if not isinstance(block, Finding | Verdict)
+        ]
+        return Part(self.title, blocks)
 
 
 def heading(name: str) -> str:

@@ -8,33 +8,43 @@ from markupsafe import Markup
 
 from choosery.analysis.crowd import Crowd
 from choosery.analysis.holdout import held_out
-from choosery.analysis.market.scenarios import seen_range
+from choosery.analysis.market.cautions import Coverage
+from choosery.analysis.market.complexity import held_complexity
+from choosery.analysis.shown import Shown, shown_in
 from choosery.analysis.tastes import unit_of
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
 from choosery.core.measures import MEASURES
 from choosery.core.model import Model
+from choosery.core.rules.products import product_rules
+from choosery.core.terms import level_owners
+from choosery.errors import listed
 from choosery.io.tasks.shown import named_alternatives
 from choosery.pages.document import templates
+from choosery.pages.expressions import as_lists
 from choosery.report.fit.part import Part
 
 MOST_COEFFICIENTS = 150
 MOST_ALTERNATIVES = 50
-_TASKS_SEARCHED = 2000
 
 
 def what_if(fit: Fit) -> Part:
-    model = fit.study.model
+    model, shown = fit.study.model, shown_in(fit)
     if len(model.names) > MOST_COEFFICIENTS or len(fit.choices.tasks.labels) > MOST_ALTERNATIVES:
         return Part("What if", ["This model is too large for the simulator. Use “choosery predict”."])
     (sample,) = Crowd.everybody(fit).best()
     data = {
-        "attributes": [_attribute(fit, a) for a in range(len(model.experiment.attributes))],
+        "attributes": [_attribute(shown, a) for a in range(len(model.experiment.attributes))],
         "alternatives": _alternatives(fit),
+        "kinds": [_coverage(Coverage(shown, kind)) for kind in shown.kinds.values()],
         "terms": _terms(model),
         "measures": [
-            {"name": name, "centre": centre, "typed": name not in MEASURES}
-            for name, centre in zip(model.measures, model.centre.tolist(), strict=True)
+            {"name": name, "centre": centre, "held": held, "typed": name not in MEASURES}
+            for name, centre, held in zip(model.measures, model.centre, held_complexity(fit), strict=True)
+        ],
+        "columns": [
+            {"name": name, "start": float(f"{np.median(shown.tasks.context[name]):.3g}")}
+            for name in shown.derived.columns
         ],
         "nesting": sample.nesting[0].tolist(),
         "crowd": base64.b64encode(sample.gamma.astype("<f4").tobytes()).decode(),
@@ -44,74 +54,118 @@ def what_if(fit: Fit) -> Part:
         "Change the alternatives to see the share of people who would choose each. These are the shares that "
         "“choosery predict” gives, which adds intervals."
     )
+    if ties := shown.derived.ties:
+        intro += (
+            f" The study makes other attributes from {listed(ties)} in a way that this page cannot follow, "
+        )
+        intro += "so those boxes are fixed."
     return Part("What if", [intro, Markup(form)])
 
 
-def _attribute(fit: Fit, a: int) -> dict[str, Any]:
-    attribute = fit.study.experiment.attributes[a]
-    ends, seen = seen_range(fit, a), fit.choices.tasks.values[:_TASKS_SEARCHED, :, a]
-    listed: Any = []
-    if attribute.named or attribute.coding != "linear":
-        listed = attribute.values
-    elif ends == (0, 1) and np.isin(seen[~np.isnan(seen)], ends).all():
-        listed = ends
+def _attribute(shown: Shown, a: int) -> dict[str, Any]:
+    attribute, seen = shown.study.experiment.attributes[a], shown.tasks.values[..., a]
+    options: Any = [] if attribute.continuous else attribute.values
+    if attribute.continuous and (np.isin(seen, (0, 1)) | np.isnan(seen)).all():
+        options = (0, 1)
     return {
         "name": attribute.name,
         "label": attribute.label,
         "unit": unit_of(attribute),
-        "options": [{"value": float(value), "text": attribute.shown(value)} for value in listed],
+        "options": [{"value": float(value), "text": attribute.shown(value)} for value in options],
+        "levels": attribute.levels if attribute.named else None,
+        "continuous": attribute.continuous,
+        "tied": attribute.name in shown.derived.ties,
         "range": attribute.range,
-        "seen": ends,
         "direction": attribute.direction,
+    }
+
+
+def _coverage(coverage: Coverage) -> dict[str, Any]:
+    return {
+        "steps": {a: steps.tolist() for a, steps in coverage.steps.items()},
+        "gaps": [
+            {"pair": [a, b], "width": gaps.shape[1], "cells": np.flatnonzero(gaps).tolist()}
+            for a, b, gaps in coverage.gaps()
+        ],
     }
 
 
 def _alternatives(fit: Fit) -> list[dict[str, Any]]:
     """They start as in one of the study's fullest tasks, a hold-out if there is one."""
-    experiment, tasks = fit.study.experiment, fit.choices.tasks
+    experiment, tasks, shown = fit.study.experiment, fit.choices.tasks, shown_in(fit)
     start = int((2 * tasks.available.sum(axis=1) + held_out(fit)).argmax())
-    nests = list(fit.study.settings.model.nests.values())
+    nests, rules = list(fit.study.settings.model.nests.values()), product_rules(experiment)
+    variables = {name: n for n, name in enumerate([*experiment.names, *shown.derived.columns])}
     alternatives = []
     for n, name in enumerate(tasks.labels):
-        shown = (tasks.label == n) & tasks.available
-        if not shown.any():
+        offered = (tasks.label == n) & tasks.available
+        if not offered.any():
             continue
-        t = start if shown[start].any() else int(shown.any(axis=1).argmax())
-        values = [
-            _shown_or_first(attribute, value) if experiment.has(name, attribute) else None
-            for attribute, value in zip(
-                experiment.attributes, tasks.values[t, shown[t].argmax()], strict=True
-            )
-        ]
-        label = getattr(experiment.alternatives.get(name), "label", None)
+        t = start if offered[start].any() else int(offered.any(axis=1).argmax())
+        values = zip(experiment.attributes, tasks.values[t, offered[t].argmax()], strict=True)
+        label, kind = getattr(experiment.alternatives.get(name), "label", None), shown.kind_of(name)
         alternatives.append(
             {
                 "name": name,
                 "label": label or (f"Option {name}" if name.isdigit() else name),
                 "offered": t == start,
                 "optOut": name in experiment.opt_outs,
+                "kind": list(shown.kinds).index(kind.label) if kind else None,
                 "nest": next((g for g, members in enumerate(nests) if name in members), len(nests)),
-                "values": values,
+                "values": [_first_value(shown, name, attribute, value) for attribute, value in values],
+                "fields": _fields(shown, name),
+                "formulas": [
+                    {"attribute": variables[made], "tree": as_lists(formulas[name], variables)}
+                    for made, formulas in shown.derived.formulas.items()
+                    if name in formulas
+                ],
+                "rules": [
+                    {"text": rule.expression.text, "tree": as_lists(rule.expression, rule.attributes)}
+                    for rule in rules
+                    if rule.applies_to(name)
+                ],
             }
         )
     return alternatives + _spare(fit, alternatives)
 
 
+def _fields(shown: Shown, label: str) -> list[dict[str, Any]]:
+    """The attributes that a reader may set, each with the only levels that have a worth, if some lack one."""
+    experiment = shown.study.experiment
+    return [
+        {
+            "attribute": a,
+            "only": experiment.own_values(label, each).tolist()
+            if label in level_owners(each, experiment)
+            else None,
+        }
+        for a, each in enumerate(experiment.attributes)
+        if experiment.has(label, each)
+        and label not in shown.opt_outs
+        and each.name not in shown.derived.formulas
+    ]
+
+
 def _spare(fit: Fit, alternatives: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Where names mean nothing to the model, one more alternative can be launched."""
-    if fit.study.experiment.labelled or named_alternatives(fit.study):
+    kinds = list(shown_in(fit).kinds)
+    if fit.study.experiment.labelled or named_alternatives(fit.study) or None not in kinds:
         return []
-    like = next(each for each in alternatives if not each["optOut"])
+    like = next(each for each in alternatives if each["kind"] == kinds.index(None))
     return [like | {"name": "", "label": "New option", "offered": False}]
 
 
-def _shown_or_first(attribute: Attribute, value: float) -> float:
-    return float(value if np.isfinite(value) else attribute.values[0] if attribute.levels else 0.0)
+def _first_value(shown: Shown, label: str, attribute: Attribute, value: float) -> float | None:
+    """As shown; the first level of one that a partial profile left out."""
+    experiment = shown.study.experiment
+    if not experiment.has(label, attribute):
+        return None
+    return float(value if np.isfinite(value) else next(iter(experiment.own_values(label, attribute)), 0.0))
 
 
 def _terms(model: Model) -> list[dict[str, Any]]:
     """Covariates need no factor, as the crowd's coefficients for their interactions are zero."""
-    names = model.experiment.names
+    experiment, names = model.experiment, model.experiment.names
     return [
         {
             "alternative": term.alternative,
@@ -120,7 +174,9 @@ def _terms(model: Model) -> list[dict[str, Any]]:
                     "attribute": names.index(factor.variable.name),
                     "codes": None
                     if factor.variable.coding == "linear"
-                    else factor.variable.code(factor.variable.values)[:, factor.column].tolist(),
+                    else factor.variable.code(experiment.attribute(factor.variable.name).values)[
+                        :, factor.column
+                    ].tolist(),
                 }
                 for factor in term.factors
                 if factor.variable.name in names
