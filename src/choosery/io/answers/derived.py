@@ -41,6 +41,10 @@ class Derived:
         """The attributes whose formulas read this one."""
         return [made for made in self.formulas if name in self.inputs(made)]
 
+    def involves(self, name: str) -> bool:
+        """Whether the attribute cannot change alone."""
+        return name in self.formulas or name in self.ties or bool(self.made_from(name))
+
     def followed(self, tasks: Tasks) -> Tasks:
         """With each derived attribute worked out afresh, if the tasks have the columns that it needs."""
         names, values = self.study.experiment.names, tasks.values.copy() if self.formulas else tasks.values
