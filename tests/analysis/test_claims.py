@@ -81,7 +81,7 @@ def test_an_unconverged_report_states_no_finding_in_any_section(make_fit, tastes
         "names the chosen",
         "own answers give",
         "less consistent",
-        "unbounded",
+        "any amount fits",
     ):
         assert claim in good
         assert claim not in bad

@@ -115,6 +115,16 @@ def test_an_opt_out_written_as_zeros_sets_no_range(make_fit, make_answers, scena
     assert set(price_curves(fit, rows)["changed"]) == {"1", "2", "3"}
 
 
+def test_a_status_quo_of_zeros_is_no_opt_out_and_sets_no_range(make_fit, make_answers):
+    attributes = {"price": {"levels": [10, 30]}, "trees": {"levels": [0, 1, 2], "coding": "dummy"}}
+    now = {"now": {"status_quo": {"price": 0, "trees": 0}}}
+    study = Study.from_dict({"attributes": attributes, "alternatives": now, "design": {"alternatives": 2}})
+    answers = make_answers(study).replace({"price": {0: 10}, "trees": {0: 1}})
+    answers.loc[answers["alternative"] == "now", ["price", "trees"]] = 0
+    fit = make_fit({"price": -0.1, "trees.1": 0.5, "trees.2": 0.7}, study=study, answers=answers)
+    assert_allclose(part_worths(fit).query("attribute != 'alternative'")["estimate"], [-2, 0.5, 0.7])
+
+
 def test_a_price_that_the_brand_never_had_is_named(brands, run, caplog):
     assert "caution" not in predict(brands, MARKET)
     choosery.save(brands, "fit.nc")

@@ -39,13 +39,13 @@ class Shown:
 
     @cached_property
     def opt_outs(self) -> tuple[str, ...]:
-        """Those that the study declares, and any alternative whose every attribute is always a zero."""
+        """Those that the study declares, and any but a status quo whose attributes are always zero."""
         tasks, experiment = self.tasks, self.study.experiment
         blank = (tasks.values == 0) | np.isnan(tasks.values)
         filled = set(tasks.label[tasks.available & ~blank.all(axis=-1)].tolist())
         numbers = not any(attribute.named for attribute in experiment.attributes)
         empty = (label for n, label in enumerate(tasks.labels) if numbers and n not in filled)
-        return tuple(dict.fromkeys([*experiment.opt_outs, *empty]))
+        return (*experiment.opt_outs, *(label for label in empty if label not in experiment.fixed))
 
     @cached_property
     def kinds(self) -> dict[str | None, Kind]:

@@ -1,6 +1,5 @@
 // A study's expressions, as nested lists of an operation and its operands. Truth is 1 or 0, and NaN if unknown.
 function evaluate([operation, ...operands], lookup) {
-  "use strict";
   if (operation === "Constant") return operands[0];
   if (operation === "Name") return lookup(operands[0]);
   const values = operands.map((each) => evaluate(each, lookup));

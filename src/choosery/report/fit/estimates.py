@@ -149,7 +149,7 @@ def _level_labels(fit: Fit, levels: pd.DataFrame) -> list[str]:
     return [
         f"{called(level)} instead of {called(versus)}"
         if name == LABEL
-        else _level_label(experiment.attribute(name), level, versus) + (f", {called(whose)}" if whose else "")
+        else (f"{called(whose)}, " if whose else "") + _level_label(experiment.attribute(name), level, versus)
         for name, level, versus, whose in levels[["attribute", "level", "versus", "alternative"]].to_numpy()
     ]
 
