@@ -137,3 +137,4 @@ def test_the_mode_choice_data_with_a_log_cost(shared):
     beta = fit.parameters["estimate"]
     hour = 60 * beta["time.car"] / (marginal_contrast(fit, "cost", "car") @ beta)
     assert hour == pytest.approx(10.4, abs=0.05)
+    assert choosery.willingness_to_pay(fit).loc["time.car", "median"] == pytest.approx(-hour / 60)

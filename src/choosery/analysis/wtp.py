@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from choosery.analysis.audience import Segment, audience
+from choosery.analysis.contrasts import marginal_contrast
 from choosery.analysis.crowd import Crowd, Effort, Sample, interval
+from choosery.analysis.shown import shown_in
 from choosery.analysis.tastes import SUMMARY_EFFORT, typical, unit_of
 from choosery.analysis.verdict import marked
 from choosery.core.attribute import Attribute
@@ -48,7 +50,7 @@ def willingness_to_pay(
     nobody's price coefficient can be near zero. ``wrong_sign``, with its interval, is the share of people who
     do not prefer having money. ``segment`` and ``people`` are as for `predict`.
     """
-    model, found = fit.study.model, goods(fit.study.model)
+    model, found = fit.study.model, _followed(fit, goods(fit.study.model))
     if not found:
         raise InputError(
             f"{fit.study.source}, model.price: willingness to pay needs a price with linear coding that "
@@ -65,8 +67,8 @@ def willingness_to_pay(
     table = table.assign(p25=outcomes.p25[0], p75=outcomes.p75[0])
     table[["wrong_sign", "wrong_sign_low", "wrong_sign_high"]] = interval(outcomes.wrong_sign).clip(0, 1).T
     *ends, bounded = _ratio_interval(outcomes.mean, outcomes.wrong_sign > 0)
-    prices = [good.price for good in found]
-    normal_price = (crowd.fit.point.covariance[0].diagonal()[prices] > 0) & (model.signs[prices] == 0)
+    normal = (crowd.fit.point.covariance[0].diagonal() > 0) & ~model.logged
+    normal_price = np.array([good.money[normal].any() for good in found])
     table[["mean", "mean_low", "mean_high"]] = np.where(bounded & ~normal_price, ends, np.nan).T
     return marked(table, fit)
 
@@ -76,16 +78,29 @@ def willingness(model: Model) -> str:
 
 
 def money_outcomes(crowd: Crowd, found: Sequence[Good]) -> MoneyOutcomes:
-    distinct, which = np.unique([good.price for good in found], return_inverse=True)
+    distinct, which = np.unique([good.money for good in found], axis=0, return_inverse=True)
 
     def summary(sample: Sample) -> np.ndarray:
-        price = sample.gamma[..., distinct] * crowd.fit.study.model.money_sign
+        price = sample.gamma @ distinct.T * crowd.fit.study.model.money_sign
         ratios = in_money(found, sample.gamma)
         others = sample.mean(ratios), sample.mean(price <= 0)[:, which], typical(sample, price)[:, which]
         return np.concatenate([sample.quantiles(ratios, [0.5, 0.25, 0.75]), np.stack(others, axis=1)], axis=1)
 
     effort = SUMMARY_EFFORT if crowd.fit.individuals else Effort()
     return MoneyOutcomes(*crowd.summarise(summary, effort).swapaxes(0, 1))
+
+
+def _followed(fit: Fit, found: list[Good]) -> list[Good]:
+    """Attributes that ``[data.columns]`` makes from others move with them, and have no value of their own."""
+    derived, price, kept = shown_in(fit).derived, str(fit.study.model.price_attribute), []
+    for good in (each for each in found if each.term.group not in derived.formulas):
+        name, whose = good.term.group, good.term.alternative
+        if derived.involves(price):
+            good = good._replace(money=marginal_contrast(fit, price, whose))
+        if derived.involves(name):
+            good = good._replace(contrast=marginal_contrast(fit, name, whose))
+        kept.append(good)
+    return kept
 
 
 def _change(model: Model, good: Good) -> str:

@@ -211,16 +211,21 @@ class Model:
 
     def code_tastes(self, tasks: Tasks) -> np.ndarray:
         """[task, slot, taste]. Covariates that the tasks lack count as their base: 0, or the first level."""
-        attributes = enumerate(self.experiment.attributes)
-        coded = {attribute.name: attribute.code(tasks.values[..., a]) for a, attribute in attributes}
-        coded |= {each.name: self.code_covariate(each, tasks)[:, None] for each in self.covariates}
+        names = self.experiment.names
+        used = {(f.variable.name, f.variable.own): f.variable for term in self.terms for f in term.factors}
+        coded = {
+            key: each.code(tasks.values[..., names.index(each.name)])
+            if each.name in names
+            else self.code_covariate(each, tasks)[:, None]
+            for key, each in used.items()
+        }
         x = np.empty((*tasks.available.shape, len(self.terms)))
         for k, term in enumerate(self.terms):
             column = (
                 tasks.available & tasks.among([term.alternative]) if term.alternative else tasks.available
             )
             for factor in term.factors:
-                column = column * coded[factor.variable.name][..., factor.column]
+                column = column * coded[factor.variable.name, factor.variable.own][..., factor.column]
             x[..., k] = column
         return x
 

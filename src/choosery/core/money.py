@@ -25,6 +25,8 @@ class Good(NamedTuple):
     """[coefficient]: what it does to x."""
     price: int
     """The position of the coefficient that it is paid in."""
+    money: np.ndarray
+    """[coefficient]: what one unit more of the price does to x."""
 
 
 def goods(model: Model) -> list[Good]:
@@ -40,14 +42,15 @@ def main_effect_goods(model: Model) -> list[Good]:
     for k, term in _shared_terms(model).items():
         price = model.prices.get(term.alternative, model.price)
         if price is not None and term.group != model.price_attribute:
-            found += [Good(name, term, level, row, price) for name, level, row in _changes(model, k, term)]
+            money = np.eye(1, len(model.names), price)[0]
+            found += [Good(n, term, level, row, price, money) for n, level, row in _changes(model, k, term)]
     return found
 
 
 def in_money(found: Sequence[Good], gamma: np.ndarray) -> np.ndarray:
     """[..., good], for people whose coefficients in utility are ``gamma`` [..., coefficient]."""
     contrasts = np.array([good.contrast for good in found])
-    return (gamma @ contrasts.T) / -gamma[..., [good.price for good in found]]
+    return (gamma @ contrasts.T) / -(gamma @ np.array([good.money for good in found]).T)
 
 
 def interacted(model: Model) -> set[str]:

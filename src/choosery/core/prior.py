@@ -95,6 +95,6 @@ def _lean(term: Term) -> float:
     """The taste, in units of one over its span, at which utility equals the attribute's goodness."""
     if len(term.factors) != 1 or not (attribute := term.factors[0].variable).direction:
         return 0.0
-    columns = np.column_stack([attribute.code(attribute.values), np.ones(len(attribute.levels))])
+    columns = np.column_stack([attribute.code(attribute.values), np.ones(len(attribute.values))])
     tastes = np.linalg.lstsq(columns, attribute.goodness(attribute.values))[0]
     return float(tastes[term.factors[0].column].round(12)) * _span(term)

@@ -18,6 +18,7 @@ from choosery.core.fit import Fit, Individuals, PopulationDraws
 from choosery.core.study import Study
 from choosery.core.tasks import Choices, Tasks
 from choosery.errors import InputError, LimitError
+from choosery.io.tasks.levels import with_own_levels
 from choosery.runtime.writing import replacing
 
 FORMAT = "choosery fit"
@@ -99,7 +100,7 @@ def _read_fit(file: Any, path: Path) -> Fit:
     if "individuals" in file.groups:
         individuals = Individuals(*(_get(file["individuals"], each.name) for each in fields(Individuals)))
     return Fit(
-        study=_with_money(study, choices),
+        study=_with_money(with_own_levels(study, choices.tasks), choices),
         choices=choices,
         used=_get(file["observed_data"], "used").astype(bool),
         method=file.attrs["method"],

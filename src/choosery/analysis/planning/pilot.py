@@ -62,18 +62,19 @@ def with_pilot(study: Study, pilot: Fit | str | Path | None) -> Study:
 
 def _check_coding(ours: Model, theirs: Model, shared: list[str], place: str) -> None:
     """Refuse a name that stands for another contrast than it did."""
-    before = {each.name: each for each in (*theirs.experiment.attributes, *theirs.covariates)}
-    variables = (f.variable for term in ours.terms if term.name in shared for f in term.factors)
-    for now in variables:
-        then = before[now.name]
+    before = {(term.name, f.variable.name): f.variable for term in theirs.terms for f in term.factors}
+    variables = ((term.name, f.variable) for term in ours.terms if term.name in shared for f in term.factors)
+    for name, now in variables:
+        then = before.get((name, now.name), now)
+        old, new = ([each.level_of(value) for value in each.values] for each in (then, now))
         changed = {
-            "linear": then.named and then.levels != now.levels,
-            "dummy": then.levels[:1] != now.levels[:1],
-            "effects": set(then.levels) != set(now.levels),
+            "linear": then.named and old != new,
+            "dummy": old[:1] != new[:1],
+            "effects": set(old) != set(new),
         }[then.coding]
         if changed or then.coding != now.coding:
             raise InputError(
-                f"{place}: {now.name} had {then.coding} coding of the levels {listed(then.levels)}, so its "
+                f"{place}: {now.name} had {then.coding} coding of the levels {listed(old)}, so its "
                 f"coefficients mean something else in {ours.experiment.source}. Use the same coding and "
                 "order there, or fit the pilot's answers again with the new study."
             )

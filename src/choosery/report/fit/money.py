@@ -10,9 +10,10 @@ from choosery.analysis.tastes import unit_of
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit, PopulationDraws
 from choosery.core.money import goods
+from choosery.errors import InputError
 from choosery.estimate.summaries import class_sizes
 from choosery.pages.document import Block, Table, Verdict, number
-from choosery.report.fit.part import Part, headed
+from choosery.report.fit.part import Finding, Part, headed
 
 _MEDIAN = ["change", "median", "low", "high"]
 _MEAN = ["change", "mean", "mean_low", "mean_high"]
@@ -24,14 +25,15 @@ def willingness(fit: Fit) -> Part | None:
     if not goods(model):
         return None
     price = next(a for a in model.experiment.attributes if a.name == model.price_attribute)
-    words, table = _Words(price, model.money_sign > 0), wtp.willingness_to_pay(fit)
-    title = f"Willingness {wtp.willingness(model)}"
+    words, title = _Words(price, model.money_sign > 0), f"Willingness {wtp.willingness(model)}"
+    try:
+        table = wtp.willingness_to_pay(fit)
+    except InputError:
+        return Part(
+            title, ["None is given: the study makes one attribute from another in a way that has no slope."]
+        )
     describe = _by_class if fit.point.mean.shape[1] > 1 else _by_person
-    blocks, findings = describe(fit, table, title, words)
-    if fit.converged:
-        return Part(title, blocks, findings)
-    warning = Verdict(False, "Not converged.", "These amounts are shown only to help find the fault.")
-    return Part(title, [warning, *(replace(each, note="") for each in blocks if isinstance(each, Table))])
+    return Part(title, *describe(fit, table, title, words))
 
 
 class _Words:
@@ -84,7 +86,7 @@ def _by_person(fit: Fit, table: pd.DataFrame, title: str, words: _Words) -> tupl
         blocks.append(Table(title, headed(rows[_MEDIAN], median="Estimate")))
     else:
         shown = headed(rows[[*_MEDIAN, "p25", "p75"]], p25="Lower quartile", p75="Upper quartile")
-        blocks.append(Table(title, shown, note=_note(table, words)))
+        blocks.append(Table(title, shown, note=Finding(_note(table, words))))
         if table["mean"].notna().any():
             blocks.append(Table(f"Mean {title.lower()}", _means(table), folded=True))
     best = _best_known(table)
