@@ -25,7 +25,7 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.estimate.bayes.chain import Chain, empty_record
 from choosery.estimate.bayes.method import HierarchicalBayes
-from choosery.estimate.bayes.priors import BayesmPrior, LearntPrior, WeakPrior
+from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.tuning import first_tuning
 from choosery.estimate.bayes.warmup import warm_up

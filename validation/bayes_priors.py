@@ -5,6 +5,13 @@ from scipy import special, stats
 
 from choosery.estimate.bayes.problem import Problem
 from choosery.kernels.bayes.arrays import Prior
+from choosery.kernels.bayes.shared_scale import (
+    EFFECT_DEGREES,
+    MEAN_DEGREES,
+    MEAN_SCALE,
+    SD_SHAPE,
+    TOTAL_SHAPE,
+)
 
 
 def draw_population(problem: Problem, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
@@ -13,8 +20,8 @@ def draw_population(problem: Problem, rng: np.random.Generator) -> tuple[np.ndar
     precision = np.where(prior.precision > 0, prior.precision, np.inf)
     mean = rng.standard_normal(precision.shape) / np.sqrt(precision)
     mean[1:, np.setdiff1d(np.arange(mean.shape[1]), random)] = 0.0
-    if prior.learns_scale:
-        return *_learnt(problem, mean, rng), 1.0
+    if prior.shares_scale:
+        return *_shared_scale(problem, mean, rng), 1.0
     scale = 2 * prior.half_t * rng.gamma(0.5, prior.scale**2) if prior.half_t else prior.scale
     factor = np.linalg.cholesky(_inverse_wishart(prior, scale, rng))
     if prior.tie:
@@ -30,27 +37,31 @@ def _inverse_wishart(prior: Prior, scale: np.ndarray, rng: np.random.Generator) 
     return np.atleast_2d(stats.invwishart.rvs(prior.degrees, np.diag(scale), random_state=rng))
 
 
-def _learnt(problem: Problem, mean: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _shared_scale(
+    problem: Problem, mean: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """Tastes in utility at any scale, then rescaled to a total spread that is drawn by itself."""
-    prior, panel = problem.prior.learnt, problem.panel
+    prior, panel = problem.prior.shared, problem.panel
     tastes, random, logged = len(panel.signs), panel.random, panel.signs != 0
     varies = np.isin(np.arange(mean.shape[1]), random)
     shared = problem.normal_tastes & varies
     sd = np.zeros(mean.shape[1])
     sd[random] = rng.gamma(prior.own_shape[random], (prior.own_sd / prior.own_shape)[random])
-    sd[shared] = rng.gamma(prior.sd_shape, 1.0, shared.sum())
+    sd[shared] = rng.gamma(SD_SHAPE, 1.0, shared.sum())
     usual_sd, signs = sd[shared].mean(), np.nan
     while np.any(signs != panel.signs):
-        shape = np.linalg.inv(prior.mean_metric) * (prior.mean * usual_sd) ** 2
-        means = stats.multivariate_t.rvs(None, shape, prior.mean_degrees, random_state=rng)
+        shape = np.linalg.inv(prior.mean_metric) * (MEAN_SCALE * usual_sd) ** 2
+        means = stats.multivariate_t.rvs(None, shape, MEAN_DEGREES, random_state=rng)
         signs = np.sign(means) * logged
     size = np.sqrt(means @ prior.mean_metric @ means / tastes + usual_sd**2)
-    effects = rng.standard_t(prior.effect_degrees, (len(mean) - 1, len(random))) * prior.effect[random]
+    effects = rng.standard_t(EFFECT_DEGREES, (len(mean) - 1, len(random))) * prior.effect[random]
     mean[1:, random] = effects * np.where(shared, size, 1.0)[random]
     degrees = problem.prior.degrees + prior.extra_degrees
     constants = np.zeros(len(degrees))
     if problem.prior.correlated:
-        constants = len(random) * special.gammaln(degrees / 2) - special.multigammaln(degrees / 2, len(random))
+        constants = len(random) * special.gammaln(degrees / 2) - special.multigammaln(
+            degrees / 2, len(random)
+        )
     drawn = rng.choice(degrees, p=special.softmax(prior.extra_log_weights - constants))
     shape = _inverse_wishart(problem.prior._replace(degrees=drawn), np.ones(len(random)), rng)
     factor = np.zeros((len(sd), len(random)))
@@ -58,10 +69,10 @@ def _learnt(problem: Problem, mean: np.ndarray, rng: np.random.Generator) -> tup
 
     varying = np.vstack([mean[1:], factor.T])[:, :tastes] * np.where(logged, means, 1.0)
     total = np.sqrt(means @ prior.metric @ means + (varying @ prior.metric * varying).sum())
-    stretch = rng.gamma(prior.total_shape, prior.total / prior.total_shape) / total
+    stretch = prior.total * rng.gamma(TOTAL_SHAPE, 1 / TOTAL_SHAPE) ** 2 / total
     unit = np.full(tastes, stretch)
     if panel.numeraire >= 0:
-        unit[np.arange(tastes) != panel.numeraire] = 1 / abs(means[panel.numeraire])
+        unit[np.arange(tastes) != panel.numeraire] = -1 / means[panel.numeraire]
     mean[0, :tastes] = np.where(logged, np.log(abs(means * unit)), means * unit)
     mean[1:, :tastes] *= np.where(logged, 1.0, unit)
     factor[:tastes] *= np.where(logged, 1.0, unit)[:, None]

@@ -33,8 +33,14 @@ def panels() -> Iterator[tuple[str, choosery.Study, Choices]]:
     brands = {"levels": ["dannon", "hiland", "weight", "yoplait"]}
     yogurt = choosery.Study.from_dict({"attributes": {"price": {}, "feature": {}, "brand": brands}})
     yield "yogurt", *parse_choices(yogurt, REFERENCE / "data/yogurt.csv")
-    route = {"attributes": {name: {} for name in ("tt", "tc", "hw", "ch")}, "data": {"columns": {"person": "ID"}}}
-    yield "swiss route", *parse_choices(choosery.Study.from_dict(route), REFERENCE / "data/swiss_route_wide.csv")
+    route = {
+        "attributes": {name: {} for name in ("tt", "tc", "hw", "ch")},
+        "data": {"columns": {"person": "ID"}},
+    }
+    yield (
+        "swiss route",
+        *parse_choices(choosery.Study.from_dict(route), REFERENCE / "data/swiss_route_wide.csv"),
+    )
 
 
 def splits(choices: Choices) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
@@ -45,7 +51,9 @@ def splits(choices: Choices) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     yield "all", early, ~early
 
 
-def held_out(study: choosery.Study, choices: Choices, fitted: np.ndarray, scored: np.ndarray, method) -> float:
+def held_out(
+    study: choosery.Study, choices: Choices, fitted: np.ndarray, scored: np.ndarray, method
+) -> float:
     fit = fit_choices(study, choices, method, used=fitted)
     return float(score_answers(fit, choices.select(scored)).log_chance.mean())
 
@@ -65,7 +73,9 @@ def main() -> None:
     )
     table["behind the best"] = table[list(FIXED)].max(axis=1) - table["default"]
     print(table.round(4).to_string())
-    print(f"Behind by {table['behind the best'].mean():.4f} on average, {table['behind the best'].max():.4f} at worst")
+    print(
+        f"Behind by {table['behind the best'].mean():.4f} on average, {table['behind the best'].max():.4f} at worst"
+    )
 
 
 if __name__ == "__main__":

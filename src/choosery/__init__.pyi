@@ -35,6 +35,7 @@ from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .estimate.bayes.method import HierarchicalBayes as HierarchicalBayes
 from .estimate.bayes.priors import WeakPrior as WeakPrior
+from .estimate.bayes.shared_scale import SharedScalePrior as SharedScalePrior
 from .estimate.fitting import fit as fit
 from .estimate.learnt_prior import learn_prior as learn_prior
 from .estimate.likelihood.classes import LatentClass as LatentClass

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from choosery.core.fit import Fit
 
 MethodName = Literal["hb", "logit", "mixed", "classes"]
+_SLOWEST = 5
 
 
 def fit(
@@ -25,7 +26,7 @@ def fit(
     starts: int | None = None,
     errors: Literal["classical", "robust", "clustered"] | None = None,
     allow_adaptive: bool = False,
-    prior: Literal["weak", "bayesm"] | None = None,
+    prior: Literal["shared", "weak", "bayesm"] | None = None,
     chains: int | None = None,
     ess: float | None = None,
     seed: Seed = 0,
@@ -58,7 +59,8 @@ def fit(
     allow_adaptive
         For logit: fit adaptive answers, though the estimates are then biased.
     prior
-        For hb. Default: weak, which is free of units. bayesm is for comparison with that package only.
+        For hb. Default: shared, which learns the scale of the tastes. weak has fixed sizes, which inflate
+        tastes if answers are few. bayesm is for comparison with that package only.
     chains
         For hb. Default: 4.
     ess
@@ -87,7 +89,7 @@ def fit(
 
         save(result, out)
     if json:
-        for message in (*result.notes, *result.problems):
+        for message in (*result.notes, *(result.problems or result.cautions)):
             logging.getLogger(__name__).warning(message)
     emit(json, _facts(result), *_shown(result))
     return 0 if result.converged else UNTRUSTED
@@ -106,17 +108,20 @@ def _facts(result: "Fit") -> dict[str, Any]:
         "tables": {title: table.to_dict("index") for title, table in result.tables.items()},
         "options": result.options,
         "problems": result.problems,
+        "cautions": result.cautions,
         "notes": result.notes,
     }
 
 
 def _shown(result: "Fit") -> list[Any]:
-    from choosery.estimate.summaries import CORRELATIONS
+    from choosery.estimate.summaries import CONVERGENCE, CORRELATIONS
 
     errors = f", {result.options['errors']} errors" if "errors" in result.options else ""
     parts: list[Any] = [f"{result.heading}{errors}, {result.seconds:.2f} s\n{result.verdict}"]
     tables = {"Mean over people, with 95% intervals": result.parameters, "SD between people": result.spread}
     for title, table in (tables | result.tables).items():
+        if title == CONVERGENCE:
+            title, table = f"{title}: the slowest to mix", table.nsmallest(_SLOWEST, "ess")
         if len(table) and title != CORRELATIONS:
             parts += [title, table]
     figures = (

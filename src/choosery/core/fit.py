@@ -92,13 +92,15 @@ class Fit:
     """Further results by title, with a text index: other standard errors, classes, nests, covariates."""
     notes: tuple[str, ...] = ()
     """What a reader should know that does not spoil the result."""
+    cautions: tuple[str, ...] = ()
+    """What the answers leave to the prior, in a fit that converged. They are part of the verdict."""
 
     def __repr__(self) -> str:
         tables = (f"{title}\n{table.to_string(**_SHORT)}" for title, table in self._main_tables.items())
         return "\n\n".join([f"{self.heading}\n{self.verdict}", *tables, *self.notes])
 
     def _repr_html_(self) -> str:
-        colour = "#1a7f4f" if self.converged else "#b3261e"
+        colour = "#b3261e" if self.problems else "#a86b00" if self.cautions else "#1a7f4f"
         return (
             f"<p><strong>{escape(self.heading)}</strong></p>"
             f'<p style="border-left: 4px solid {colour}; padding-left: .6em">{escape(self.verdict)}</p>'
@@ -125,9 +127,9 @@ class Fit:
 
     @property
     def verdict(self) -> str:
-        return (
-            "Converged." if self.converged else " ".join(["Not converged: do not trust it.", *self.problems])
-        )
+        if self.problems:
+            return " ".join(["Not converged: do not trust it.", *self.problems])
+        return " ".join(["Converged, with a caution.", *self.cautions]) if self.cautions else "Converged."
 
     @cached_property
     def answers(self) -> Choices:

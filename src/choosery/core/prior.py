@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from choosery.core.attribute import Attribute
 from choosery.core.model import Model
 from choosery.core.population import Population
 from choosery.core.settings.prior import Belief, NamedMatrix, PriorSettings
@@ -84,17 +85,27 @@ def weak_beliefs(model: Model) -> dict[str, Belief]:
     }
 
 
+def directed_tastes(model: Model) -> np.ndarray:
+    """[taste]: those at which utility is the sum of the goodness of every attribute that has a direction."""
+    return np.array([_lean(term) / (_span(term) or 1.0) for term in model.terms])
+
+
 def _span(term: Term) -> float:
     """The range of a main effect's coded column; 0 for other terms."""
-    if len(term.factors) != 1 or not (attribute := term.factors[0].variable).levels:
+    if len(term.factors) != 1 or not (attribute := term.factors[0].variable).range:
         return 0.0
-    return float(np.ptp(attribute.code(attribute.values)[:, term.factors[0].column]))
+    return float(np.ptp(attribute.code(_ends_or_levels(attribute))[:, term.factors[0].column]))
+
+
+def _ends_or_levels(attribute: Attribute) -> np.ndarray:
+    return attribute.values if attribute.levels else np.array(attribute.range)
 
 
 def _lean(term: Term) -> float:
     """The taste, in units of one over its span, at which utility equals the attribute's goodness."""
-    if len(term.factors) != 1 or not (attribute := term.factors[0].variable).direction:
+    if not (_span(term) and (attribute := term.factors[0].variable).direction):
         return 0.0
-    columns = np.column_stack([attribute.code(attribute.values), np.ones(len(attribute.values))])
-    tastes = np.linalg.lstsq(columns, attribute.goodness(attribute.values))[0]
+    values = _ends_or_levels(attribute)
+    columns = np.column_stack([attribute.code(values), np.ones(len(values))])
+    tastes = np.linalg.lstsq(columns, attribute.goodness(values))[0]
     return float(tastes[term.factors[0].column].round(12)) * _span(term)

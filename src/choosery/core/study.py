@@ -11,10 +11,10 @@ import numpy as np
 from choosery.core.experiment import Experiment
 from choosery.core.measures import MEASURES, MeasureFunction
 from choosery.core.model import Model
-from choosery.core.money_sign import money_sign_in
 from choosery.core.population import Population
 from choosery.core.prior import assumed_names, check_prior_names, prior_population
 from choosery.core.settings.study import StudySettings
+from choosery.core.signs import money_sign_in
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, listed
 

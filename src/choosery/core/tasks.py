@@ -84,6 +84,12 @@ class Choices:
         return weights / weights.mean()
 
     @property
+    def one_task_each(self) -> bool:
+        """The two answers of a dual response are one task."""
+        ids = self.tasks.context.get("task", np.arange(len(self)))
+        return bool((ids == ids[self.starts[self.person]]).all())
+
+    @property
     def ids(self) -> np.ndarray:
         """[task]: its person's id."""
         return np.array(self.people, object)[self.person]

@@ -14,6 +14,7 @@ from choosery.core.provenance import (
     estimable,
     with_history,
 )
+from choosery.core.signs import wrong_signs
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, unknown_name
@@ -94,7 +95,9 @@ def fit_choices(
     check_identified(study.model, answers, source)
     present = np.isin(choices.person, choices.person[used])
     result = method.estimate(study, choices.select(present), used[present], seed=seed, threads=threads)
-    return replace(result, seconds=time.perf_counter() - began)
+    # Whatever else went wrong follows from a wrong sign, and its remedy would not work.
+    problems = wrong_signs(result.study.model, answers) or result.problems
+    return replace(result, problems=problems, seconds=time.perf_counter() - began)
 
 
 def method_named(name: str, **options: Any) -> Method:

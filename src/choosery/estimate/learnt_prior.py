@@ -15,6 +15,9 @@ _ROUGH_FIT = HierarchicalBayes(chains=2, warm_up=100, draws=400, ess=50, rhat=1.
 
 def learn_prior(study: Study, answers: Source, *, seed: int = 0, threads: int | None = None) -> Population:
     """The population as these answers show it, doubt included, for a version in `make_policy`'s priors."""
+    if study.model.numeraire >= 0:
+        # The policy reads the result in money of the study's own sign, whatever the answers show.
+        study = study.with_money_sign(study.model.money_sign)
     source, (study, choices) = source_name(answers), parse_choices(study, answers)
     if len(choices.people) < LEARNT_AT[0]:
         raise InputError(f"{source}: has {len(choices.people)} people. A prior needs {LEARNT_AT[0]} or more.")

@@ -24,6 +24,8 @@ class Scaled:
     unit: np.ndarray
     offset: np.ndarray
     explanatory_unit: np.ndarray
+    attribute_sd: np.ndarray
+    """[taste]: the SD of its column within tasks, in the data's units."""
 
     @classmethod
     def of(cls, model: Model, choices: Choices) -> Self:
@@ -44,7 +46,9 @@ class Scaled:
             size[: len(x_sd)] *= np.where(np.arange(len(x_sd)) == model.numeraire, 1.0, x_sd[model.numeraire])
         unit, offset = np.where(model.logged, 1.0, size), np.where(model.logged, np.log(size), 0.0)
         coded = Coded(x, c / c_sd, offered)
-        return cls(model, choices, coded, explanatory / explanatory_sd, unit, offset, 1 / explanatory_sd)
+        return cls(
+            model, choices, coded, explanatory / explanatory_sd, unit, offset, 1 / explanatory_sd, x_sd
+        )
 
     def latent(self, internal: np.ndarray) -> np.ndarray:
         """Latent values [..., coefficient] in the data's units."""

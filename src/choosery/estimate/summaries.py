@@ -71,11 +71,17 @@ def quantities(model: Model, choices: Choices, draws: PopulationDraws) -> dict[s
         labels = latent_names[shifted] + " by " + np.array(model.explanatory_names, object)[covariate]
         found[COVARIATES] = list(labels), draws.shift[:, covariate, shifted]
 
-    a, b = np.nonzero(np.triu(draws.covariance.any(axis=0), 1))
-    if len(a):
-        scale = np.sqrt(draws.covariance[:, a, a] * draws.covariance[:, b, b])
-        found[CORRELATIONS] = list(names[a] + " with " + names[b]), draws.covariance[:, a, b] / scale
+    if (pairs := correlations(model, draws))[0]:
+        found[CORRELATIONS] = pairs
     return found
+
+
+def correlations(model: Model, draws: PopulationDraws) -> Quantities:
+    """Of the latent values, for each pair that may be correlated."""
+    names = np.array(model.names, object)
+    a, b = np.nonzero(np.triu(draws.covariance.any(axis=0), 1))
+    scale = np.sqrt(draws.covariance[:, a, a] * draws.covariance[:, b, b])
+    return list(names[a] + " with " + names[b]), draws.covariance[:, a, b] / scale
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -25,7 +25,7 @@ FORMAT = "choosery fit"
 FORMAT_VERSION = 1
 MOST_BYTES = 16 * 2**30
 
-_DETAILS = ("options", "seconds", "problems", "statistics", "notes")
+_DETAILS = ("options", "seconds", "problems", "statistics", "notes", "cautions")
 
 
 def save(fit: Fit, path: str | Path) -> Path:
@@ -117,6 +117,7 @@ def _read_fit(file: Any, path: Path) -> Fit:
         statistics=details["statistics"],
         tables={title: _table_from_json(table) for title, table in details["tables"].items()},
         notes=tuple(details["notes"]),
+        cautions=tuple(details.get("cautions", ())),
     )
 
 

@@ -51,4 +51,5 @@ def _verdict(fit: Fit, parts: list[Part]) -> Section:
         return Section("Verdict", [verdict, *fit.notes])
     findings = [finding for part in parts for finding in part.findings]
     verdict = Verdict(True, "Converged.", methods.convergence(fit))
-    return Section("Verdict", [verdict, findings, *fit.notes])
+    cautions = [Verdict(None, "Take care.", caution) for caution in fit.cautions]
+    return Section("Verdict", [verdict, *cautions, findings, *fit.notes])

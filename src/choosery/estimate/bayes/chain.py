@@ -13,6 +13,7 @@ from choosery.kernels.lanes import WIDTH, aligned_zeros
 # Lane operations in the longest trajectory: a few tenths of a second, so that Ctrl-C is prompt.
 _MOST_WORK = 1e8
 _FIRST_STEP = 0.25
+_PRIOR_SIZES = 3
 
 
 class Chain:
@@ -51,6 +52,7 @@ def empty_record(problem: Problem, rates: np.ndarray, slots: np.ndarray) -> arra
         np.empty(sweeps),
         np.empty((sweeps, *problem.prior.precision.shape)),
         np.empty((sweeps, random, random)),
+        np.zeros((sweeps, _PRIOR_SIZES)),
         slots,
         _lanes(slots.max(initial=-1) + 1, blocks, size),
         aligned_zeros((2, blocks, size, WIDTH)),
@@ -73,13 +75,12 @@ def empty_lessons(problem: Problem, sweeps: int) -> arrays.Lessons:
     )
 
 
-def empty_slopes(problem: Problem) -> arrays.Slopes:
+def _slopes(problem: Problem) -> arrays.Slopes:
     means, random = problem.prior.precision.shape, len(problem.panel.random)
     square, tastes = (random, random), len(problem.panel.signs)
     in_utility = means[0], tastes
     shapes = means, square, square, square, random, in_utility, in_utility, tastes, tastes
-    shapes += (len(problem.prior.learnt.extra_degrees),)
-    return arrays.Slopes(*map(np.zeros, shapes))
+    return arrays.Slopes(*map(np.zeros, (*shapes, _PRIOR_SIZES, len(problem.prior.shared.extra_degrees))))
 
 
 def _lanes(*shape: int) -> np.ndarray:
@@ -129,7 +130,7 @@ def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
         block,
         arrays.TaskScratch(gamma=_lanes(size), v=_lanes(slots), p=_lanes(slots), z=_lanes(slots, size)),
         sums,
-        arrays.Algebra(*map(aligned_zeros, algebra), empty_slopes(problem)),
+        arrays.Algebra(*map(aligned_zeros, algebra), _slopes(problem)),
         arrays.Pair(position, deviation, slope, _lanes(2, size), density=_lanes(2), momentum=_lanes(random)),
         standard=_lanes(blocks, random),
         momentum=_lanes(blocks, random),

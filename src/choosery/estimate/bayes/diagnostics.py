@@ -1,36 +1,21 @@
 """Whether the chains agree, and have run long enough."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from arviz_stats.base import array_stats
 
 from choosery.core.fit import PopulationDraws
 from choosery.core.model import Model
-from choosery.errors import listed
+from choosery.estimate.summaries import Quantities, correlations
 from choosery.runtime.threads import Mapper
 
 _FEWEST_DRAWS = 50
-_MOST_NAMED = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Diagnosis:
-    """Bulk ESS and rank-normalised split R-hat of each mean, SD and covariate effect."""
-
-    names: np.ndarray
-    ess: np.ndarray
-    """0 for a quantity that some chain never moved, or that is not finite."""
-    rhat: np.ndarray
-    """Infinite likewise."""
-
-    @property
-    def min_ess(self) -> float:
-        return float(self.ess.min())
-
-    @property
-    def max_rhat(self) -> float:
-        return float(self.rhat.max())
+# There are many correlations, and they are read to one digit, so they need this many times fewer draws.
+_CORRELATIONS_EASIER = 4
 
 
 @dataclass(frozen=True)
@@ -44,39 +29,93 @@ class Targets:
     def first_check(self, warm_up: int) -> int:
         return min(max(warm_up, int(3 * self.ess / self.chains), _FEWEST_DRAWS), self.draws)
 
-    def shortfall(self, diagnosis: Diagnosis) -> float:
-        """About how many times as long the chains must run; at most 1 if they need no more."""
-        return max(self.ess / max(diagnosis.min_ess, 1e-9), (diagnosis.max_rhat - 1) / (self.rhat - 1))
 
-    def problems(self, diagnosis: Diagnosis) -> tuple[str, ...]:
-        if self.shortfall(diagnosis) <= 1:
-            return ()
-        if not diagnosis.min_ess:
-            return (
-                f"A chain is stuck or failed in {listed(diagnosis.names[diagnosis.ess == 0])}. "
-                "Look for extreme values in the data, or try another seed.",
-            )
-        slow = (diagnosis.ess < self.ess) | (diagnosis.rhat > self.rhat)
-        worst_first = [n for n in np.argsort(diagnosis.ess) if slow[n]][:_MOST_NAMED]
-        return (
-            f"After {self.draws:,} draws a chain, R-hat is up to {diagnosis.max_rhat:.3f} (wanted: under "
-            f"{self.rhat:g}) and the effective sample size is down to {diagnosis.min_ess:.0f} (wanted: over "
-            f"{self.ess:g}), worst in {listed(diagnosis.names[worst_first])}. Allow more draws, or list "
-            "coefficients that the answers say little about under model.common.",
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    targets: Targets
+    table: pd.DataFrame
+    """By quantity: bulk ``ess``, ``tail_ess`` and rank-normalised split ``rhat``. Each is rounded down before
+    it is judged, so that a pass and a fail never read alike. A quantity that some chain never moved, or
+    that is not finite, has an ESS of 0 and an infinite R-hat."""
+    main: int
+    """How many of the first rows are means, SDs and covariate effects. Correlations follow."""
+
+    @property
+    def min_ess(self) -> float:
+        return float(self.table["ess"].iloc[: self.main].min())
+
+    @property
+    def min_tail_ess(self) -> float:
+        return float(self.table["tail_ess"].iloc[: self.main].min())
+
+    @property
+    def max_rhat(self) -> float:
+        return float(self.table["rhat"].iloc[: self.main].max())
+
+    @cached_property
+    def wanted(self) -> pd.DataFrame:
+        """By quantity: the ``ess`` to reach, and the ``rhat`` to fall below."""
+        easier = np.where(np.arange(len(self.table)) < self.main, 1, _CORRELATIONS_EASIER)
+        rhat = (1 + (self.targets.rhat - 1) * easier).round(9)
+        return pd.DataFrame({"ess": self.targets.ess / easier, "rhat": rhat}, self.table.index)
+
+    @cached_property
+    def shortfalls(self) -> pd.Series:
+        """By quantity: about how many times as long the chains must run; at most 1 if they need no more."""
+        ess = self.table[["ess", "tail_ess"]].min(axis=1).clip(1e-9)
+        return np.maximum(
+            self.wanted["ess"] / ess, (self.table["rhat"] - 1 + 1e-9) / (self.wanted["rhat"] - 1)
         )
 
+    @property
+    def shortfall(self) -> float:
+        return float(self.shortfalls.max())
 
-def diagnose(model: Model, draws: PopulationDraws, chains: int, run: Mapper) -> Diagnosis:
+
+def main_quantities(model: Model, draws: PopulationDraws) -> Quantities:
+    """Each latent mean, SD and covariate effect."""
     names = np.where(model.logged, "log ", "").astype(object) + np.array(model.names, object)
     mean, sd = draws.mean[:, 0], np.sqrt(np.einsum("dkk->dk", draws.covariance))
     shifts = draws.shift[..., model.random].reshape(len(draws), -1)
     effects = [f"{name} by {column}" for column in model.explanatory_names for name in names[model.random]]
-    values = np.hstack([mean, sd[:, model.random], shifts]).T.reshape(-1, chains, len(draws) // chains)
-    ess, rhat = np.array(run(_ess_and_rhat, values)).T
-    return Diagnosis(np.array([*names, *("SD of " + names[model.random]), *effects]), ess, rhat)
+    return [*names, *("SD of " + names[model.random]), *effects], np.hstack(
+        [mean, sd[:, model.random], shifts]
+    )
 
 
-def _ess_and_rhat(values: np.ndarray) -> tuple[float, float]:
-    if not (np.isfinite(values).all() and np.ptp(values, axis=1).all()):
+def diagnose(model: Model, draws: PopulationDraws, targets: Targets, run: Mapper, *, last: bool) -> Diagnosis:
+    """Tails and correlations take longest, so they wait until the rest passes, or for the ``last`` check."""
+    names, values = main_quantities(model, draws)
+    chains = _by_chain(values, targets.chains)
+    table = _table(names, run(_bulk, chains))
+    found = Diagnosis(targets, table, len(names))
+    if found.shortfall > 1 and found.min_ess and not last:
+        return found
+    names, values = correlations(model, draws)
+    more = _by_chain(values, targets.chains)
+    table = pd.concat([table, _table(names, run(_bulk, more))])
+    return Diagnosis(targets, table.assign(tail_ess=run(_tail, [*chains, *more])), found.main)
+
+
+def _by_chain(values: np.ndarray, chains: int) -> np.ndarray:
+    """[quantity, chain, draw]."""
+    return values.T.reshape(values.shape[1], chains, len(values) // chains)
+
+
+def _table(names: Sequence[str], bulk: Sequence[tuple[float, float]]) -> pd.DataFrame:
+    ess, rhat = np.reshape(bulk, (-1, 2)).T
+    return pd.DataFrame({"ess": ess, "tail_ess": np.inf, "rhat": rhat}, pd.Index(names, str, name="quantity"))
+
+
+def _moved(values: np.ndarray) -> bool:
+    return bool(np.isfinite(values).all() and np.ptp(values, axis=1).all())
+
+
+def _bulk(values: np.ndarray) -> tuple[float, float]:
+    if not _moved(values):
         return 0.0, np.inf
-    return float(array_stats.ess(values)), float(array_stats.rhat(values))
+    return np.floor(array_stats.ess(values)).item(), np.floor(1000 * array_stats.rhat(values)).item() / 1000
+
+
+def _tail(values: np.ndarray) -> float:
+    return np.floor(array_stats.ess(values, method="tail", prob=0.05)).item() if _moved(values) else 0.0

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-import pandas as pd
 
 from choosery.core.fit import Fit, PopulationDraws
 from choosery.core.study import Study
@@ -13,9 +12,12 @@ from choosery.core.tasks import Choices
 from choosery.errors import InputError, LimitError, unknown_name
 from choosery.estimate.bayes.diagnostics import Targets
 from choosery.estimate.bayes.individuals import individuals
-from choosery.estimate.bayes.priors import BayesmPrior, LearntPrior, WeakPrior
+from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.sampling import sample
+from choosery.estimate.bayes.sensitivity import sensitivity
+from choosery.estimate.bayes.shared_scale import SharedScalePrior
+from choosery.estimate.bayes.verdict import cautions, problems
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import CONVERGENCE, posterior_tables
 from choosery.estimate.weights import panel_weights
@@ -24,7 +26,11 @@ _LOOSE_LEVEL = 0.3
 MOST_COEFFICIENTS = 150
 MOST_CHAINS = 64
 MOST_BYTES = 16 * 2**30
-_PRIORS: dict[str, WeakPrior | BayesmPrior] = {"learnt": LearntPrior(), "weak": WeakPrior(), "bayesm": BayesmPrior()}
+_PRIORS: dict[str, SharedScalePrior | WeakPrior | BayesmPrior] = {
+    "shared": SharedScalePrior(),
+    "weak": WeakPrior(),
+    "bayesm": BayesmPrior(),
+}
 
 
 @dataclass(frozen=True)
@@ -33,25 +39,26 @@ class HierarchicalBayes:
 
     name: ClassVar[str] = "hb"
 
-    prior: Literal["weak", "bayesm"] | WeakPrior = "learnt"
-    """"bayesm" is that package's inverse Wishart, for comparison only: its results depend on units."""
+    prior: Literal["shared", "weak", "bayesm"] | SharedScalePrior | WeakPrior = "shared"
+    """The first two stand for `SharedScalePrior` and `WeakPrior` at their usual sizes. "bayesm" is that
+    package's inverse Wishart, for comparison only: its results depend on units."""
     chains: int = 4
     warm_up: int = 150
     """Sweeps of each chain that tune the moves. Chains that mix slowly are given more."""
     draws: int = 20_000
     """The most draws of each chain after warm-up. They stop as soon as both targets are met."""
     ess: float = 400
-    """The bulk effective sample size that every mean, SD and covariate effect must pass."""
+    """The bulk and tail effective sample sizes that every mean, SD and covariate effect must reach. A
+    correlation needs a quarter of it."""
     rhat: float = 1.01
-    """The R-hat that each of them must fall below."""
+    """The R-hat that each of them must fall below. A correlation may be four times as far from 1."""
 
     def __post_init__(self) -> None:
         if isinstance(self.prior, dict):
             # As a fit's options hold it.
-            object.__setattr__(
-                self, "prior", WeakPrior(**{key: tuple(pair) for key, pair in self.prior.items()})
-            )
-        if not (isinstance(self.prior, WeakPrior | LearntPrior) or self.prior in _PRIORS):
+            sizes = {key: tuple(size) if np.ndim(size) else size for key, size in self.prior.items()}
+            object.__setattr__(self, "prior", prior_class(sizes)(**sizes))
+        if not (isinstance(self.prior, SharedScalePrior | WeakPrior) or self.prior in _PRIORS):
             raise unknown_name("prior", "prior", self.prior, _PRIORS)
         for option, least in ("chains", 2), ("warm_up", 20), ("draws", 10):
             if not (isinstance(value := getattr(self, option), int | np.integer) and value >= least):
@@ -75,9 +82,7 @@ class HierarchicalBayes:
 
         draws, diagnosis = posterior.draws, posterior.diagnosis
         parameters, spread, tables = posterior_tables(study.model, answers, draws)
-        convergence = pd.DataFrame(
-            {"ess": diagnosis.ess, "rhat": diagnosis.rhat}, pd.Index(diagnosis.names, name="quantity")
-        )
+        faults, people = problems(diagnosis, scaled), individuals(problem, posterior.traces)
         return Fit(
             study=study,
             choices=choices,
@@ -86,7 +91,7 @@ class HierarchicalBayes:
             options=asdict(self),
             seed=seed,
             seconds=0.0,
-            problems=targets.problems(diagnosis),
+            problems=faults,
             point=PopulationDraws(
                 *(getattr(draws, f.name).mean(axis=0, keepdims=True) for f in fields(draws))
             ),
@@ -94,15 +99,17 @@ class HierarchicalBayes:
             chains=self.chains,
             parameters=parameters,
             spread=spread,
-            individuals=individuals(problem, posterior.traces),
+            individuals=people,
             statistics={
                 "min_ess": diagnosis.min_ess,
+                "min_tail_ess": diagnosis.min_tail_ess,
                 "max_rhat": diagnosis.max_rhat,
                 "warm_up": posterior.warm_up,
                 "sweeps": posterior.traces[0].sweeps,
             },
-            tables=tables | {CONVERGENCE: convergence},
+            tables=tables | {CONVERGENCE: diagnosis.table},
             notes=tuple(_notes(problem, draws)),
+            cautions=() if faults else tuple(cautions(scaled, people, sensitivity(problem, posterior))),
         )
 
     def _check_size(self, study: Study, people: int) -> None:
@@ -117,6 +124,11 @@ class HierarchicalBayes:
                 f"{study.source}: {people:,} people, {size} coefficients and {self.chains} chains need "
                 f"{needed / 2**30:.0f} GB; the limit is {MOST_BYTES // 2**30}. Fit a sample of the people."
             )
+
+
+def prior_class(sizes: dict[str, Any]) -> type[SharedScalePrior | WeakPrior]:
+    """The prior whose fields these are, as a fit's options hold them."""
+    return SharedScalePrior if "spread" in sizes else WeakPrior
 
 
 def _notes(problem: Problem, draws: PopulationDraws) -> Iterator[str]:

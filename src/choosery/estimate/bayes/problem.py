@@ -73,6 +73,13 @@ class Problem:
         """[coefficient]: whether it is a taste, and not the logarithm of one."""
         return np.pad(self.panel.signs == 0, (0, self.prior.precision.shape[1] - len(self.panel.signs)))
 
+    def in_utility(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The median person's tastes, and the slope of each in its own latent value; both [draw, taste]."""
+        model, tastes = self.scaled.model, len(self.panel.signs)
+        values = model.coefficients(means[:, 0, : len(model.names)])[:, :tastes]
+        money = -values[:, [model.numeraire]] if model.numeraire >= 0 else 1.0
+        return values, np.where(model.signs, values, money)
+
     def population(self, means: np.ndarray, roots: np.ndarray) -> PopulationDraws:
         """In the data's units, from the sampler's means and roots, each with a first axis of draws."""
         count, size, random = len(means), len(self.panel.slides), self.panel.random

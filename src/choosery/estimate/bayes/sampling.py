@@ -22,6 +22,7 @@ _MOST_KEPT, _MOST_KEPT_NUMBERS = 2000, 4_000_000
 _MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS = 640, 80_000_000
 # Warm-up starts again, longer, if the chains look like needing this many times its length.
 _SLOW = 25
+_KEPT = "means", "roots", "size_slopes"
 
 
 class Thinned:
@@ -49,12 +50,12 @@ class Trace:
         kept = max(kept, math.ceil(6 * targets.ess / chains), 800)
         snapshots = min(_MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS // (panel.weight.size * len(panel.slides)))
         self.chain, self.sweeps = chain, 0
-        self.means, self.roots = Thinned(kept), Thinned(kept)
+        self.kept = {part: Thinned(kept) for part in _KEPT}
         self.snapshots = Thinned(max(2, max(snapshots, 100) // chains))
         self.moments = np.zeros(())
 
     def make_room(self, sweeps: int) -> None:
-        for each in self.means, self.roots, self.snapshots:
+        for each in *self.kept.values(), self.snapshots:
             each.make_room(sweeps)
 
     def extend(self, tuning: Tuning, count: int) -> None:
@@ -62,8 +63,8 @@ class Trace:
         wanted = self.snapshots.wants(sweeps)
         record = empty_record(self.chain.problem, np.zeros(count), np.where(wanted, wanted.cumsum() - 1, -1))
         self.chain.advance(tuning, record, None)
-        self.means.rows += list(record.means[self.means.wants(sweeps)])
-        self.roots.rows += list(record.roots[self.roots.wants(sweeps)])
+        for part, kept in self.kept.items():
+            kept.rows += list(getattr(record, part)[kept.wants(sweeps)])
         self.snapshots.rows += [snapshot.copy() for snapshot in record.snapshots]
         self.moments = self.moments + record.moments
         self.sweeps += count
@@ -73,6 +74,10 @@ class Trace:
 class Posterior:
     draws: PopulationDraws
     """In the data's units, chain after chain."""
+    means: np.ndarray
+    """The same draws as the sampler records them; so are ``roots`` and ``size_slopes``."""
+    roots: np.ndarray
+    size_slopes: np.ndarray
     diagnosis: Diagnosis
     traces: list[Trace]
     warm_up: int
@@ -88,11 +93,11 @@ def sample(problem: Problem, targets: Targets, *, seed: int, threads: int | None
             tuning = warm_up(chains, tuning, length, run, advance)
             discarded += length
             traces = [Trace(chain, targets) for chain in chains]
-            for draws, diagnosis in _checks(traces, tuning, targets, length, run, advance):
-                sweeps, shortfall = traces[0].sweeps, targets.shortfall(diagnosis)
+            for draws, kept, diagnosis in _checks(traces, tuning, targets, length, run, advance):
+                sweeps, shortfall = traces[0].sweeps, diagnosis.shortfall
                 hopeless = not diagnosis.min_ess and length > targets.warm_up
                 if shortfall <= 1 or sweeps >= targets.draws or hopeless:
-                    return Posterior(draws, diagnosis, traces, discarded)
+                    return Posterior(draws, **kept, diagnosis=diagnosis, traces=traces, warm_up=discarded)
                 if min(sweeps * shortfall, targets.draws) > _SLOW * length >= 3 * sweeps:
                     break
             discarded += sweeps
@@ -106,7 +111,7 @@ def _checks(
     warm_up: int,
     run: Mapper,
     advance: Callable[..., None],
-) -> Iterator[tuple[PopulationDraws, Diagnosis]]:
+) -> Iterator[tuple[PopulationDraws, dict[str, np.ndarray], Diagnosis]]:
     """Run on, and stop to look when the targets should be met, or after twice as long."""
     problem, sweeps, note = traces[0].chain.problem, targets.first_check(warm_up), ""
     while True:
@@ -115,10 +120,9 @@ def _checks(
         for batch in batches(problem, tuning, sweeps - traces[0].sweeps):
             run(partial(Trace.extend, tuning=tuning, count=batch), traces)
             advance(note=f"{traces[0].sweeps:,} draws a chain{note}")
-        means = np.array([row for trace in traces for row in trace.means.rows])
-        roots = np.array([row for trace in traces for row in trace.roots.rows])
-        draws = problem.population(means, roots)
-        diagnosis = diagnose(problem.scaled.model, draws, len(traces), run)
-        yield draws, diagnosis
+        kept = {part: np.array([row for trace in traces for row in trace.kept[part].rows]) for part in _KEPT}
+        draws = problem.population(kept["means"], kept["roots"])
+        diagnosis = diagnose(problem.scaled.model, draws, targets, run, last=sweeps >= targets.draws)
+        yield draws, kept, diagnosis
         note = f"; last ESS {diagnosis.min_ess:.0f}, R-hat {diagnosis.max_rhat:.3f}"
-        sweeps = min(math.ceil(sweeps * np.clip(targets.shortfall(diagnosis), 1.2, 2.0)), targets.draws)
+        sweeps = min(math.ceil(sweeps * np.clip(diagnosis.shortfall, 1.2, 2.0)), targets.draws)

@@ -37,25 +37,16 @@ class Panel(NamedTuple):
 
 
 class ScalePrior(NamedTuple):
-    """The sizes and shapes in `learnt_scale`."""
+    """The sizes and shapes in `shared_scale`."""
 
     metric: np.ndarray
     """[taste, taste]: the covariance of x within tasks."""
     mean_metric: np.ndarray
+    """[taste, taste]: the shape of the means' precision."""
     total: float
-    """The mean of the total spread of utility."""
-    total_shape: float
-    total_power: float
-    sd_shape: float
-    """Of the Dirichlet on the normal tastes' SDs."""
-    mean: float
-    """The scale of the means' t, over the mean of those SDs."""
-    mean_degrees: float
-    least_size: float
-    """Stands for that mean if no normal taste is random."""
+    """The usual total spread of utility."""
     effect: np.ndarray
     """[coefficient]: the scale of a covariate's effect. For a normal taste, over the usual size of tastes."""
-    effect_degrees: float
     own_sd: np.ndarray
     """[coefficient]: the mean of the gamma on the SD of a logarithm or of a complexity coefficient."""
     own_shape: np.ndarray
@@ -68,8 +59,8 @@ class ScalePrior(NamedTuple):
 class Prior(NamedTuple):
     """Normal on the means. Inverse Wishart on the covariance, whose scales are random under half-t.
 
-    If the scale is learnt, the half-t's scales are flat in their logarithm, which leaves a prior on the
-    correlations alone, and ``learnt`` multiplies it.
+    If tastes share a scale, the half-t's scales are flat in their logarithm, which leaves a prior on the
+    correlations alone, and ``shared`` multiplies it.
     """
 
     precision: np.ndarray
@@ -86,8 +77,8 @@ class Prior(NamedTuple):
     """[column, coefficient]: whether its prior precision, and its SD's, is times `State.tightness`."""
     money_rate: float
     """Of the gamma prior on that, whose shape is ½."""
-    learns_scale: bool
-    learnt: ScalePrior
+    shares_scale: bool
+    shared: ScalePrior
 
 
 class Tuning(NamedTuple):
@@ -185,7 +176,7 @@ class Forces(NamedTuple):
 
 
 class Slopes(NamedTuple):
-    """The slopes of the learnt prior's log density, with working space."""
+    """The slopes of the shared-scale prior's log density, with working space."""
 
     on_mean: np.ndarray
     """[column, coefficient]."""
@@ -200,6 +191,8 @@ class Slopes(NamedTuple):
     unit: np.ndarray
     """[taste]: utility for each unit of the latent value."""
     on_log_unit: np.ndarray
+    on_sizes: np.ndarray
+    """In the logarithms of `ScalePrior.total`, ``effect`` and ``own_sd``."""
     weights: np.ndarray
     """Of each of `ScalePrior.extra_degrees`."""
 
@@ -251,7 +244,7 @@ class Lessons(NamedTuple):
 
 
 class Record(NamedTuple):
-    """What one call keeps. The first five have a row for each sweep."""
+    """What one call keeps. The first six have a row for each sweep."""
 
     rates: np.ndarray
     """How fast step sizes adapt. Only sweeps with a rate of 0 are valid draws, and only they are kept."""
@@ -259,6 +252,8 @@ class Record(NamedTuple):
     """Of the trajectory being accepted."""
     means: np.ndarray
     roots: np.ndarray
+    size_slopes: np.ndarray
+    """`Slopes.on_sizes`."""
     slots: np.ndarray
     """Where in ``snapshots`` the sweep's people go, or −1."""
     snapshots: np.ndarray

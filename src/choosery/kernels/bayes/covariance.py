@@ -6,8 +6,8 @@ import numpy as np
 
 from choosery.kernels.bayes.arrays import Algebra, Panel, Prior, State
 from choosery.kernels.bayes.correlations import draw_degrees
-from choosery.kernels.bayes.learnt_scale import log_density
 from choosery.kernels.bayes.matrices import copy, invert_lower, multiply, own_precision
+from choosery.kernels.bayes.shared_scale import log_density
 from choosery.kernels.compile import inlined, subroutine
 from choosery.kernels.information import cholesky
 from choosery.kernels.lanes import filled, load, total
@@ -35,7 +35,7 @@ def half_t_rate(panel: Panel, prior: Prior, state: State, root: np.ndarray, a: i
 @inlined
 def half_t_shape(prior: Prior) -> float:
     """That variable's shape. Its own prior brings ½, or nothing if that is flat in the logarithm."""
-    return (prior.degrees + (not prior.learns_scale)) / 2
+    return (prior.degrees + (not prior.shares_scale)) / 2
 
 
 @subroutine
@@ -44,11 +44,11 @@ def draw_covariance(
 ) -> None:
     """Bartlett's construction, which gives the triangular root directly.
 
-    The learnt prior's own factor is not conjugate, so it then takes or refuses the draw, as in Metropolis.
+    The shared-scale prior's own factor is not conjugate, so it then takes or refuses the draw, as in Metropolis.
     """
     size, lower, inverse = len(panel.random), algebra.square[0], algebra.square[1]
     money_sds, money_sum = 0, 0.0
-    extra = draw_degrees(prior.learnt, state.root, algebra.slopes.weights, rng) if prior.learns_scale else 0.0
+    extra = draw_degrees(prior.shared, state.root, algebra.slopes.weights, rng) if prior.shares_scale else 0.0
     for a in range(size):
         for b in range(a + 1):
             lower[a, b] = _scatter(panel, prior, state, a, b) if a == b or prior.correlated else 0.0
@@ -71,13 +71,13 @@ def draw_covariance(
         degrees = posterior_degrees(panel, prior) + extra - (size - 1 - a) * prior.correlated
         lower[a, a] = math.sqrt(2 * rng.standard_gamma(degrees / 2))
     multiply(lower, inverse, algebra.root)
-    if prior.learns_scale:
-        gain = log_density(panel, prior.learnt, state.mean, algebra.root, algebra.slopes)
-        gain -= log_density(panel, prior.learnt, state.mean, state.root, algebra.slopes)
+    if prior.shares_scale:
+        gain = log_density(panel, prior.shared, state.mean, algebra.root, algebra.slopes)
+        gain -= log_density(panel, prior.shared, state.mean, state.root, algebra.slopes)
         if not gain > -rng.standard_exponential():
             return
     copy(algebra.root, state.root)
-    if panel.numeraire >= 0 and not prior.learns_scale:
+    if panel.numeraire >= 0 and not prior.shares_scale:
         _draw_tightness(prior, state, money_sds, money_sum, rng)
 
 

@@ -4,7 +4,7 @@ The half-t's auxiliary variables are integrated out. The covariance moves in two
 a funnel where Σ is small: the square roots of its SDs move in straight lines, and its shape moves by
 relative changes, Σ^½ → Σ^½ (I + X) with X lower triangular. Besides, all normal tastes may be
 multiplied by one factor, and W's entries below the diagonal by another. Those are the directions in which
-the learnt prior is loose, and thin answers say little about them.
+the shared-scale prior is loose, and thin answers say little about them.
 """
 
 import math
@@ -19,8 +19,8 @@ from choosery.kernels.bayes.covariance import (
     posterior_degrees,
     tightening,
 )
-from choosery.kernels.bayes.learnt_scale import log_density
 from choosery.kernels.bayes.matrices import apply, invert_lower, multiply, own_precision, product
+from choosery.kernels.bayes.shared_scale import log_density
 from choosery.kernels.compile import inlined
 from choosery.kernels.lanes import load, total
 
@@ -93,8 +93,8 @@ def set_force(
     factor, slope, whitened = algebra.square[0], algebra.square[1], algebra.square[2]
     density = _set_mean_force(panel, prior, state, forces, algebra, share)
     density += _set_precision_slope(panel, prior, state, forces, algebra, share)
-    if prior.learns_scale:
-        density += _add_learnt_slopes(panel, prior, algebra, share)
+    if prior.shares_scale:
+        density += _add_shared_slopes(panel, prior, algebra, share)
     force[-2], force[-1] = share * _pairs(panel), share * _scale_power(panel, prior, algebra)
     for k in range(len(panel.signs)):
         if _is_normal_taste(panel, k):
@@ -162,10 +162,10 @@ def _set_precision_slope(
 
 
 @inlined
-def _add_learnt_slopes(panel: Panel, prior: Prior, algebra: Algebra, share: float) -> float:
+def _add_shared_slopes(panel: Panel, prior: Prior, algebra: Algebra, share: float) -> float:
     """A slope G in Σ is a slope −ΣGΣ in Σ⁻¹."""
     slopes, row = algebra.slopes, algebra.slopes.on_log_sd
-    density = log_density(panel, prior.learnt, algebra.mean, algebra.root, slopes)
+    density = log_density(panel, prior.shared, algebra.mean, algebra.root, slopes)
     for e in range(algebra.mean.shape[0]):
         for k in range(algebra.mean.shape[1]):
             algebra.force[e * algebra.mean.shape[1] + k] += share * slopes.on_mean[e, k]
@@ -174,8 +174,8 @@ def _add_learnt_slopes(panel: Panel, prior: Prior, algebra: Algebra, share: floa
             row[b] = 0.0
         apply(slopes.covariance[a], slopes.on_covariance, 1.0, row)
         apply(row, slopes.covariance, -share, algebra.square[1, a])
-    density += weigh_degrees(prior.learnt, algebra.root, slopes.weights)
-    extra = share * product(slopes.weights, prior.learnt.extra_degrees, len(slopes.weights)) / 2
+    density += weigh_degrees(prior.shared, algebra.root, slopes.weights)
+    extra = share * product(slopes.weights, prior.shared.extra_degrees, len(slopes.weights)) / 2
     for a in range(len(row)):
         algebra.square[1, a, a] -= extra / own_precision(algebra.root, a)
         for b in range(len(row)):

@@ -9,6 +9,7 @@ from choosery.kernels.bayes.covariance import draw_covariance
 from choosery.kernels.bayes.jumps import jump_people
 from choosery.kernels.bayes.likelihood import set_latent
 from choosery.kernels.bayes.matrices import copy
+from choosery.kernels.bayes.shared_scale import log_density
 from choosery.kernels.bayes.standardise import set_centre, set_population
 from choosery.kernels.bayes.trajectory import accept, follow_trajectory
 from choosery.kernels.compile import inlined, kernel
@@ -45,6 +46,10 @@ def run_sweeps(
             state.step[0] = min(step, _LONGEST_STEP)
         else:
             _keep(panel, state, work, record, sweep)
+            if prior.shares_scale:
+                log_density(panel, prior.shared, state.mean, state.root, work.algebra.slopes)
+                for i in range(record.size_slopes.shape[1]):
+                    record.size_slopes[sweep, i] = work.algebra.slopes.on_sizes[i]
 
 
 @inlined

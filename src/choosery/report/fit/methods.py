@@ -12,6 +12,7 @@ import tomli_w
 from choosery.analysis.crowd import MEMBERS
 from choosery.core.fit import Fit
 from choosery.errors import listed
+from choosery.estimate.bayes.method import prior_class
 from choosery.estimate.summaries import TECHNICAL_TABLES
 from choosery.pages.document import Block, Code, Table
 from choosery.report.fit.part import Part, headed, heading
@@ -109,6 +110,7 @@ def _model(fit: Fit) -> str:
 def _inference(fit: Fit) -> str:
     if fit.method == "hb":
         prior = {
+            "shared": "a prior in which means, SDs and covariate effects share scales that are learnt",
             "weak": "weak, unit-free priors (normal means; half-t SDs after Huang and Wand, 2013)",
             "bayesm": "the default priors of bayesm",
         }.get(str(fit.options.get("prior")), "the priors in the call below")
@@ -132,7 +134,9 @@ def _inference(fit: Fit) -> str:
 
 def _call(fit: Fit) -> str:
     def typed(value: Any) -> str:
-        return f"choosery.WeakPrior(**{value!r})" if isinstance(value, dict) else repr(value)
+        return (
+            f"choosery.{prior_class(value).__name__}(**{value!r})" if isinstance(value, dict) else repr(value)
+        )
 
     options = "".join(f"    {name}={typed(value)},\n" for name, value in fit.options.items())
     return (

@@ -12,6 +12,8 @@ _HEADINGS = {
     "low": "95% low",
     "high": "95% high",
     "ess": "ESS",
+    "tail_ess": "Tail ESS",
+    "min_tail_ess": "Smallest tail ESS",
     "rhat": "R-hat",
     "min_ess": "Smallest bulk ESS",
     "max_rhat": "Largest R-hat",

@@ -1,4 +1,4 @@
-"""The log density of the prior that learns the scale, and its slopes.
+"""The log density of the prior under which tastes share a scale, and its slopes.
 
 It is stated on tastes in utility, at the median person: a lognormal taste or a value in money is its latent
 value's image a, and changes of the latent value count d = ∂a/∂latent times. Every factor but one is the
@@ -13,6 +13,16 @@ import numpy as np
 from choosery.kernels.bayes.arrays import Panel, ScalePrior, Slopes
 from choosery.kernels.bayes.matrices import invert_lower, product
 from choosery.kernels.compile import inlined, subroutine
+
+TOTAL_SHAPE = 12.0
+"""Of the gamma on the square root of the total spread."""
+SD_SHAPE = 2.5
+"""Of the Dirichlet on the normal tastes' SDs."""
+MEAN_SCALE, MEAN_DEGREES = 0.4, 1.0
+"""Of the means' t. The scale is over the mean of those SDs."""
+LEAST_SIZE = 0.5
+"""Stands for that mean if no normal taste is random."""
+EFFECT_DEGREES = 3.0
 
 
 @subroutine
@@ -38,7 +48,9 @@ def _begin(panel: Panel, mean: np.ndarray, root: np.ndarray, out: Slopes) -> Non
         for k in range(mean.shape[1]):
             out.on_mean[e, k] = 0.0
     for k in range(len(panel.signs)):
-        unit = math.exp(mean[0, panel.numeraire]) if 0 <= panel.numeraire != k else 1.0
+        unit = 1.0
+        if 0 <= panel.numeraire != k:
+            unit = -panel.signs[panel.numeraire] * math.exp(mean[0, panel.numeraire])
         out.unit[k] = unit * panel.signs[k] * math.exp(mean[0, k]) if panel.signs[k] else unit
         out.on_log_unit[k] = 0.0
         for e in range(len(mean)):
@@ -47,7 +59,7 @@ def _begin(panel: Panel, mean: np.ndarray, root: np.ndarray, out: Slopes) -> Non
 
 @inlined
 def _total_spread(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
-    """A gamma density for T, where T² is the mean over people of β' metric β."""
+    """A gamma density for √T, where T² is the mean over people of β' metric β."""
     tastes, random, square = len(panel.signs), panel.random, 0.0
     for e in range(len(out.utility)):
         for k in range(tastes):
@@ -59,8 +71,9 @@ def _total_spread(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
             weight = out.unit[random[a]] * out.unit[random[b]] * prior.metric[random[a], random[b]]
             out.on_covariance[a, b] = weight
             square += weight * out.covariance[a, b]
-    relative = (math.sqrt(square) / prior.total) ** prior.total_power
-    slope = prior.total_shape * (1.0 - relative) / square
+    relative = math.sqrt(math.sqrt(square) / prior.total)
+    out.on_sizes[0] = TOTAL_SHAPE * (relative - 1.0) / 2
+    slope = -out.on_sizes[0] / square
     for e in range(len(out.utility)):
         for k in range(tastes):
             out.on_utility[e, k] *= slope
@@ -68,7 +81,7 @@ def _total_spread(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
         for b in range(varying):
             out.on_covariance[a, b] *= slope / 2
             out.on_log_unit[random[a]] += 2 * out.on_covariance[a, b] * out.covariance[a, b]
-    return prior.total_shape * (math.log(relative) - relative) / prior.total_power
+    return TOTAL_SHAPE * (math.log(relative) - relative)
 
 
 @inlined
@@ -78,16 +91,16 @@ def _directions(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
     varying, count, summed, density = _varying_tastes(panel), 0, 0.0, 0.0
     for a in range(varying):
         if not panel.signs[random[a]]:
-            sd = out.unit[random[a]] * math.sqrt(out.covariance[a, a])
-            count, summed, density = count + 1, summed + sd, density + prior.sd_shape * math.log(sd)
-    usual_sd = summed / count if count else prior.least_size
+            sd = abs(out.unit[random[a]]) * math.sqrt(out.covariance[a, a])
+            count, summed, density = count + 1, summed + sd, density + SD_SHAPE * math.log(sd)
+    usual_sd = summed / count if count else LEAST_SIZE
     squares = 0.0
     for k in range(tastes):
         squares += means[k] * product(prior.mean_metric[k], means, tastes)
-    width = prior.mean_degrees * (prior.mean * usual_sd) ** 2
-    power = prior.mean_degrees - count * prior.sd_shape
-    density += power * math.log(usual_sd) - (tastes + prior.mean_degrees) / 2 * math.log(width + squares)
-    pull = (tastes + prior.mean_degrees) / (width + squares)
+    width = MEAN_DEGREES * (MEAN_SCALE * usual_sd) ** 2
+    power = MEAN_DEGREES - count * SD_SHAPE
+    density += power * math.log(usual_sd) - (tastes + MEAN_DEGREES) / 2 * math.log(width + squares)
+    pull = (tastes + MEAN_DEGREES) / (width + squares)
     on_usual_sd = power - pull * width
 
     size_square, on_size = squares / tastes + usual_sd**2, 0.0
@@ -95,21 +108,24 @@ def _directions(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
         k = random[a]
         if not panel.signs[k]:
             for e in range(1, len(out.utility)):
-                part, on_effect = _student(out.utility[e, k], prior.effect[k] ** 2 * size_square, prior)
+                part, on_effect = _student(out.utility[e, k], prior.effect[k] ** 2 * size_square)
                 density += part
                 on_size -= 1.0 + on_effect * out.utility[e, k]
                 out.on_utility[e, k] += on_effect
     for k in range(tastes):
-        out.on_utility[0, k] += (on_size / (tastes * size_square) - pull) * product(prior.mean_metric[k], means, tastes)
+        out.on_utility[0, k] += (on_size / (tastes * size_square) - pull) * product(
+            prior.mean_metric[k], means, tastes
+        )
+    out.on_sizes[1], out.on_sizes[2] = on_size, 0.0
     on_usual_sd += on_size * usual_sd**2 / size_square
     for a in range(varying):
         k = random[a]
         if not panel.signs[k]:
-            slope = prior.sd_shape + on_usual_sd * out.unit[k] * math.sqrt(out.covariance[a, a]) / summed
+            slope = SD_SHAPE + on_usual_sd * abs(out.unit[k]) * math.sqrt(out.covariance[a, a]) / summed
             out.on_log_sd[a] += slope
             # A value in money and each of its effects bring a Jacobian; the mean's is counted later.
             out.on_log_unit[k] += slope + len(out.utility) - 1
-            density += (len(out.utility) - 1) * math.log(out.unit[k])
+            density += (len(out.utility) - 1) * math.log(abs(out.unit[k]))
     return density
 
 
@@ -123,9 +139,11 @@ def _own_units(panel: Panel, prior: ScalePrior, mean: np.ndarray, out: Slopes) -
             relative = math.sqrt(out.covariance[a, a]) / prior.own_sd[k]
             density += prior.own_shape[k] * (math.log(relative) - relative)
             out.on_log_sd[a] += prior.own_shape[k] * (1.0 - relative)
+            out.on_sizes[2] -= prior.own_shape[k] * (1.0 - relative)
             for e in range(1, len(mean)):
-                part, out.on_mean[e, k] = _student(mean[e, k], prior.effect[k] ** 2, prior)
+                part, out.on_mean[e, k] = _student(mean[e, k], prior.effect[k] ** 2)
                 density += part
+                out.on_sizes[1] -= 1.0 + out.on_mean[e, k] * mean[e, k]
     return density
 
 
@@ -148,11 +166,11 @@ def _to_latent(panel: Panel, out: Slopes) -> float:
 
 
 @inlined
-def _student(value: float, square_scale: float, prior: ScalePrior) -> tuple[float, float]:
+def _student(value: float, square_scale: float) -> tuple[float, float]:
     """The log density of Student's t, and its slope."""
-    width = prior.effect_degrees * square_scale
-    density = -0.5 * (math.log(width) + (prior.effect_degrees + 1) * math.log1p(value * value / width))
-    return density, -(prior.effect_degrees + 1) * value / (width + value * value)
+    width = EFFECT_DEGREES * square_scale
+    density = -0.5 * (math.log(width) + (EFFECT_DEGREES + 1) * math.log1p(value * value / width))
+    return density, -(EFFECT_DEGREES + 1) * value / (width + value * value)
 
 
 @inlined

@@ -1,0 +1,90 @@
+"""The signs that answers show: whether money is paid or gained, and whether a stated sign is wrong."""
+
+import logging
+
+import numpy as np
+
+from choosery.core.model import PRICE_NAMES, Model
+from choosery.core.tasks import Choices
+from choosery.errors import listed
+
+log = logging.getLogger(__name__)
+
+# A sample of this many tasks settles most studies, if its z is at least this large.
+_FIRST_TASKS, _SETTLED = 1000, 5.0
+# A sign that is stated, or implied by the name "price" or "cost", stands unless z is this far against it.
+_AGAINST = 3.0
+_MOST_STEPS = 30
+
+
+def money_sign_in(model: Model, choices: Choices) -> int:
+    """1 if people prefer more of the price attribute, other things being equal, else −1."""
+    if not model.prices:
+        return -1
+    main = [k for k, term in enumerate(model.terms) if len(term.factors) < 2]
+    z = _pooled_z(model, choices, main, np.isin(main, list(model.prices.values()))[None]).item()
+    if z <= _AGAINST * (model.price_attribute in PRICE_NAMES):
+        return -1
+    log.info("People prefer more %s, so it counts as money gained.", model.price_attribute)
+    return 1
+
+
+def wrong_signs(model: Model, choices: Choices) -> tuple[str, ...]:
+    """A problem, with its remedy, for tastes that the model holds to a sign which the answers contradict."""
+    signs = model.lognormal_signs.copy()
+    if model.numeraire >= 0:
+        signs[model.numeraire] = model.money_sign
+    if not len(held := np.flatnonzero(signs)):
+        return ()
+    wrong = held[_pooled_z(model, choices, list(range(len(signs))), np.diag(signs)[held]) < -_AGAINST]
+    found = []
+    if model.numeraire in wrong:
+        stated, shown = ("gained", "paid")[:: model.money_sign]
+        found.append(
+            f"The study has {model.price_attribute} as money {stated}, but the answers show it {shown}. "
+            f'Set money = "{shown}" under [model], or check how it is coded.'
+        )
+    if names := listed(model.names[k] for k in wrong if k != model.numeraire):
+        found.append(
+            f"The answers give {names} the opposite sign to that under [model] lognormal. Change the sign "
+            "there, or remove the entry."
+        )
+    return tuple(found)
+
+
+def _pooled_z(model: Model, choices: Choices, terms: list[int], contrasts: np.ndarray) -> np.ndarray:
+    """[contrast]: from a sample of the answers if that settles every sign, else from all."""
+    sample = np.arange(len(choices)) % -(-len(choices) // _FIRST_TASKS) == 0
+    z = _logit_z(model, choices.select(sample), terms, contrasts)
+    return z if abs(z).min() >= _SETTLED or sample.all() else _logit_z(model, choices, terms, contrasts)
+
+
+def _logit_z(model: Model, choices: Choices, terms: list[int], contrasts: np.ndarray) -> np.ndarray:
+    """Each contrast over its error, in a pooled logit of these terms.
+
+    Raw choice rates would mislead, since dearer alternatives tend to be better. This may run before the
+    answers are checked, so a standard normal prior keeps it finite if they cannot identify the model.
+    The error is the larger of the classical one and that clustered by person.
+    """
+    offered = choices.tasks.available
+    weight = choices.weight / (choices.weight.mean() or 1.0)
+    x = model.code_tastes(choices.tasks)[..., terms]
+    x = (x - x[np.arange(len(x)), choices.chosen][:, None]) * offered[..., None]
+    x /= np.sqrt((x**2).mean(axis=(0, 1))).clip(1e-150)
+    beta = np.zeros(len(terms))
+    for _ in range(_MOST_STEPS):
+        utility = np.where(offered, x @ beta, -np.inf)
+        chance = np.exp(utility - utility.max(axis=1, keepdims=True))
+        chance /= chance.sum(axis=1, keepdims=True)
+        expected = np.einsum("tj,tjk->tk", chance, x)
+        rows = ((x - expected[:, None]) * np.sqrt(chance * weight[:, None])[..., None]).reshape(
+            -1, len(terms)
+        )
+        covariance = np.linalg.inv(rows.T @ rows + np.eye(len(terms)))
+        step = covariance @ (-weight @ expected - beta)
+        beta += step / max(1.0, abs(step).max())
+        if abs(step).max() < 1e-3:
+            break
+    influence = np.add.reduceat(weight[:, None] * expected, choices.starts[:-1]) @ covariance @ contrasts.T
+    classical = (contrasts @ covariance * contrasts).sum(axis=1)
+    return contrasts @ beta / np.sqrt(np.maximum(classical, (influence**2).sum(axis=0)))

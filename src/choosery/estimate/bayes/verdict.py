@@ -1,0 +1,100 @@
+"""What a reader must be told about a posterior: why not to trust it, or what to trust it less for."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from choosery.core.fit import Individuals
+from choosery.errors import listed
+from choosery.estimate.bayes.diagnostics import Diagnosis
+from choosery.estimate.bayes.sensitivity import Sensitivity
+from choosery.estimate.scaling import Scaled
+
+_MOST_NAMED = 3
+# In standard errors, for a prior twice the size.
+_RESTS_ON_PRIOR = 0.5
+_ALMOST_DETERMINISTIC = 0.95
+_SOME_DRAWS, _SOME_TASKS = 8, 5000
+# More draws are advised only if this many a chain should be enough.
+_MOST_ADVISED = 200_000
+_ONE_TASK = (
+    "Each person answered one task, which cannot show how people differ. Use the method logit, with "
+    "covariates for the differences that you know of."
+)
+
+
+def problems(diagnosis: Diagnosis, scaled: Scaled) -> tuple[str, ...]:
+    """Empty if the chains met their targets."""
+    if diagnosis.shortfall <= 1:
+        return ()
+    table = diagnosis.table
+    if len(stuck := table.index[table["ess"] == 0]):
+        return (
+            f"A chain is stuck or failed in {listed(stuck[: diagnosis.main])}. "
+            "Look for extreme values in the data, or try another seed.",
+        )
+    slow = diagnosis.shortfalls[diagnosis.shortfalls > 1].nlargest(_MOST_NAMED).index
+    found, wanted = table.loc[slow[0]], diagnosis.wanted.loc[slow[0]]
+    checks = {
+        f"an R-hat of {found.rhat:.3f} (wanted: under {wanted.rhat:.3f})": found.rhat >= wanted.rhat,
+        f"a bulk ESS of {found.ess:.0f} (wanted: {wanted.ess:g})": found.ess < wanted.ess,
+        f"a tail ESS of {found.tail_ess:.0f} (wanted: {wanted.ess:g})": found.tail_ess < wanted.ess,
+    }
+    failed = " and ".join(text for text, fails in checks.items() if fails)
+    others = f"; {listed(slow[1:])} fell short too" * (len(slow) > 1)
+    return (
+        f"After {diagnosis.targets.draws:,} draws a chain, {slow[0]} has {failed}{others}. "
+        + _remedy(diagnosis, scaled, slow[0]),
+    )
+
+
+def _remedy(diagnosis: Diagnosis, scaled: Scaled, worst: str) -> str:
+    if scaled.choices.one_task_each:
+        return _ONE_TASK
+    model = scaled.model
+    if diagnosis.table.index.get_loc(worst) >= diagnosis.main:
+        simpler = "set correlated = false under [model]"
+    elif model.random[len(model.terms) :].any():
+        simpler = 'set common = ["complexity"] under [model]'
+    else:
+        simpler = "list coefficients that the answers say little about under model.common"
+    # Twice the estimate, since that is rough.
+    needed = 1000 * math.ceil(2 * diagnosis.targets.draws * diagnosis.shortfall / 1000)
+    if needed > _MOST_ADVISED:
+        return f"More draws would not be enough: {simpler}."
+    return f"Allow {needed:,} draws, or {simpler}."
+
+
+def cautions(scaled: Scaled, people: Individuals, found: Sensitivity) -> Iterator[str]:
+    """About chains that converged."""
+    if scaled.choices.one_task_each and scaled.model.random.any():
+        yield f"The SDs, and the overall size of the tastes, rest on the prior. {_ONE_TASK}"
+        return
+    if (share := _share_without_noise(scaled, people)) > _ALMOST_DETERMINISTIC:
+        yield (
+            f"The choices are almost deterministic: people's tastes alone give {share:.0%} of them. That bounds "
+            "the overall size of the tastes only from below. Read ratios and shares, not sizes."
+        )
+    resting = found.shifts[found.shifts > _RESTS_ON_PRIOR].sort_values(ascending=False).index
+    if found.scale_shift > _RESTS_ON_PRIOR:
+        yield (
+            "The overall size of the tastes rests partly on the prior: one twice as wide would change it by "
+            f"about {found.scale_factor - 1:.0%}. Ratios and shares depend on it far less. More tasks for each "
+            "person, or more alternatives in each, would settle it."
+        )
+    elif len(resting):
+        yield (
+            f"The answers say little about {listed(resting)}, which rest{'s' * (len(resting) == 1)} partly on the "
+            "prior: one twice as wide would add over half a standard error."
+        )
+
+
+def _share_without_noise(scaled: Scaled, people: Individuals) -> float:
+    """The share of answers that are the person's best alternative, over draws of their tastes."""
+    model, choices = scaled.model, scaled.choices
+    some = slice(None, None, len(choices) // _SOME_TASKS + 1)
+    tasks, draws = choices.tasks.select(some), people.draws[:: math.ceil(len(people.draws) / _SOME_DRAWS)]
+    tastes = model.coefficients(draws[:, choices.person[some]].astype(float))[..., : len(model.terms)]
+    utility = np.where(tasks.available, np.einsum("tjk,dtk->dtj", model.code_tastes(tasks), tastes), -np.inf)
+    return float((utility.argmax(axis=2) == choices.chosen[some]).mean())
