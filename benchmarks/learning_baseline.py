@@ -6,22 +6,23 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-BOUNDS = (0, 0.24), (0, 0.6), (0, 0.2)
+BOUNDS = (0, 1), (0, 1), (0, 1)
 """Of ε, π and ρ."""
 
 
 class Person:
-    def __init__(self, rows: pd.DataFrame, explore_a: float = 0.5) -> None:
+    def __init__(self, rows: pd.DataFrame, explore_a: float = 0.5, invariant: bool = True) -> None:
         self.pasts, facts = [], []
         for _, run in rows.groupby("problem"):
             payoffs, chose_a = (
                 run[["payoff_a", "payoff_b"]].to_numpy(float),
                 (run["choice"] == "A").to_numpy(),
             )
-            last, mean, mean_gap = np.zeros(2), np.zeros(2), 1e-5
+            last, mean, mean_gap = (payoffs[0].mean(), payoffs[0].mean(), 0) if invariant else (0, 0, 1e-5)
             for t in range(1, len(run)):
                 gap = (abs(last - payoffs[t - 1]) + abs(mean - payoffs[t - 1])).sum() / 4
-                facts.append((chose_a[t], chose_a[t - 1], gap / (mean_gap + gap)))
+                surprise = gap / (mean_gap + gap) if gap > 1e-9 else invariant and t == 1
+                facts.append((chose_a[t], chose_a[t - 1], surprise))
                 mean_gap += (gap - mean_gap) / len(run)
                 last, mean = payoffs[t - 1], payoffs[:t].mean(axis=0)
                 self.pasts.append(payoffs[:t, 0] - payoffs[:t, 1])

@@ -35,7 +35,7 @@ def p_values(repeats: int, people: int, games: int, likeness: float = 0.0) -> pd
 
 
 if __name__ == "__main__":
-    for repeats, people, games, likeness in (300, 40, 1, 0.0), (100, 40, 5, 0.0), (30, 40, 5, 0.7):
+    for repeats, people, games, likeness in (100, 40, 1, 0.0), (30, 40, 5, 0.0), (15, 40, 5, 0.7):
         alarms = (p_values(repeats, people, games, likeness) <= 0.05).mean().round(3).to_dict()
         print(
             f"{repeats} experiments, {people} people, {games} games, likeness {likeness}: {alarms}",

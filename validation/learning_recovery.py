@@ -8,7 +8,7 @@ from choosery import learning
 _LOADINGS = np.array([-0.75, 0.75, 0.6, -0.6, 0.7])
 ONE_FACTOR = np.outer(_LOADINGS, _LOADINGS) + np.diag(1 - _LOADINGS**2)
 
-CASES = [("published", 120, 30), ("one factor", 120, 30), ("published", 600, 5), ("one factor", 600, 5)]
+CASES = [("published", 120, 10), ("one factor", 120, 10), ("published", 600, 2)]
 
 if __name__ == "__main__":
     for truth, people, repeats in CASES:

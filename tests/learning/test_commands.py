@@ -1,3 +1,4 @@
+import re
 import threading
 from pathlib import Path
 
@@ -5,7 +6,6 @@ import pandas as pd
 import pytest
 
 from choosery import learning
-from choosery.learning.estimate import sampling
 from choosery.runtime import work
 
 
@@ -31,11 +31,23 @@ def test_an_input_is_never_overwritten(run, worked):
     assert len(pd.read_csv("trials.csv")) == len(worked)
 
 
-def test_chains_that_have_not_converged_give_status_3(run, played, monkeypatch):
-    monkeypatch.setattr("choosery.learning.estimate.joint.THOROUGH", sampling.Effort(4, 20, 20))
-    played.to_csv("trials.csv", index=False)
-    outcome = run("learn", "joint", "trials.csv", "--out", "people.csv", "--json")
-    assert (outcome.status, outcome.json["converged"], len(pd.read_csv("people.csv"))) == (3, False, 32)
+@pytest.mark.parametrize("model", ["isaw", "bisaw", "published", "calm.toml"])
+def test_fitted_traits_are_scored_under_the_model_that_gave_them(run, played, model):
+    Path("calm.toml").write_text("first_gap = false\nmemory = 4", encoding="utf-8")
+    played[played["group"] == "1"].to_csv("trials.csv", index=False)
+    fitted = run("learn", "fit", "trials.csv", "--model", model, "--out", "traits.csv", "--json").json
+    scored = run("learn", "likelihood", "trials.csv", "--traits", "traits.csv", "--json").json
+    assert scored["log_likelihood"] == pytest.approx(fitted["log_likelihood"], abs=1e-8)
+
+
+def test_chains_that_have_not_converged_give_status_3_and_a_remedy_that_works(run, played):
+    played[played["group"].isin(["1", "2", "3"])].to_csv("trials.csv", index=False)
+    command = "learn", "joint", "trials.csv", "--out", "people.csv", "--threads", "1"
+    outcome = run(*command, "--sweeps", "20")
+    assert (outcome.status, len(pd.read_csv("people.csv"))) == (3, 12)
+    outcome = run(*command, *re.search(r"--sweeps \d+", outcome.out)[0].split(), "--json")
+    assert (outcome.status, outcome.json["converged"]) == (0, True)
+    assert outcome.json["min_tail_ess"] >= 200
 
 
 def test_the_report_keeps_names_as_text(played, tmp_path, browser):
@@ -71,10 +83,14 @@ def test_the_reproduction_recomputes_only_what_it_has_data_for(run, games, playe
         "--json",
     )
     *_, real, estimation, competition = outcome.json["findings"]
-    expected = learning.nmsd(learning.simulate_statistics(games, groups=20_000), played, games)["nmsd"].mean()
+    expected = learning.nmsd(
+        learning.simulate_statistics(games, groups=20_000, model="published"), played, games
+    )["nmsd"].mean()
     assert float(estimation["evidence"].split("against ")[1][:5]) == pytest.approx(expected, rel=0.1)
     assert (real["held"], competition["held"]) == (None, None)
     assert "cannot be recomputed" in competition["evidence"]
+    fitted = pd.read_csv("out/simulated_traits.csv")
+    assert fitted[["epsilon", "pi", "mu", "rho"]].max().tolist() == [0.24, 0.6, 3, 0.2]
     assert "1.34" in Path("out/report.html").read_text(encoding="utf-8")
 
 

@@ -9,6 +9,7 @@ from benchmarks.learning_baseline import Person
 from choosery import InputError, learning
 from choosery.learning.estimate import optimum
 from choosery.learning.model import TRAITS
+from validation.learning_players import PUBLISHED, binary_payoffs, lottery_payoffs, play, uniform_traits
 
 
 def test_the_reported_maximum_is_the_likelihood_of_the_reported_traits(played):
@@ -24,7 +25,7 @@ def test_the_reported_maximum_is_the_likelihood_of_the_reported_traits(played):
 def test_no_grid_with_a_general_optimiser_does_better(played):
     some = played[played["person"].isin(["1", "2", "3"])]
     for person, ours in learning.fit_traits(some).set_index("person")["log_likelihood"].items():
-        assert ours >= Person(some[some["person"] == person], 0.66).fit(np.linspace(0, 0.8, 33)) - 1e-7
+        assert ours >= Person(some[some["person"] == person], 0.66).fit(np.linspace(0, 1, 33)) - 1e-7
 
 
 @given(seed=st.integers(0, 10**6))
@@ -40,7 +41,7 @@ def test_the_best_of_every_step_and_breakpoint_is_found(seed):
     )
     ws = np.append(breakpoints, (breakpoints[1:] + breakpoints[:-1]) / 2)
     best = max(plain.log_likelihood(held, table) for mu in (1, 2, 3) for table in plain.exploit(mu, ws))
-    model = learning.Model(epsilon=held[0], pi=held[1], rho=held[2], w=(0.2, 1))
+    model = learning.Model(epsilon=held[0], pi=held[1], mu=(1, 3), rho=held[2], w=(0.2, 1))
     assert learning.fit_traits(trials, model=model)["log_likelihood"][0] == pytest.approx(best, abs=1e-9)
 
 
@@ -92,9 +93,10 @@ def test_a_person_whom_the_model_cannot_explain_is_kept_apart(worked):
 
 def test_past_the_limit_of_steps_the_optimum_is_marked_and_close(played, monkeypatch):
     some = played[played["person"].isin(["1", "2", "3", "4"])]
-    exact = learning.fit_traits(some)
+    model = learning.Model(mu=(1, 3))
+    exact = learning.fit_traits(some, model=model)
     monkeypatch.setattr(optimum, "MOST_STEPS", 50)
-    rough = learning.fit_traits(some)
+    rough = learning.fit_traits(some, model=model)
     assert rough["approximate"].all()
     assert (exact["log_likelihood"] - rough["log_likelihood"]).between(-1e-9, 0.3).all()
 
@@ -105,6 +107,42 @@ def test_traits_are_recovered():
     fitted = learning.fit_traits(trials, model="bisaw")
     assert (fitted[["epsilon", "pi", "w"]].corrwith(truth[["epsilon", "pi", "w"]]) > 0.75).all()
     assert fitted["log_likelihood"].sum() > learning.fit_traits(trials)["log_likelihood"].sum()
+
+
+def test_traits_beyond_the_published_bounds_are_found():
+    rng = np.random.default_rng(0)
+    for trait, value, error in (
+        ("epsilon", 0.4, 0.04),
+        ("pi", 0.8, 0.04),
+        ("mu", 5, 1),
+        ("rho", 0.6, 0.08),
+        ("w", 0.95, 0.05),
+    ):
+        truth = uniform_traits(rng, 12, **{"pi": 0.2, "w": 0.1, trait: value})
+        trials = play(rng, truth, lottery_payoffs(rng, 12, 20, 50))
+        assert learning.fit_traits(trials, threads=1)[trait].median() == pytest.approx(value, abs=error)
+        assert learning.fit_traits(trials, model="published", threads=1)[trait].max() == PUBLISHED[trait][1]
+
+
+def test_many_starts_find_no_higher_peak_in_few_trials():
+    rng = np.random.default_rng(0)
+    truth = uniform_traits(rng, 8, epsilon=(0, 0.6), pi=(0, 1), rho=(0, 1))
+    trials, starts = play(rng, truth, lottery_payoffs(rng, 8, 2, 20)), tuple(rng.random((8, 3)))
+    for person, w, ours in learning.fit_traits(trials)[["person", "w", "log_likelihood"]].to_numpy():
+        assert ours >= Person(trials[trials["person"] == int(person)]).fit(np.array([w]), starts) - 1e-6
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1, 100), (1e-7, 0), (0.01, -3.3)])
+def test_the_origin_and_unit_of_payoffs_do_not_matter(unit, origin):
+    rng = np.random.default_rng(0)
+    truth = uniform_traits(rng, 8)
+    trials = play(rng, truth, binary_payoffs(rng, 8, 4, 40))
+    moved = trials.assign(**{name: trials[name] * unit + origin for name in ("payoff_a", "payoff_b")})
+    columns = ["epsilon", "pi", "log_likelihood"]
+    before, after = (learning.fit_traits(each, threads=1)[columns] for each in (trials, moved))
+    pd.testing.assert_frame_equal(before, after, atol=1e-5)
+    before, after = (learning.simulate_trials(each, truth)["choice"] for each in (trials, moved))
+    assert before.equals(after)
 
 
 def test_correlations_agree_with_scipy(players):

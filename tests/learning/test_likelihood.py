@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.learning_baseline import Person
-from choosery import LimitError, learning
+from choosery import InputError, LimitError, learning
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_continuous_payoffs_match_plain_numpy(traits_of):
             "choice": rng.choice(["A", "B"], 49),
         }
     ).assign(payoff_a=rng.normal(size=49), payoff_b=rng.normal(size=49))
-    plain = Person(trials)
+    plain = Person(trials, invariant=False)
     expected = plain.log_likelihood((0.1, 0.4, 0.15), plain.exploit(3, np.array([0.3]))[0])
     assert learning.log_likelihood(trials, traits_of(mu=3))["log_likelihood"][0] == pytest.approx(
         expected, abs=1e-9
@@ -102,6 +102,29 @@ def test_no_surprise_means_certain_inertia_even_at_pi_zero(worked, traits_of, pa
     trials = worked.assign(choice="B", payoff_a=payoff, payoff_b=0)
     chances = learning.choice_probabilities(trials, traits_of(epsilon=0, pi=0))["probability_a"]
     assert list(chances) == [0.5, 1, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("invariant", [True, False])
+def test_the_table_of_traits_says_how_the_first_gap_is_measured(worked, traits_of, invariant):
+    plain = Person(worked, invariant=invariant)
+    expected = plain.log_likelihood((0.1, 0.4, 0.15), plain.exploit(2, np.array([0.3]))[0])
+    for traits, model in (
+        (traits_of(invariant=invariant), None),
+        (traits_of(invariant=not invariant), learning.Model(invariant=invariant)),
+    ):
+        scores = learning.log_likelihood(worked, traits, model=model)
+        assert scores["log_likelihood"][0] == pytest.approx(expected, abs=1e-10)
+
+
+def test_a_table_of_two_models_is_refused(worked, traits_of):
+    with pytest.raises(InputError, match=r"person q\): memory is .7.. Give everybody the same"):
+        learning.log_likelihood(worked, traits_of("pq", memory=[6, 7]))
+
+
+def test_equal_first_payoffs_are_a_full_surprise(worked, traits_of):
+    trials = worked.assign(payoff_b=3)
+    chances = learning.choice_probabilities(trials, traits_of(invariant=True, epsilon=0))["probability_a"]
+    assert chances[1] == pytest.approx(0.4 + 0.6 * 0.5)
 
 
 def test_without_a_first_gap_the_second_choice_is_inert(worked, traits_of):

@@ -11,8 +11,9 @@ from choosery.learning.simulate.dependence import as_dependence
 GAME = pd.DataFrame([{"problem": "g", "k": 2, "H": 70, "L": -3, "s": 5}])
 
 
-def test_market_entry_matches_reference_values():
-    table = learning.simulate_statistics(GAME, groups=25_000)
+@pytest.mark.parametrize("model", [None, "published"])
+def test_market_entry_matches_reference_values(model):
+    table = learning.simulate_statistics(GAME, groups=25_000, model=model)
     assert list(table["entry"]) == pytest.approx([0.781, 0.814], abs=0.004)
     assert list(table["efficiency"]) == pytest.approx([2.635, 2.568], abs=0.01)
     assert list(table["alternation"]) == pytest.approx([0.157, 0.129], abs=0.003)

@@ -1,7 +1,7 @@
 """The settings of an I-SAW model: the traits' bounds, the memory, and any traits done without."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -35,7 +35,10 @@ _Sizes = Annotated[tuple[_Size, _Size], BeforeValidator(_as_range), AfterValidat
 
 
 class Settings(Section):
-    """The keys of a model file, and of `Model`."""
+    """The keys of a model file, and of `Model`.
+
+    A trait that is left out is simulated on its published range, and its range is learnt in estimation.
+    """
 
     epsilon: _Shares = (0.0, 0.24)
     """The chance of exploring. Like every trait: [low, high], or one number to fix it."""
@@ -50,7 +53,11 @@ class Settings(Section):
     memory: Annotated[int, Field(ge=1)] | None = None
     """Sample only from this many latest trials. BI-SAW has 6; I-SAW has no limit."""
     first_gap: bool = True
-    """Measure the first trial's gap from payoffs of 0. If false, that gap is 0."""
+    """Whether the first trial is a surprise. If false, its gap is 0."""
+    invariant: bool = True
+    """Make the payoffs' origin and unit irrelevant. If false, the first gap is measured from payoffs of 0."""
+    bounds: Literal["learnt", "published"] = "learnt"
+    """Where estimation takes the range of a trait that is left out."""
     shared: tuple[str, ...] = ()
     """Traits with one estimated value for everybody."""
     tied: dict[str, str] = Field(default_factory=dict)
@@ -70,13 +77,19 @@ class Settings(Section):
 
 
 class Model:
-    """I-SAW with the published bounds, changed by any `Settings`: ``Model(pi=(0, 1), rho=0, memory=6)``."""
+    """I-SAW, changed by any `Settings`: ``Model(pi=(0, 0.6), rho=0, memory=6)``."""
 
     def __init__(self, source: str = "The model", /, **settings: Any) -> None:
         self.settings = Settings.checked(settings, source)
         self.bounds = np.array([getattr(self.settings, trait) for trait in TRAITS], float)
         self.memory = min(self.settings.memory or MOST_TRIALS, MOST_TRIALS)
-        self.first_gap = self.settings.first_gap
+        self.first_gap, self.invariant = self.settings.first_gap, self.settings.invariant
+        self.given = self.settings.model_dump(exclude_unset=True)
+        """The settings that were not left to their defaults."""
+        self.learnt = [
+            trait for trait in TRAITS if trait not in self.given and self.settings.bounds == "learnt"
+        ]
+        """The traits whose range is left to the trials."""
         self.mus = np.arange(self.settings.mu[0], self.settings.mu[1] + 1)
         self.varying = [trait for trait, (low, high) in zip(TRAITS, self.bounds, strict=True) if low < high]
         free = [trait for trait in self.varying if trait not in self.settings.tied]
@@ -85,11 +98,14 @@ class Model:
         self.latents = self.personal + [trait for trait in free if trait in self.settings.shared]
 
     def __repr__(self) -> str:
-        changed = self.settings.model_dump(exclude_defaults=True)
-        return f"Model({', '.join(f'{key}={value!r}' for key, value in changed.items())})"
+        return f"Model({', '.join(f'{key}={value!r}' for key, value in self.given.items())})"
 
     def but(self, **settings: Any) -> "Model":
-        return Model(**self.settings.model_dump() | settings)
+        return Model(**self.given | settings)
+
+    def for_estimation(self) -> "Model":
+        """With each learnt trait free from 0 to 1. μ has no natural end, so estimators raise its bound."""
+        return self.but(**{trait: (0, 1) for trait in self.learnt if trait != "mu"})
 
     @property
     def signs(self) -> np.ndarray:
@@ -118,16 +134,24 @@ class Model:
 
 
 ModelSource = Model | str | Path | None
-_PRESETS: dict[str, dict[str, Any]] = {"isaw": {}, "bisaw": {"memory": 6}}
+_PRESETS: dict[str, dict[str, Any]] = {
+    "isaw": {"memory": None},
+    "bisaw": {"memory": 6},
+    "published": {"bounds": "published", "invariant": False},
+}
 
 
 def as_model(source: ModelSource) -> Model:
-    """Take a model, "isaw", "bisaw", or the path of a TOML file of settings."""
+    """Take a model, "isaw", "bisaw", "published", or the path of a TOML file of settings."""
     if isinstance(source, Model):
         return source
-    name = str(source or "isaw").lower().replace("-", "")
+    if not source:
+        return Model()
+    name = str(source).lower().replace("-", "")
     if name in _PRESETS:
         return Model(**_PRESETS[name])
     if not Path(str(source)).suffix:
-        raise InputError(f'Unknown model "{source}". Give isaw, bisaw, or a .toml file of settings.')
+        raise InputError(
+            f'Unknown model "{source}". Give isaw, bisaw, published, or a .toml file of settings.'
+        )
     return Model(str(source), **read_toml(str(source)))

@@ -17,7 +17,7 @@ def recover(
     repeats: int = 10,
     correlation: Correlation = "published",
     explore_a: ExploreA = None,
-    model: Model = "isaw",
+    model: Model = None,
     seed: Seed = 0,
     threads: Threads = None,
     json: Json = False,
@@ -69,7 +69,7 @@ def compare(
     folds: int = 3,
     out: Path | None = None,
     explore_a: ExploreA = None,
-    model: Model = "isaw",
+    model: Model = None,
     seed: Seed = 0,
     threads: Threads = None,
     json: Json = False,
@@ -79,7 +79,7 @@ def compare(
     Parameters
     ----------
     against
-        Models of your own, each bisaw or a TOML file, in place of the usual reductions and baselines.
+        Models, each bisaw, published or a TOML file, in place of the usual reductions and baselines.
     problems
         The games that were played, so that nMSD comes from simulating whole groups.
     folds
@@ -117,7 +117,7 @@ def groups(
     *,
     permutations: int = 4999,
     explore_a: ExploreA = None,
-    model: Model = "isaw",
+    model: Model = None,
     seed: Seed = 0,
     threads: Threads = None,
     json: Json = False,

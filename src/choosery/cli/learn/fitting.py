@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from choosery.cli.common import UNTRUSTED, Json, Seed, Threads, check_outputs, emit
-from choosery.cli.learn.options import Blocks, ExploreA, Model, Trials, written
+from choosery.cli.learn.options import Blocks, ExploreA, Model, Sweeps, Trials, written
 
 if TYPE_CHECKING:
     from choosery.learning import JointFit
@@ -16,7 +16,7 @@ def fit(
     *,
     out: Path | None = None,
     explore_a: ExploreA = None,
-    model: Model = "isaw",
+    model: Model = None,
     threads: Threads = None,
     json: Json = False,
 ) -> None:
@@ -48,9 +48,9 @@ def fit(
         f"People: {len(traits):,}. Choices scored: {traits['trials'].sum():,}. Log-likelihood: {total:,.3f}.",
         *(f"For {count} of them, {remarks[kind]}." for kind, count in counts.items() if count),
         summary,
-        "Correlations (* p < .05, ** p < .01, *** p < .001). Noise distorts these; choosery learn joint "
-        "corrects it.",
+        "Correlations (* p < .05, ** p < .01, *** p < .001):",
         starred(correlations),
+        "Noise in each person's estimates distorts these summaries. choosery learn joint allows for it.",
         *written(traits, out),
     )
 
@@ -61,7 +61,8 @@ def joint(
     *,
     out: Path | None = None,
     explore_a: ExploreA = None,
-    model: Model = "isaw",
+    model: Model = None,
+    sweeps: Sweeps = None,
     seed: Seed = 0,
     threads: Threads = None,
     json: Json = False,
@@ -78,7 +79,7 @@ def joint(
     from choosery.learning import fit_jointly
 
     check_outputs([trials, model], tables=[out])
-    result = fit_jointly(trials, explore_a=explore_a, model=model, seed=seed, threads=threads)
+    result = fit_jointly(trials, explore_a=explore_a, model=model, sweeps=sweeps, seed=seed, threads=threads)
     facts = {
         "correlations": result.correlations.to_dict("records"),
         "traits": result.population.to_dict("index"),
@@ -94,7 +95,7 @@ def likelihood(
     traits: Path,
     out: Path | None = None,
     explore_a: ExploreA = None,
-    model: Model = "isaw",
+    model: Model = None,
     threads: Threads = None,
     json: Json = False,
 ) -> None:
@@ -105,16 +106,20 @@ def likelihood(
     Parameters
     ----------
     traits
-        A table of person, epsilon, pi, mu, rho and w.
+        A table of person, epsilon, pi, mu, rho and w. Unless it has the column invariant, as learn fit writes
+        it, the first trial's gap is measured from payoffs of 0.
     out
         Write each person's log-likelihood here.
     """
     from choosery.errors import listed
     from choosery.learning import log_likelihood
+    from choosery.learning.estimate.likelihood import scoring_model
 
     check_outputs([trials, traits, model], tables=[out])
     scores = log_likelihood(trials, traits, explore_a=explore_a, model=model, threads=threads)
     total, impossible = scores["log_likelihood"].sum(), scores["impossible"].sum()
+    used = scoring_model(traits, model)
+    from_zero = used.first_gap and not used.invariant
     blame = (
         f" Impossible choices: {impossible}, by person {listed(scores.query('impossible > 0')['person'])}."
     )
@@ -128,6 +133,7 @@ def likelihood(
         },
         f"Log-likelihood: {total:,.6f}. Choices scored: "
         f"{scores['trials'].sum():,}.{blame if impossible else ''}",
+        *["The first trial's gap was measured from payoffs of 0."] * from_zero,
         *written(scores, out),
     )
 
@@ -140,7 +146,8 @@ def predict(
     out: Path,
     blocks: Blocks = 2,
     explore_a: ExploreA = None,
-    model: Model = "isaw",
+    model: Model = None,
+    sweeps: Sweeps = None,
     seed: Seed = 0,
     threads: Threads = None,
     json: Json = False,
@@ -160,7 +167,7 @@ def predict(
 
     check_outputs([trials, new, model], tables=[out])
     problems = parse_problems(new, explore_a)
-    result = fit_jointly(trials, explore_a=explore_a, model=model, seed=seed, threads=threads)
+    result = fit_jointly(trials, explore_a=explore_a, model=model, sweeps=sweeps, seed=seed, threads=threads)
     if isinstance(problems[0], Recording):
         table = predict_choices(result, problems[0].source, threads=threads)
     else:
@@ -175,7 +182,8 @@ def report(
     out: Path,
     compare: bool = False,
     explore_a: ExploreA = None,
-    model: Model = "isaw",
+    model: Model = None,
+    sweeps: Sweeps = None,
     seed: Seed = 0,
     threads: Threads = None,
     json: Json = False,
@@ -193,7 +201,14 @@ def report(
 
     check_outputs([trials, model], others=[out])
     result = write_report(
-        trials, out, compare=compare, explore_a=explore_a, model=model, seed=seed, threads=threads
+        trials,
+        out,
+        compare=compare,
+        explore_a=explore_a,
+        model=model,
+        sweeps=sweeps,
+        seed=seed,
+        threads=threads,
     )
     return _conclude(result, json, {"report": out}, f"Wrote {out}.")
 
@@ -229,6 +244,11 @@ def otree(export: Path, /, *, mapping: Path, out: Path, json: Json = False) -> N
 
 
 def _conclude(result: "JointFit", json: bool, facts: dict[str, Any], *shown: Any) -> int:
-    checks = {"converged": result.converged, "min_ess": result.min_ess, "max_rhat": result.max_rhat}
+    checks = {
+        "converged": result.converged,
+        "min_ess": result.min_ess,
+        "min_tail_ess": result.min_tail_ess,
+        "max_rhat": result.max_rhat,
+    }
     emit(json, {"people": len(result.people)} | facts | checks, *shown, " ".join(result.verdict))
     return 0 if result.converged else UNTRUSTED

@@ -26,7 +26,16 @@ ExploreA = Annotated[
         "or 0.66 in a table of games. Trials with groups have no default."
     ),
 ]
-Model = Annotated[str, Parameter(help="isaw, bisaw, or a TOML file of bounds and other settings.")]
+Model = Annotated[
+    str | None,
+    Parameter(
+        help="isaw, bisaw, published (isaw within the published bounds), or a TOML file of settings. "
+        "Default: isaw, or what a table of traits says."
+    ),
+]
+Sweeps = Annotated[
+    int | None, Parameter(help="The most sweeps of each chain, which stops once converged. Default: 16,000.")
+]
 Correlation = Annotated[
     str | None,
     Parameter(help="How traits go together: independent, published, or a table of L or of correlations."),

@@ -25,26 +25,38 @@ _TIE = 1e-11
 
 
 @inlined
-def start_problem(minds: np.ndarray, player: int) -> None:
+def start_problem(minds: np.ndarray, player: int, invariant: bool) -> None:
     for field in range(MIND_SIZE):
         store(minds, 0.0, player, field)
-    store(minds, _FIRST_MEAN_GAP, player, MEAN_GAP)
+    store(minds, 0.0 if invariant else _FIRST_MEAN_GAP, player, MEAN_GAP)
 
 
 @inlined
 def observe(
-    minds: np.ndarray, player: int, a: Lanes, b: Lanes, trial: int, trials: int, first_gap: bool
+    minds: np.ndarray,
+    player: int,
+    a: Lanes,
+    b: Lanes,
+    trial: int,
+    trials: int,
+    first_gap: bool,
+    invariant: bool,
 ) -> None:
     """Take in both payoffs of a trial, counted from 0."""
     sum_a, sum_b = load(minds, player, SUM_A), load(minds, player, SUM_B)
     per_trial = 1.0 / max(trial, 1)
     from_last = abs(load(minds, player, LAST_A) - a) + abs(load(minds, player, LAST_B) - b)
     from_mean = abs(sum_a * per_trial - a) + abs(sum_b * per_trial - b)
-    gap = (from_last + from_mean) * (0.25 if trial > 0 or first_gap else 0.0)
+    gap, surprise_at_no_gap = (from_last + from_mean) * 0.25, 0.0
+    if trial == 0 and not first_gap:
+        gap = gap * 0.0
+    elif trial == 0 and invariant:
+        # Measured from the mean of the two payoffs. With nothing to go by, even equal payoffs surprise.
+        gap, surprise_at_no_gap = abs(a - b) * 0.5, 1.0
     tolerance = max(load(minds, player, TOLERANCE), _TIE * max(abs(a), abs(b)))
     gap = where(gap > tolerance, gap, 0.0)
     mean_gap = load(minds, player, MEAN_GAP)
-    store(minds, gap / (mean_gap + gap), player, SURPRISE)
+    store(minds, where(gap > 0.0, gap / (mean_gap + gap), surprise_at_no_gap), player, SURPRISE)
     store(minds, mean_gap + (gap - mean_gap) * (1.0 / trials), player, MEAN_GAP)
     store(minds, (sum_a + a - sum_b - b) * (1.0 / (trial + 1)), player, MEAN_DIFFERENCE)
     store(minds, tolerance, player, TOLERANCE)

@@ -18,7 +18,10 @@ _BLOCKS_PER_LOG = 4
 
 
 class Panel(NamedTuple):
-    """Everybody's trials in single precision, with the wins at the centres of equal cells of w."""
+    """Everybody's trials in single precision, with the wins at one value in each cell of w.
+
+    The first and last cells hold only the bounds themselves; those between are of equal width.
+    """
 
     facts: np.ndarray
     wins: np.ndarray
@@ -38,6 +41,10 @@ class Layout(NamedTuple):
     """The personal latent that μ alone follows, or −1."""
     mu_cuts: np.ndarray
     """Where that latent passes from one μ to the next."""
+    w_latent: int
+    """The personal latent that w alone follows, or −1."""
+    w_cuts: np.ndarray
+    """Evenly spaced along that latent, from one bound of w to the other."""
 
 
 @kernel
@@ -60,7 +67,7 @@ def _prepare(
     least = int(layout.bounds[MU, 0])
     mu = least + _cell(shares[person, MU], _mus(layout))
     row = (
-        _cell(shares[person, W], panel.cells) * (len(panel.wins) // panel.cells)
+        _w_cell(shares[person, W], panel.cells) * (len(panel.wins) // panel.cells)
         + (mu * (mu + 1) - least * (least + 1)) // 2
     )
     weigh_recency(weights, mu, _trait(layout, shares, person, RHO))
@@ -97,7 +104,7 @@ def alike(panel: Panel, layout: Layout, shares: np.ndarray, others: np.ndarray, 
         and shares[person, PI] == others[person, PI]
         and shares[person, RHO] == others[person, RHO]
         and _cell(shares[person, MU], _mus(layout)) == _cell(others[person, MU], _mus(layout))
-        and _cell(shares[person, W], panel.cells) == _cell(others[person, W], panel.cells)
+        and _w_cell(shares[person, W], panel.cells) == _w_cell(others[person, W], panel.cells)
     )
 
 
@@ -109,3 +116,8 @@ def _mus(layout: Layout) -> int:
 @inlined
 def _cell(share: float, cells: int) -> int:
     return min(int(share * cells), cells - 1)
+
+
+@inlined
+def _w_cell(share: float, cells: int) -> int:
+    return 0 if cells == 1 or share <= 0 else 1 + int(share * (cells - 2))

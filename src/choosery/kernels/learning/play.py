@@ -49,6 +49,7 @@ def play(
     explore_a: np.ndarray,
     memory: int,
     first_gap: bool,
+    invariant: bool,
     key: int,
     choices: np.ndarray,
 ) -> None:
@@ -62,7 +63,7 @@ def play(
     seated = np.empty((players, _PER_OTHER + 1, WIDTH))
     past = np.empty((players * trials, WIDTH))
     for chunk in range(chunks):
-        draws = _seat(traits, chunk, seated, minds)
+        draws = _seat(traits, chunk, seated, minds, invariant)
         for trial in range(trials):
             entrants = filled(choices, 0.0)
             for player in range(players):
@@ -81,15 +82,15 @@ def play(
                 a = load(base_a, chunk, trial) - crowding * (others + 1.0)
                 b = load(base_b, chunk, trial, player)
                 store(past, a - b, player * trials + trial)
-                observe(minds, player, a, b, trial, trials, first_gap)
+                observe(minds, player, a, b, trial, trials, first_gap, invariant)
 
 
 @inlined
-def _seat(traits: np.ndarray, chunk: int, seated: np.ndarray, minds: np.ndarray) -> int:
+def _seat(traits: np.ndarray, chunk: int, seated: np.ndarray, minds: np.ndarray, invariant: bool) -> int:
     """Ready one chunk's players for the first trial, and return the largest μ among them."""
     draws = 1
     for player in range(len(seated)):
-        start_problem(minds, player)
+        start_problem(minds, player, invariant)
         for trait in range(len(traits)):
             store(seated, load(traits, trait, chunk, player), player, trait)
         mu = load(seated, player, MU)

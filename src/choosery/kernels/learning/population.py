@@ -4,15 +4,35 @@ import math
 
 import numpy as np
 
-from choosery.kernels.compile import helper, inlined
+from choosery.kernels.compile import helper, inlined, kernel
+from choosery.kernels.learning.model import MU
 
-# The priors: mean ~ N(0, 1), log SD ~ N(0, _LOG_SD_SPREAD²) and correlations ~ LKJ(_LKJ).
-_LOG_SD_SPREAD, _LKJ = 0.5, 2.0
+# The priors: mean ~ N(0, 1), SD ~ Gamma(2, rate _SD_RATE) and correlations ~ LKJ(_LKJ).
+_SD_RATE, _LKJ = 3.0, 2.0
+LATENT_RANGE = 3.0
+"""The length of a trait's range on its latent's scale, centred on 0."""
 
 
 @inlined
 def normal_share(z: float) -> float:
     return 0.5 * math.erfc(-z / math.sqrt(2.0))
+
+
+@inlined
+def trait_share(trait: int, latent: float) -> float:
+    """Where a trait lies between its bounds. μ is an ordered probit, and the rest are censored normals.
+
+    Censoring lets people sit exactly on a bound, where the likelihood jumps: at w = 0, ties are coin flips.
+    """
+    return normal_share(latent) if trait == MU else min(max(0.5 + latent / LATENT_RANGE, 0.0), 1.0)
+
+
+@kernel
+def to_shares(values: np.ndarray) -> None:
+    """Turn the latents of [row, trait] into shares, in place."""
+    for row in range(len(values)):
+        for trait in range(values.shape[1]):
+            values[row, trait] = trait_share(trait, values[row, trait])
 
 
 @inlined
@@ -62,6 +82,23 @@ def propose(
 
 
 @helper
+def propose_about(
+    mean: np.ndarray,
+    covariance: np.ndarray,
+    latent: int,
+    pivot: float,
+    log_factor: float,
+    mixture: np.ndarray,
+) -> float:
+    """As `propose`, for a stretch about a fixed point, which moves the mean too."""
+    for other in range(len(covariance)):
+        mixture[other] = math.exp(log_factor) if other == latent else 0.0
+    mean[latent] = pivot + mixture[latent] * (mean[latent] - pivot)
+    _mix(covariance, latent, mixture)
+    return (len(covariance) + 2) * log_factor
+
+
+@helper
 def _mix(covariance: np.ndarray, latent: int, mixture: np.ndarray) -> None:
     variance = 0.0
     for other in range(len(covariance)):
@@ -100,8 +137,8 @@ def log_prior(mean: np.ndarray, covariance: np.ndarray, log_determinant: float) 
     for latent in range(len(mean)):
         density -= 0.5 * mean[latent] * mean[latent]
     for latent in range(size):
-        log_sd = 0.5 * math.log(covariance[latent, latent])
-        density -= (0.5 * log_sd / _LOG_SD_SPREAD**2 + size + 1 + 2 * (_LKJ - 1)) * log_sd
+        sd = math.sqrt(covariance[latent, latent])
+        density -= _SD_RATE * sd + (size - 1 + 2 * (_LKJ - 1)) * math.log(sd)
     return density
 
 

@@ -47,7 +47,10 @@ def usual_candidates(model: Model) -> dict[str, Candidate]:
     if {"mu", "rho"} < set(varying):
         models["mu and rho shared"] = model.but(shared=["mu", "rho"])
     models["all traits shared"] = model.but(shared=varying)
-    models["wide bounds"] = model.but(epsilon=(0, 1), pi=(0, 1), rho=(0, 1), w=(0, 1))
+    if model.learnt:
+        models["published bounds"] = model.but(bounds="published")
+    else:
+        models["wide bounds"] = model.but(epsilon=(0, 1), pi=(0, 1), rho=(0, 1), w=(0, 1))
     noisy = model.but(epsilon=(0, 1), pi=0, mu=1, rho=0, w=0)
     models["baseline: repeat the last choice"] = noisy.but(pi=1)
     models["baseline: best mean so far"] = noisy.but(w=1)
@@ -163,7 +166,6 @@ def predict_held_out(
     if not (candidate.jointly and model.varying):
         traits = fit_traits(train, model=model, threads=1)[list(TRAITS)].to_numpy()
         return chances_of_choices(test, traits, model, 1), traits
-    posterior = sample(panel_of(train, model, 1), model, candidate.correlated, BRIEF, rng, 1)
-    panel = panel_of(test, model, 1)
-    traits = model.traits_at(posterior.shares).reshape(-1, len(TRAITS))
-    return posterior.chances(panel)[scored_places(test, panel)], traits
+    posterior = sample(train, model, candidate.correlated, BRIEF, rng, 1)
+    panel = panel_of(test, posterior.model, 1)
+    return posterior.chances(panel)[scored_places(test, panel)], posterior.traits.reshape(-1, len(TRAITS))

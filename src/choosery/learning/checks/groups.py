@@ -40,7 +40,7 @@ def group_effects(
         )
     rng = stream(seed, "groups")
     posterior = posterior_of(parsed, model, BRIEF, rng, threads)
-    traits = pd.DataFrame(model.traits_at(posterior.shares).mean(axis=0), columns=TRAITS)
+    traits = pd.DataFrame(posterior.traits.mean(axis=0), columns=TRAITS)
     return permutation_test(parsed, traits[model.personal], permutations, rng)
 
 

@@ -57,7 +57,8 @@ def check_recovery(
     """Simulate people with known traits, estimate those both ways, and measure the errors.
 
     ``problems`` is a table of games or lotteries, which each of ``people`` (120 by default) plays in full,
-    or a trials table, whose people get new traits and meet the payoffs that they saw.
+    or a trials table, whose people get new traits and meet the payoffs that they saw. A trait that ``model``
+    leaves out is drawn from its published range, which the estimates are not told.
     """
     parsed = parse_problems(problems, explore_a)
     model, dependence = as_model(model), as_dependence(correlation)
@@ -86,11 +87,11 @@ def _recover(
     estimates = {
         "truth": truth,
         "point": point[list(TRAITS)].to_numpy(),
-        "joint": model.traits_at(posterior.shares).mean(axis=0),
+        "joint": posterior.traits.mean(axis=0),
     }
     index = pd.Index(TRAITS * len(truth), name="trait")
     traits = pd.DataFrame({name: values.ravel() for name, values in estimates.items()}, index)
-    pairs = correlations_of(posterior, model).set_index(_PAIR).rename(columns={"correlation": "joint"})
+    pairs = correlations_of(posterior).set_index(_PAIR).rename(columns={"correlation": "joint"})
     pairs["point"] = correlate(point).set_index(_PAIR)["correlation"]
     return traits[index.isin(model.personal)], pairs
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from choosery.errors import InputError, listed
 from choosery.io.tables.reading import Source, read_table
 from choosery.kernels.learning.model import MOST_MU
-from choosery.learning.model import TRAITS
+from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 
 
 def parse_traits(source: Source, people: Sequence[str] | None = None) -> tuple[tuple[str, ...], np.ndarray]:
@@ -34,5 +35,27 @@ def parse_traits(source: Source, people: Sequence[str] | None = None) -> tuple[t
     return tuple(wanted), traits[rows]
 
 
-def traits_table(people: Sequence[str], traits: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"person": people, **dict(zip(TRAITS, traits.T, strict=True))}).astype({"mu": int})
+def model_of_traits(source: Source, model: ModelSource, **unstated: bool) -> Model:
+    """The model that a traits table belongs to.
+
+    Each setting comes from ``model`` if it is given there, else from the table, else from ``unstated``.
+    """
+    table = replace(read_table(source), keys=("person",))
+    stated: dict[str, Any] = {}
+    for key, read in ("invariant", table.flags), ("first_gap", table.flags), ("memory", table.integers):
+        if key in table:
+            values = read(key)
+            table.refuse(values != values[0], key, "Give everybody the same, or split the table by model.")
+            stated[key] = values[0].item()
+    return Model(table.source, **unstated | stated | as_model(model).given)
+
+
+def model_columns(model: Model) -> dict[str, Any]:
+    """The settings that give traits their meaning, as columns for `model_of_traits` to read."""
+    unusual = model.settings.model_dump(include={"first_gap", "memory"}, exclude_defaults=True)
+    return {"invariant": model.invariant} | unusual
+
+
+def traits_table(people: Sequence[str], traits: np.ndarray, model: Model, **columns: Any) -> pd.DataFrame:
+    values = dict(zip(TRAITS, traits.T, strict=True)) | columns | model_columns(model)
+    return pd.DataFrame({"person": people, **values}).astype({"mu": int})

@@ -22,14 +22,15 @@ def fit_traits(
     model: ModelSource = None,
     threads: int | None = None,
 ) -> pd.DataFrame:
-    """Each person's most likely traits within the model's bounds.
+    """Each person's most likely traits over all that they can be, or within any bounds that the model gives.
 
     Beside person, the five traits, log_likelihood and the number of scored trials, three columns qualify
     the estimates. ``at_bound`` names the continuous traits that sit on a bound. ``not_identified`` names
     the traits for which a likelihood-ratio test at 5% rejects neither bound. ``approximate`` is true
-    where w has too many steps to try, and a refined grid stood in for them.
+    where w has too many steps to try, so that a refined grid stood in for them or a larger μ was not tried.
+    The last columns record the model, for whatever reads the table.
     """
-    parsed, model = parse_trials(trials, explore_a), as_model(model)
+    parsed, model = parse_trials(trials, explore_a), as_model(model).for_estimation()
     model.require_whole("Fitting each person alone")
 
     def fit_person(person: int) -> tuple:
@@ -41,7 +42,7 @@ def fit_traits(
 
     traits, *rest = zip(*each(fit_person, range(len(parsed.people)), "Fitting people", threads), strict=True)
     columns = "log_likelihood", "trials", "at_bound", "not_identified", "approximate"
-    return traits_table(parsed.people, np.array(traits)).assign(**dict(zip(columns, rest, strict=True)))
+    return traits_table(parsed.people, np.array(traits), model, **dict(zip(columns, rest, strict=True)))
 
 
 def _at_bound(traits: np.ndarray, model: Model) -> list[str]:
@@ -59,6 +60,8 @@ def _not_identified(history: History, peak: Peak, model: Model) -> list[str]:
             return climbed(history, wins[1 + end : 2 + end], boxes)[0, 3]
         value = model.bounds[trait, end]
         if trait == MU:
+            # A learnt range reaches as far as the person's own μ.
+            value = max(value, peak.mu) if end else value
             same = value == peak.mu
             return (
                 peak if same else peaks_at(history, int(value), np.array([peak.w]), boxes)[0]

@@ -34,7 +34,7 @@ class History:
         edges, scored = np.append(np.flatnonzero(opens), len(opens)), np.flatnonzero(~opens)
         fields = np.empty((SIDE + 1, len(opens)))
         fields[SIDE] = np.where(chose_a, 1.0, -1.0)
-        trace(trials.payoff_a[rows], trials.payoff_b[rows], edges, model.first_gap, fields)
+        trace(trials.payoff_a[rows], trials.payoff_b[rows], edges, model.first_gap, model.invariant, fields)
         facts = aligned_zeros((len(PADDING), max(1, math.ceil(len(scored) / WIDTH)) * WIDTH))
         facts.T[:] = PADDING
         facts[:, : len(scored)] = (

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from choosery.io.tables.reading import Source
-from choosery.learning.data.traits import parse_traits
+from choosery.io.tables.reading import Source, read_table
+from choosery.learning.data.traits import model_of_traits, parse_traits
 from choosery.learning.data.trials import Trials, TrialsSource, parse_trials
 from choosery.learning.estimate.history import History
-from choosery.learning.model import Model, ModelSource, as_model
+from choosery.learning.model import Model, ModelSource
 from choosery.runtime.work import each
 
 
@@ -22,9 +22,11 @@ def log_likelihood(
     """Each person's exact log-likelihood at their row of ``traits``, over all but each problem's first trial.
 
     The columns are person, trials, impossible and log_likelihood, which is −∞ if any choice is impossible.
+    Settings that ``model`` leaves out come from the table. A table without the column ``invariant`` is taken
+    to come from elsewhere, and its first gap is measured from payoffs of 0.
     """
     parsed = parse_trials(trials, explore_a)
-    chances = chances_of_choices(parsed, parse_traits(traits, parsed.people)[1], as_model(model), threads)
+    chances = _chances_from_table(parsed, traits, model, threads)
     person, people = parsed.person[~parsed.opens_run], len(parsed.people)
     with np.errstate(divide="ignore"):
         logs = np.log(chances)
@@ -46,10 +48,26 @@ def choice_probabilities(
     model: ModelSource = None,
     threads: int | None = None,
 ) -> pd.DataFrame:
-    """The trials with a column probability_a: the exact chance of A, given all earlier trials."""
+    """The trials with a column probability_a: the exact chance of A, given all earlier trials.
+
+    The model is found as in `log_likelihood`.
+    """
     parsed = parse_trials(trials, explore_a)
-    chances = chances_of_choices(parsed, parse_traits(traits, parsed.people)[1], as_model(model), threads)
+    chances = _chances_from_table(parsed, traits, model, threads)
     return with_probabilities(parsed, chances)
+
+
+def scoring_model(traits: Source, model: ModelSource) -> Model:
+    return model_of_traits(traits, model, invariant=False)
+
+
+def _chances_from_table(
+    trials: Trials, traits: Source, model: ModelSource, threads: int | None
+) -> np.ndarray:
+    table = read_table(traits)
+    return chances_of_choices(
+        trials, parse_traits(table, trials.people)[1], scoring_model(table, model), threads
+    )
 
 
 def chances_of_choices(trials: Trials, traits: np.ndarray, model: Model, threads: int | None) -> np.ndarray:

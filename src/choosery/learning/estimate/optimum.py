@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise, product
+from typing import Self
 
 import numpy as np
 
 from choosery.kernels.learning.likelihood import SURPRISE
-from choosery.kernels.learning.model import EPSILON, LOG_ZERO, PI, RHO, W
+from choosery.kernels.learning.model import EPSILON, LOG_ZERO, MOST_MU, PI, RHO, W
 from choosery.kernels.learning.search import NEGLIGIBLE, bound_ranges, climb_each
 from choosery.learning.estimate.history import History, log_of
 from choosery.learning.model import Model
@@ -21,9 +22,9 @@ _BRANCHES = 4
 _TRIALS_PER_CALL = 2_000_000
 # Small surprises feel a far smaller π than large ones do, so each scale of π can have its own peak.
 _LOG_PI_CUTS = -700.0, -100.0, -25.0, -7.0, -2.0, -0.5
-_WIDEST_BOX = 0.25
-# With fewer, noise can outweigh the curvature in ρ, and leave a peak at each bound.
-_FEW_TRIALS = 200
+# With few trials, noise can outweigh the curvature in ρ, and leave more peaks. ε needs no cuts, since the
+# log-likelihood is concave in it.
+_FEW_TRIALS, _WIDEST_RHO, _WIDEST_RHO_IF_FEW = 200, 0.5, 0.15
 _GRID, _REFINEMENTS, _REFINED_PEAKS = 33, 2, 4
 
 
@@ -42,24 +43,36 @@ class Peak:
 
 
 def most_likely(history: History, model: Model) -> tuple[Peak, bool]:
-    """The maximum, and whether it is approximate."""
-    boxes, (least_w, most_w) = boxes_within(model.bounds, history), model.bounds[W]
-    searches, peaks = [], []
-    for mu in model.mus.tolist():
-        turns = history.turns(mu, most_w + _SAME_W, MOST_STEPS) if least_w < most_w else None
-        if turns is None:
-            peaks.append(_refine_grid(history, mu, model.bounds[W], boxes))
-        else:
-            searches.append(_StepSearch(history, mu, model.bounds[W], boxes, *turns))
-    approximate = bool(peaks) and least_w < most_w
-    best, leader = max((peak.log_likelihood for peak in peaks), default=-np.inf), None
+    """The maximum, and whether it is approximate.
+
+    If μ's range is learnt, it grows while its top is the best. If the next μ has too many steps to
+    list, it stops there, and the maximum is approximate.
+    """
+    boxes, w_bounds = boxes_within(model.bounds, history), model.bounds[W]
+    searches = {mu: _StepSearch.of(history, mu, w_bounds, boxes) for mu in model.mus.tolist()}
+    peaks = [_refine_grid(history, mu, w_bounds, boxes) for mu, search in searches.items() if not search]
+    approximate = bool(peaks) and w_bounds[0] < w_bounds[1]
+    peak = _best_of(history, list(filter(None, searches.values())), _highest(peaks) if peaks else None)
+    mu = int(model.mus[-1])
+    while "mu" in model.learnt and not approximate and peak.mu == mu < MOST_MU:
+        mu += 1
+        if not (search := _StepSearch.of(history, mu, w_bounds, boxes)):
+            return peak, True
+        peak = _best_of(history, [search], peak)
+    return peak, approximate
+
+
+def _best_of(history: History, searches: list["_StepSearch"], rival: Peak | None) -> Peak:
+    """The maximum over these searches, unless the rival is as good."""
+    best, leader = rival.log_likelihood + NEGLIGIBLE if rival else -np.inf, None
     while unfinished := [search for search in searches if len(search.ranges)]:
         for search in unfinished:
             if (value := search.branch(best)) > best:
                 best, leader = value, search
-    if leader := leader or (None if peaks else searches[0]):
-        peaks = peaks_at(history, leader.mu, np.array([leader.best_w]), boxes)
-    return _highest(peaks), approximate
+    if rival and not leader:
+        return rival
+    leader = leader or searches[0]
+    return peaks_at(history, leader.mu, np.array([leader.best_w]), leader.boxes)[0]
 
 
 def peaks_at(history: History, mu: int, ws: np.ndarray, boxes: np.ndarray) -> list[Peak]:
@@ -85,14 +98,14 @@ def boxes_within(bounds: np.ndarray, history: History) -> np.ndarray:
     cuts = [low if low > LOG_ZERO else min(floor, high)]
     cuts += [cut for cut in _LOG_PI_CUTS if cuts[0] < cut < high]
     pis = [(low, low)] * (low == LOG_ZERO < high) + list(pairwise([*cuts, high]))[::-1]
-    rhos = _pieces(bounds[RHO], least=2 if history.scored < _FEW_TRIALS else 1)
-    boxes = product(_pieces(bounds[EPSILON], least=1), pis, rhos)
+    rhos = _pieces(bounds[RHO], _WIDEST_RHO_IF_FEW if history.scored < _FEW_TRIALS else _WIDEST_RHO)
+    boxes = product([tuple(bounds[EPSILON])], pis, rhos)
     return np.array(list(boxes)).transpose(0, 2, 1).copy()
 
 
-def _pieces(bounds: np.ndarray, least: int) -> list[tuple[float, float]]:
+def _pieces(bounds: np.ndarray, widest: float) -> list[tuple[float, float]]:
     low, high = bounds
-    count = max(least, math.ceil((high - low) / _WIDEST_BOX)) if low < high else 1
+    count = max(1, math.ceil((high - low) / widest))
     return list(pairwise([*(low + (high - low) * piece / count for piece in range(count)), high]))
 
 
@@ -121,6 +134,12 @@ class _StepSearch:
         self.ranges = np.array([[1, 2 * len(self.breakpoints) - 1]])
         self.tops = np.column_stack([boxes.mean(axis=1), np.full(len(boxes), np.inf)])[None]
         self.best = np.array([-np.inf, 1.0])
+
+    @classmethod
+    def of(cls, history: History, mu: int, w_bounds: np.ndarray, boxes: np.ndarray) -> Self | None:
+        """None if there are too many steps."""
+        turns = history.turns(mu, w_bounds[1] + _SAME_W, MOST_STEPS)
+        return None if turns is None else cls(history, mu, w_bounds, boxes, *turns)
 
     @property
     def best_w(self) -> float:

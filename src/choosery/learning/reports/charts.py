@@ -58,7 +58,10 @@ def trait_distributions(point: pd.DataFrame, joint: JointFit) -> Figure:
     with chart(1, len(model.varying), height=2.5, sharey=True) as (figure, axes):
         for panel, trait in zip(axes, model.varying, strict=True):
             place = TRAITS.index(trait)
-            low, high = model.bounds[place]
+            low, bound = model.bounds[place]
+            # A learnt range may be far narrower than the bounds. A person's own μ may be above them.
+            reach = max(point[trait].max(), np.quantile(joint.draws[..., place], 0.999))
+            high = max(reach, bound) if trait == "mu" else min(np.floor(reach * 5 + 1) / 5, bound)
             edges = np.arange(low - 0.5, high + 1) if trait == "mu" else np.linspace(low, high, _BINS + 1)
             of_points, of_draws = (
                 np.histogram(values, edges)[0] / values.size
@@ -66,7 +69,10 @@ def trait_distributions(point: pd.DataFrame, joint: JointFit) -> Figure:
             )
             panel.stairs(of_points, edges, fill=True, color=MUTED, alpha=0.55, label="Point estimates")
             panel.stairs(of_draws, edges, color=COLOURS[0], linewidth=1.6, label="Joint estimate")
-            panel.set(title=trait, xticks=model.mus if trait == "mu" else [low, (low + high) / 2, high])
+            ticks = (
+                np.arange(low, high + 1, 1 + high // 6) if trait == "mu" else [low, (low + high) / 2, high]
+            )
+            panel.set(title=trait, xticks=ticks)
         axes[0].set_ylabel("Share of people")
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure

@@ -8,7 +8,7 @@ from choosery.learning import published
 from choosery.learning.checks.comparison import INDEPENDENT
 from choosery.learning.estimate.correlations import correlate
 from choosery.learning.estimate.joint import JointFit
-from choosery.learning.model import Model
+from choosery.learning.model import as_model
 from choosery.learning.simulate.dependence import draw_traits
 from choosery.learning.simulate.scoring import nmsd
 from choosery.learning.simulate.simulation import simulate_trials
@@ -27,7 +27,7 @@ WITHOUT_REAL_TRIALS = Finding(
 
 
 def rare_gain_rates(seed: int) -> Finding:
-    model = Model(**published.RARE_GAIN_BOUNDS)
+    model = as_model("published").but(**published.RARE_GAIN_BOUNDS)
     problem = pd.DataFrame(
         {"problem": 1, "option": ["A", "A", "B"], "payoff": [10, -1, 0], "probability": [0.1, 0.9, 1]}
     )

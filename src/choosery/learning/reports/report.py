@@ -30,17 +30,19 @@ def write_report(
     compare: bool = False,
     explore_a: float | None = None,
     model: ModelSource = None,
+    sweeps: int | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> JointFit:
     """Fit the trials both ways, write the report as one HTML file, and return the joint estimate.
 
     With ``compare``, the report also ranks models with fewer traits, which takes several times as long.
+    ``sweeps`` is as in `fit_jointly`.
     """
     check_writable(path, trials if isinstance(trials, str | Path) else None)
     parsed, model = parse_trials(trials, explore_a), as_model(model)
     point = fit_traits(parsed, model=model, threads=threads)
-    joint = fit_jointly(parsed, model=model, seed=seed, threads=threads)
+    joint = fit_jointly(parsed, model=model, sweeps=sweeps, seed=seed, threads=threads)
     sections = [
         _summary(parsed, point, joint),
         _curves(parsed, joint, seed, threads),
@@ -74,7 +76,7 @@ def _summary(trials: Trials, point: pd.DataFrame, joint: JointFit) -> Section:
         high = joint.model.bounds[TRAITS.index(trait), 1]
         if high < 1 and (share := (point[trait] >= high).mean()) > _CROWDED_BOUND:
             headline = f"{share:.0%} of people sit on the upper bound of {trait}."
-            blocks.append(Verdict(None, headline, "A model with wider bounds may fit them better."))
+            blocks.append(Verdict(None, headline, "Leave that bound out to have the range learnt."))
     if approximate := int(point["approximate"].sum()):
         blocks.append(
             f"For {approximate} people, w has too many steps to try them all, so their maximum is "
@@ -123,7 +125,7 @@ def correlations_section(point: pd.DataFrame, joint: JointFit, title: str = "Cor
     correlations = correlate(point)
     blocks: list[Block] = [
         "Noise in each person's estimates distorts their correlations. The joint estimate allows for it, and "
-        "is the one to report. It correlates the traits' normal scores.",
+        "is the one to report. It correlates the normal variables behind the traits.",
         Table(
             "Point estimates (* p < .05, ** p < .01, *** p < .001)",
             starred(correlations).replace("-", "−", regex=True),

@@ -17,7 +17,7 @@ from choosery.learning.data.problems import Problem, parse_problems
 from choosery.learning.data.trials import Trials, TrialsSource, parse_trials
 from choosery.learning.estimate.fitting import fit_traits
 from choosery.learning.estimate.joint import JointFit, fit_jointly
-from choosery.learning.model import Model
+from choosery.learning.model import as_model
 from choosery.learning.reports import charts, claims
 from choosery.learning.reports.report import correlations_section, headed
 from choosery.learning.simulate.averages import simulate_statistics
@@ -31,6 +31,7 @@ from choosery.runtime.writing import check_writable
 
 # Each set of games is split between this many cohorts of people.
 _COHORTS = 4
+_MODEL = "published"
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,10 @@ def reproduce_traits(
 ) -> Reproduction:
     """Run the paper's pipeline on simulated players, and write report.html and its tables into ``out``.
 
-    ``trials`` are real people's, to be fitted in the same way. ``games`` and ``observed`` are the
-    competition's games and its people's statistics or trials, without which the published nMSD cannot be
-    recomputed; a column ``set`` in the games says "estimation" (the default) or "competition".
+    Traits keep to the published bounds. ``trials`` are real people's, to be fitted in the same way. ``games``
+    and ``observed`` are the competition's games and its people's statistics or trials, without which the
+    published nMSD cannot be recomputed; a column ``set`` in the games says "estimation" (the default) or
+    "competition".
     """
     size, result = _QUICK if quick else _PAPER, Reproduction(Path(out) / "report.html")
     check_writable(result.report)
@@ -90,7 +92,7 @@ def reproduce_traits(
     if competition:
         problems, target, sets = competition
         scores = score_against_independence(
-            problems, target, as_dependence("published"), sets, Model(), seed, threads
+            problems, target, as_dependence("published"), sets, as_model(_MODEL), seed, threads
         )
     result.findings += [claims.published_nmsd(name, scores) for name in published.NMSD]
     _write(result, size, [source for source in (trials, games, observed) if isinstance(source, str | Path)])
@@ -128,6 +130,7 @@ def _simulated_study(result: Reproduction, size: _Size, seed: int, threads: int 
         games,
         pd.concat([estimation, later]),
         points=size.points,
+        model=_MODEL,
         held_out=list(second["problem"]),
         seed=seed,
         threads=threads,
@@ -146,7 +149,7 @@ def _simulated_study(result: Reproduction, size: _Size, seed: int, threads: int 
 def _experiment(games: pd.DataFrame, people: int, seed: int, name: str) -> pd.DataFrame:
     """Simulated groups with the published L, each playing its cohort's share of the games."""
     own_seed = int(stream(seed, "experiment", name).integers(2**32))
-    traits = draw_traits(people, correlation="published", seed=own_seed)
+    traits = draw_traits(people, correlation="published", model=_MODEL, seed=own_seed)
     traits["person"] = name + traits["person"]
     cohort_of = np.arange(people) // 4 % _COHORTS
     return pd.concat(
@@ -159,7 +162,9 @@ def _average_behaviour(
     result: Reproduction, games: pd.DataFrame, size: _Size, seed: int, threads: int | None
 ) -> None:
     independent, correlated = (
-        simulate_statistics(games, groups=size.groups, correlation=correlation, seed=seed, threads=threads)
+        simulate_statistics(
+            games, groups=size.groups, correlation=correlation, model=_MODEL, seed=seed, threads=threads
+        )
         for correlation in (None, "published")
     )
     result.findings.append(claims.averages_barely_move(independent, correlated))
@@ -173,7 +178,8 @@ def _average_behaviour(
 def _fit(
     result: Reproduction, trials: Trials, kind: str, who: str, seed: int, threads: int | None
 ) -> tuple[pd.DataFrame, JointFit]:
-    point, joint = fit_traits(trials, threads=threads), fit_jointly(trials, seed=seed, threads=threads)
+    point = fit_traits(trials, model=_MODEL, threads=threads)
+    joint = fit_jointly(trials, model=_MODEL, seed=seed, threads=threads)
     if len(trials.problems) > 1:
         ranking = ranked(trials, full_candidates(joint.model), None, FOLDS, seed, threads)
         result.findings.append(claims.individuals_gain(ranking, who))
@@ -196,7 +202,8 @@ def _write(result: Reproduction, size: _Size, inputs: list[str | Path]) -> None:
         verdicts.insert(0, Verdict(False, "A joint estimate did not converge: do not rely on its intervals."))
     subtitle = (
         f"Lindsay (2011), run again on two sets of {size.people} simulated players and {size.games} "
-        "generated games. The competition's own games and people are not part of choosery."
+        "generated games, within the published bounds. The competition's own games and people "
+        "are not part of choosery."
     )
     Document(
         "Correlated traits and choice prediction", subtitle, [Section("Findings", verdicts), *result.sections]

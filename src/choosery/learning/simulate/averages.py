@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from choosery.errors import InputError, check_count
-from choosery.io.tables.reading import Source
+from choosery.io.tables.reading import Source, read_table
 from choosery.kernels.lanes import WIDTH, from_lanes
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
-from choosery.learning.data.traits import parse_traits
+from choosery.learning.data.traits import model_of_traits, parse_traits
 from choosery.learning.model import MOST_TRIALS, Model, ModelSource, as_model
 from choosery.learning.simulate.dependence import DependenceSource, as_dependence
 from choosery.learning.simulate.playing import Sampler, Session, block_edges, drawing_from, tallied
@@ -45,9 +45,13 @@ def simulate_statistics(
     """
     if traits is not None and correlation is not None:
         raise InputError("A table of traits brings its own correlations. Give traits or a correlation.")
-    model = as_model(model)
-    uniform = partial(as_dependence(correlation).draw, model)
-    sampler = uniform if traits is None else drawing_from(parse_traits(traits)[1])
+    sampler: Sampler
+    if traits is None:
+        model = as_model(model)
+        sampler = partial(as_dependence(correlation).draw, model)
+    else:
+        table = read_table(traits)
+        model, sampler = model_of_traits(table, model), drawing_from(parse_traits(table)[1])
     return average_play(parse_problems(problems, explore_a), sampler, model, groups, blocks, seed, threads)
 
 

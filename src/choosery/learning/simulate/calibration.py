@@ -12,7 +12,7 @@ from choosery.io.tables.reading import Source
 from choosery.kernels.lanes import WIDTH, in_lanes
 from choosery.learning import published
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
-from choosery.learning.data.traits import parse_traits, traits_table
+from choosery.learning.data.traits import parse_traits
 from choosery.learning.estimate.correlations import correlate
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.learning.simulate.dependence import Dependence, as_dependence
@@ -91,7 +91,7 @@ def calibrate(
 
 def significant_correlations(traits: Source) -> Correlations:
     """The pairs whose point estimates correlate at the 1% level, which is how the paper chose its grid."""
-    found = correlate(traits_table(*parse_traits(traits))).query(f"p_value < {_SIGNIFICANT}")
+    found = correlate(pd.DataFrame(parse_traits(traits)[1], columns=TRAITS)).query(f"p_value < {_SIGNIFICANT}")
     return {(row.first, row.second): row.correlation for row in found.itertuples()}
 
 

@@ -100,14 +100,15 @@ def as_dependence(source: DependenceSource) -> Dependence:
 def draw_traits(
     people: int, *, correlation: DependenceSource = None, model: ModelSource = None, seed: int = 0
 ) -> pd.DataFrame:
-    """A traits table of simulated people, each trait uniform between the model's bounds.
+    """A traits table of simulated people, each trait uniform on its published range or the model's.
 
     ``correlation`` is "published" for Lindsay's estimate, a `Dependence`, or a table or array of L or of
     correlations. By default the traits are independent.
     """
     check_count("people", people, 1, MOST_PEOPLE)
-    traits = as_dependence(correlation).draw(as_model(model), stream(seed, "traits"), (people,))
-    return traits_table([str(person + 1) for person in range(people)], traits.T)
+    model = as_model(model)
+    traits = as_dependence(correlation).draw(model, stream(seed, "traits"), (people,))
+    return traits_table([str(person + 1) for person in range(people)], traits.T, model)
 
 
 def _read_matrix(source: str | Path | pd.DataFrame) -> tuple[np.ndarray, str]:

@@ -35,7 +35,7 @@ class Session:
     def play(self, traits: np.ndarray) -> np.ndarray:
         """From traits [trait, *seats], the choices [chunk, trial, player, lanes]: 1 for A."""
         problem, model, choices = self.problem, self.model, aligned_zeros(self.base_b.shape)
-        rules = float(problem.crowding), problem.explore_a, model.memory, model.first_gap
+        rules = float(problem.crowding), problem.explore_a, model.memory, model.first_gap, model.invariant
         play(np.ascontiguousarray(traits, float), self.base_a, self.base_b, *rules, self.key, choices)
         return choices
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from choosery.errors import InputError, LimitError
-from choosery.io.tables.reading import Source
+from choosery.io.tables.reading import Source, read_table
 from choosery.kernels.lanes import from_lanes
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
-from choosery.learning.data.traits import parse_traits
+from choosery.learning.data.traits import model_of_traits, parse_traits
 from choosery.learning.data.trials import Trials
-from choosery.learning.model import Model, ModelSource, as_model
+from choosery.learning.model import Model, ModelSource
 from choosery.learning.simulate.playing import Session, seated
 from choosery.runtime.seeds import stream
 
@@ -34,7 +34,9 @@ def simulate_trials(
     """
     parsed = parse_problems(problems, explore_a)
     people = parsed[0].source.people if isinstance(parsed[0], Recording) else None
-    return played(parsed, *parse_traits(traits, people), as_model(model), stream(seed, "trials")).table()
+    table = read_table(traits)
+    model = model_of_traits(table, model)
+    return played(parsed, *parse_traits(table, people), model, stream(seed, "trials")).table()
 
 
 def played(
