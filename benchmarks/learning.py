@@ -1,8 +1,8 @@
 """I-SAW on simulated players of generated market entry games (50 trials each), and on the real people of
 CPC18's first set. There is no packaged peer. The baseline is plain NumPy and SciPy: it tabulates the samples,
-then runs L-BFGS-B at each μ up to 3 and at every 0.01 of w. It is timed on the first four people, and the
-comparison counts only if choosery's likelihood is at least as high for each. Library times include checking
-the table; commands are timed as whole processes.
+then runs L-BFGS-B at each μ and at every 0.01 of w. It is timed on the first four people, with both sides
+within the published bounds, and the comparison counts only if choosery's likelihood is at least as high for
+each. Library times include checking the table; commands are timed as whole processes.
 """
 
 from collections.abc import Iterator
@@ -36,15 +36,18 @@ def run() -> Iterator[Result]:
 def _fitting(tables: dict[int, pd.DataFrame]) -> Iterator[Result]:
     learning.fit_traits(tables[12])
     for people, trials in tables.items():
-        seconds, fitted = timed(partial(learning.fit_traits, trials, threads=1), 3 if people < 1000 else 1)
+        seconds, _ = timed(partial(learning.fit_traits, trials, threads=1), 3 if people < 1000 else 1)
         what = f"I-SAW point estimates, {people:,} people × 500 trials, one thread"
         yield Result(what, "library", seconds, "s", at_most=max(1, people / 60))
         if people == 120:
+            published = learning.Model(bounds="published")
+            seconds, fitted = timed(partial(learning.fit_traits, trials, model=published, threads=1), 3)
+            yield Result(f"{what}, published bounds", "library", seconds, "s", at_most=2)
             yield _against_baseline(trials, fitted, seconds / people)
 
 
 def _against_baseline(trials: pd.DataFrame, fitted: pd.DataFrame, seconds_each: float) -> Result:
-    some, ws = fitted[:_BASELINE_PEOPLE], np.linspace(0, 1, 101)
+    some, ws = fitted[:_BASELINE_PEOPLE], np.linspace(0, 0.8, 81)
     seconds, theirs = timed(
         lambda: [Person(trials[trials["person"] == name], 0.66).fit(ws) for name in some["person"]]
     )

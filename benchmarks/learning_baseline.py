@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-BOUNDS = (0, 1), (0, 1), (0, 1)
+BOUNDS = (0, 0.24), (0, 0.6), (0, 0.2)
 """Of ε, π and ρ."""
 
 

@@ -11,6 +11,8 @@ from choosery.learning.estimate import optimum
 from choosery.learning.model import TRAITS
 from validation.learning_players import PUBLISHED, binary_payoffs, lottery_payoffs, play, uniform_traits
 
+WHOLE = ((0, 1),) * 3
+
 
 def test_the_reported_maximum_is_the_likelihood_of_the_reported_traits(played):
     traits = learning.fit_traits(played, threads=1)
@@ -24,8 +26,12 @@ def test_the_reported_maximum_is_the_likelihood_of_the_reported_traits(played):
 
 def test_no_grid_with_a_general_optimiser_does_better(played):
     some = played[played["person"].isin(["1", "2", "3"])]
-    for person, ours in learning.fit_traits(some).set_index("person")["log_likelihood"].items():
-        assert ours >= Person(some[some["person"] == person], 0.66).fit(np.linspace(0, 1, 33)) - 1e-7
+    fitted = learning.fit_traits(some, model=learning.Model(rho=(0, 1)))
+    for person, ours in fitted.set_index("person")["log_likelihood"].items():
+        assert (
+            ours
+            >= Person(some[some["person"] == person], 0.66).fit(np.linspace(0, 1, 33), bounds=WHOLE) - 1e-7
+        )
 
 
 @given(seed=st.integers(0, 10**6))
@@ -124,12 +130,22 @@ def test_traits_beyond_the_published_bounds_are_found():
         assert learning.fit_traits(trials, model="published", threads=1)[trait].max() == PUBLISHED[trait][1]
 
 
+def test_rho_gets_no_more_room_than_the_trials_ask_for(played, players):
+    learnt, whole = (
+        learning.fit_traits(played, model=model)["rho"] for model in (None, learning.Model(rho=(0, 1)))
+    )
+    assert (learnt - players["rho"]).abs().mean() < 0.7 * (whole - players["rho"]).abs().mean()
+
+
 def test_many_starts_find_no_higher_peak_in_few_trials():
     rng = np.random.default_rng(0)
     truth = uniform_traits(rng, 8, epsilon=(0, 0.6), pi=(0, 1), rho=(0, 1))
     trials, starts = play(rng, truth, lottery_payoffs(rng, 8, 2, 20)), tuple(rng.random((8, 3)))
-    for person, w, ours in learning.fit_traits(trials)[["person", "w", "log_likelihood"]].to_numpy():
-        assert ours >= Person(trials[trials["person"] == int(person)]).fit(np.array([w]), starts) - 1e-6
+    fitted = learning.fit_traits(trials, model=learning.Model(rho=(0, 1)))
+    for person, w, ours in fitted[["person", "w", "log_likelihood"]].to_numpy():
+        assert (
+            ours >= Person(trials[trials["person"] == int(person)]).fit(np.array([w]), starts, WHOLE) - 1e-6
+        )
 
 
 @pytest.mark.parametrize(("unit", "origin"), [(1, 100), (1e-7, 0), (0.01, -3.3)])

@@ -16,6 +16,8 @@ MOST_TRIALS = 10_000
 """In one problem."""
 MOST_PEOPLE = 1_000_000
 """Simulated at once."""
+WIDER_MU = 5
+"""The top of a learnt range of μ, as in Nevo and Erev (2012), unless the trials point higher still."""
 
 
 def _as_range(given: Any) -> Any:

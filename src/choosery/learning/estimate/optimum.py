@@ -11,7 +11,7 @@ from choosery.kernels.learning.likelihood import SURPRISE
 from choosery.kernels.learning.model import EPSILON, LOG_ZERO, MOST_MU, PI, RHO, W
 from choosery.kernels.learning.search import NEGLIGIBLE, bound_ranges, climb_each
 from choosery.learning.estimate.history import History, log_of
-from choosery.learning.model import Model
+from choosery.learning.model import WIDER_MU, Model
 from choosery.runtime.work import checkpoint
 
 MOST_STEPS = 500_000
@@ -45,8 +45,8 @@ class Peak:
 def most_likely(history: History, model: Model) -> tuple[Peak, bool]:
     """The maximum, and whether it is approximate.
 
-    If μ's range is learnt, it grows while its top is the best. If the next μ has too many steps to
-    list, it stops there, and the maximum is approximate.
+    A learnt range of μ runs to `WIDER_MU`, and on while its top is the best. It ends early at a μ that has
+    too many steps to list, and the maximum is then approximate.
     """
     boxes, w_bounds = boxes_within(model.bounds, history), model.bounds[W]
     searches = {mu: _StepSearch.of(history, mu, w_bounds, boxes) for mu in model.mus.tolist()}
@@ -54,7 +54,7 @@ def most_likely(history: History, model: Model) -> tuple[Peak, bool]:
     approximate = bool(peaks) and w_bounds[0] < w_bounds[1]
     peak = _best_of(history, list(filter(None, searches.values())), _highest(peaks) if peaks else None)
     mu = int(model.mus[-1])
-    while "mu" in model.learnt and not approximate and peak.mu == mu < MOST_MU:
+    while "mu" in model.learnt and not approximate and (mu < WIDER_MU or peak.mu == mu < MOST_MU):
         mu += 1
         if not (search := _StepSearch.of(history, mu, w_bounds, boxes)):
             return peak, True

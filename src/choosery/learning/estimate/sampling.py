@@ -15,8 +15,8 @@ from choosery.kernels.learning.panel import Layout, Panel, add_chances
 from choosery.kernels.learning.population import LATENT_RANGE
 from choosery.learning.data.trials import Trials
 from choosery.learning.estimate.diagnostics import Diagnosis, diagnose
-from choosery.learning.estimate.panel import WIDER_MU, is_affordable, panel_of
-from choosery.learning.model import TRAITS, Model
+from choosery.learning.estimate.panel import is_affordable, panel_of
+from choosery.learning.model import TRAITS, WIDER_MU, Model
 from choosery.runtime.work import checkpoint, each
 
 _WARM_UP, _SWEEPS_PER_CALL = 300, 5

@@ -91,7 +91,9 @@ def calibrate(
 
 def significant_correlations(traits: Source) -> Correlations:
     """The pairs whose point estimates correlate at the 1% level, which is how the paper chose its grid."""
-    found = correlate(pd.DataFrame(parse_traits(traits)[1], columns=TRAITS)).query(f"p_value < {_SIGNIFICANT}")
+    found = correlate(pd.DataFrame(parse_traits(traits)[1], columns=TRAITS)).query(
+        f"p_value < {_SIGNIFICANT}"
+    )
     return {(row.first, row.second): row.correlation for row in found.itertuples()}
 
 
