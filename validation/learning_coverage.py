@@ -70,7 +70,7 @@ def experiment(name: str, number: int) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    repeats = int(sys.argv[1]) if sys.argv[1:] else 5
+    repeats = int(sys.argv[1]) if sys.argv[1:] else 4
     rows = pd.concat(experiment(name, number) for name in FAMILIES for number in range(repeats))
     coverages = ["means", "sds", "correlations", "people", "converged"]
     by_trait = rows.groupby(["family", "trait"], sort=False)[["truth", "joint", "point", "means"]].mean()
