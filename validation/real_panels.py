@@ -71,11 +71,9 @@ def main() -> None:
         },
         orient="index",
     )
-    table["behind the best"] = table[list(FIXED)].max(axis=1) - table["default"]
+    table["behind the best"] = behind = table[list(FIXED)].max(axis=1) - table["default"]
     print(table.round(4).to_string())
-    print(
-        f"Behind by {table['behind the best'].mean():.4f} on average, {table['behind the best'].max():.4f} at worst"
-    )
+    print(f"Behind by {behind.mean():.4f} on average, and {behind.max():.4f} at worst")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,50 @@
-"""How far one fit is from the truth behind its answers."""
+"""How far fits are from the truths behind their answers."""
+
+import time
 
 import numpy as np
 import pandas as pd
 
 import choosery
-from validation.grid.studies import Case
+from validation.grid.studies import GRID, Case, draw_case
 
 KINDS = ("means", "SDs", "WTP", "shares", "individuals")
 _MARKETS = 3
+# A fit's intervals miss if over this share of those for its means and SDs do.
+_MISSES = 0.25
+
+
+def trial(seed: int, grid: dict = GRID, method: str | choosery.HierarchicalBayes = "hb") -> dict:
+    """Draw a study, fit it and score it."""
+    case, began = draw_case(seed, grid), time.process_time()
+    row = {"seed": seed, **case.cell}
+    try:
+        fit = choosery.fit(case.study, case.answers, method, threads=1)
+    except choosery.IdentificationError as error:
+        return row | {"converged": False, "cautioned": False, "verdict": f"Refused: {error}"}
+    row |= {"converged": fit.converged, "cautioned": bool(fit.cautions), "verdict": fit.verdict}
+    return row | {"seconds": time.process_time() - began} | score(case, fit)
+
+
+def overall(trials: pd.DataFrame) -> pd.Series:
+    """Shares of studies, and coverage with each study weighted alike. Unconverged fits count in it too."""
+    off = np.exp(np.log(trials[["scale of means", "scale of all"]].clip(1e-9)).abs().max(axis=1))
+    wrong = trials["converged"] & (trials["missed"] > _MISSES)
+    shares = {
+        "converged": trials["converged"],
+        "with a caution": trials["cautioned"],
+        "wrong by 1.5": wrong & (off > 1.5),
+        "… with no caution": wrong & (off > 1.5) & ~trials["cautioned"],
+        "wrong by 3": wrong & (off > 3),
+    }
+    return pd.concat([pd.Series({"studies": len(trials)}), pd.DataFrame(shares).mean(), trials[list(KINDS)].mean()])
+
+
+def by_family(trials: pd.DataFrame) -> pd.DataFrame:
+    """`overall` for each value of each factor, worst coverage of the 95% intervals first."""
+    rows = {f"{factor}: {value}": overall(some) for factor in GRID for value, some in trials.groupby(factor)}
+    table = pd.DataFrame(rows).T
+    return table.iloc[table[list(KINDS[:4])].min(axis=1).argsort()]
 
 
 def score(case: Case, fit: choosery.Fit) -> dict:

@@ -76,11 +76,23 @@ def empty_lessons(problem: Problem, sweeps: int) -> arrays.Lessons:
 
 
 def _slopes(problem: Problem) -> arrays.Slopes:
-    means, random = problem.prior.precision.shape, len(problem.panel.random)
-    square, tastes = (random, random), len(problem.panel.signs)
-    in_utility = means[0], tastes
-    shapes = means, square, square, square, random, in_utility, in_utility, tastes, tastes
-    return arrays.Slopes(*map(np.zeros, (*shapes, _PRIOR_SIZES, len(problem.prior.shared.extra_degrees))))
+    columns, size = problem.prior.precision.shape
+    random, tastes = len(problem.panel.random), len(problem.panel.signs)
+    on_covariance, covariance, factor = np.zeros((3, random, random))
+    (utility, on_utility), (unit, on_log_unit) = np.zeros((2, columns, tastes)), np.zeros((2, tastes))
+    return arrays.Slopes(
+        on_mean=np.zeros((columns, size)),
+        on_covariance=on_covariance,
+        covariance=covariance,
+        factor=factor,
+        on_log_sd=np.zeros(random),
+        utility=utility,
+        on_utility=on_utility,
+        unit=unit,
+        on_log_unit=on_log_unit,
+        on_sizes=np.zeros(_PRIOR_SIZES),
+        weights=np.zeros(len(problem.prior.shared.extra_degrees)),
+    )
 
 
 def _lanes(*shape: int) -> np.ndarray:
@@ -124,13 +136,13 @@ def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
         peak=_lanes(random),
         response=_lanes(random),
     )
-    algebra = (columns, size), square, (momenta,), (forces,), (3, *square), (*square, WIDTH)
+    shapes = (columns, size), square, (momenta,), (forces,), (3, *square), (*square, WIDTH)
     position, deviation, slope = _lanes(3, 2, random)
     return arrays.Work(
         block,
         arrays.TaskScratch(gamma=_lanes(size), v=_lanes(slots), p=_lanes(slots), z=_lanes(slots, size)),
         sums,
-        arrays.Algebra(*map(aligned_zeros, algebra), _slopes(problem)),
+        arrays.Algebra._make([*map(aligned_zeros, shapes), _slopes(problem)]),
         arrays.Pair(position, deviation, slope, _lanes(2, size), density=_lanes(2), momentum=_lanes(random)),
         standard=_lanes(blocks, random),
         momentum=_lanes(blocks, random),

@@ -19,7 +19,7 @@ _FEWEST_DEGREES = 2.0
 _USUAL_DEGREES = 4.0, 1.25
 _LOG_SD_SHAPE = 3.0
 # Keeps the prior on the means proper in directions that the tasks hardly vary.
-_RIDGE = 0.05
+_RIDGE = 0.02
 # The means' prior variance along the directions that `better` gives, over that of the rest.
 _DIRECTED = 2.0
 

@@ -21,7 +21,7 @@ _SLOW, _MOST_HASTE = 1.5, 2.5
 def first_tuning(problem: Problem) -> Tuning:
     """Cautious moves that know nothing of the answers but their number."""
     blocks, size = len(problem.panel.weight), problem.prior.precision.shape[1]
-    velocity = _free_directions(problem) / np.sqrt(len(problem.scaled.choices))
+    velocity = (_free_directions(problem) / np.sqrt(len(problem.scaled.choices))).astype(np.float32)
     return Tuning(
         aligned_zeros((blocks, size, size, WIDTH), np.float32),
         aligned_zeros((blocks, size, WIDTH), np.float32),
@@ -50,6 +50,8 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
     velocity[:, problem.prior.precision.size :][:, : len(haste)] *= haste
     slowest = float(_slowness(problem, velocity, factors, sizes).max(initial=0.0))
     duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * slowest)
+    # With many coefficients, reading this matrix is much of a leap.
+    velocity = velocity.astype(np.float32)
     return tuning._replace(velocity=velocity, impulse=velocity.T.copy(), duration=duration)
 
 
@@ -74,9 +76,8 @@ def _forces(
     normal = problem.normal_tastes
     on_scale = np.einsum("sekl,sek->sl", on_mean, means * normal)
     on_scale += np.einsum("sal,sa->sl", on_sizes, sizes * normal[problem.panel.random]) / 2
-    forces = np.concatenate(
-        [on_mean.reshape(sweeps, -1, WIDTH), on_sizes, on_shape, on_dependence[:, None], on_scale[:, None]], 1
-    ).mT
+    on_factors = np.stack([on_dependence, on_scale], axis=1)
+    forces = np.concatenate([on_mean.reshape(sweeps, -1, WIDTH), on_sizes, on_shape, on_factors], axis=1).mT
     return np.nan_to_num(forces.reshape(sweeps * WIDTH, -1), copy=False, posinf=0, neginf=0) * np.sqrt(WIDTH)
 
 
@@ -112,7 +113,7 @@ def _links(problem: Problem) -> bool:
 
 
 def _free_directions(problem: Problem) -> np.ndarray:
-    """[momentum, force]: the changes of the mean, the SDs, X and the two factors that a trajectory may make."""
+    """[momentum, force]: how a trajectory may change the mean, the SDs, X and the two factors."""
     size = len(problem.panel.random)
     shape = size * (size + 1) // 2
     moving = size + shape * _links(problem)

@@ -41,7 +41,7 @@ def problems(diagnosis: Diagnosis, scaled: Scaled) -> tuple[str, ...]:
         f"a bulk ESS of {found.ess:.0f} (wanted: {wanted.ess:g})": found.ess < wanted.ess,
         f"a tail ESS of {found.tail_ess:.0f} (wanted: {wanted.ess:g})": found.tail_ess < wanted.ess,
     }
-    failed = " and ".join(text for text, fails in checks.items() if fails)
+    failed = ", and ".join(text for text, fails in checks.items() if fails)
     others = f"; {listed(slow[1:])} fell short too" * (len(slow) > 1)
     return (
         f"After {diagnosis.targets.draws:,} draws a chain, {slow[0]} has {failed}{others}. "
@@ -73,20 +73,20 @@ def cautions(scaled: Scaled, people: Individuals, found: Sensitivity) -> Iterato
         return
     if (share := _share_without_noise(scaled, people)) > _ALMOST_DETERMINISTIC:
         yield (
-            f"The choices are almost deterministic: people's tastes alone give {share:.0%} of them. That bounds "
-            "the overall size of the tastes only from below. Read ratios and shares, not sizes."
+            f"The choices are almost deterministic: people's tastes alone give {share:.0%} of them. "
+            "That bounds the overall size of the tastes only from below. Read ratios and shares, not sizes."
         )
     resting = found.shifts[found.shifts > _RESTS_ON_PRIOR].sort_values(ascending=False).index
     if found.scale_shift > _RESTS_ON_PRIOR:
         yield (
             "The overall size of the tastes rests partly on the prior: one twice as wide would change it by "
-            f"about {found.scale_factor - 1:.0%}. Ratios and shares depend on it far less. More tasks for each "
-            "person, or more alternatives in each, would settle it."
+            f"about {found.scale_factor - 1:.0%}. Ratios and shares depend on it far less. More tasks "
+            "for each person, or more alternatives in each, would settle it."
         )
     elif len(resting):
         yield (
-            f"The answers say little about {listed(resting)}, which rest{'s' * (len(resting) == 1)} partly on the "
-            "prior: one twice as wide would add over half a standard error."
+            f"These rest partly on the prior: {listed(resting)}. One twice as wide would move each by over "
+            "half a standard error."
         )
 
 

@@ -44,7 +44,7 @@ def draw_covariance(
 ) -> None:
     """Bartlett's construction, which gives the triangular root directly.
 
-    The shared-scale prior's own factor is not conjugate, so it then takes or refuses the draw, as in Metropolis.
+    The shared-scale prior's own factor is not conjugate, so it accepts the draw or not, as in Metropolis.
     """
     size, lower, inverse = len(panel.random), algebra.square[0], algebra.square[1]
     money_sds, money_sum = 0, 0.0

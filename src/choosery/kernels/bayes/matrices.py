@@ -48,7 +48,13 @@ def own_precision(root: np.ndarray, a: int) -> float:
 @inlined
 def apply(vector: np.ndarray, matrix: np.ndarray, scale: float, out: np.ndarray) -> None:
     """Add scale · vector' matrix to ``out``."""
-    for a in range(len(vector)):
+    # Four rows at a time, so that ``out`` is read and written a quarter as often.
+    whole = len(vector) // 4 * 4
+    for a in range(0, whole, 4):
+        w, x, y, z = scale * vector[a], scale * vector[a + 1], scale * vector[a + 2], scale * vector[a + 3]
+        for b in range(len(out)):
+            out[b] += w * matrix[a, b] + x * matrix[a + 1, b] + y * matrix[a + 2, b] + z * matrix[a + 3, b]
+    for a in range(whole, len(vector)):
         entry = scale * vector[a]
         for b in range(len(out)):
             out[b] += entry * matrix[a, b]

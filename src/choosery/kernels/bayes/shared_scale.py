@@ -86,7 +86,7 @@ def _total_spread(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
 
 @inlined
 def _directions(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
-    """Dirichlet shares for the SDs. Given those, one multivariate t for the means, and a t for each effect."""
+    """Dirichlet shares for the SDs. Given those, a multivariate t for the means, and a t for each effect."""
     tastes, random, means = len(panel.signs), panel.random, out.utility[0]
     varying, count, summed, density = _varying_tastes(panel), 0, 0.0, 0.0
     for a in range(varying):
