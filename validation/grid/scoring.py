@@ -37,7 +37,9 @@ def overall(trials: pd.DataFrame) -> pd.Series:
         "… with no caution": wrong & (off > 1.5) & ~trials["cautioned"],
         "wrong by 3": wrong & (off > 3),
     }
-    return pd.concat([pd.Series({"studies": len(trials)}), pd.DataFrame(shares).mean(), trials[list(KINDS)].mean()])
+    return pd.concat(
+        [pd.Series({"studies": len(trials)}), pd.DataFrame(shares).mean(), trials[list(KINDS)].mean()]
+    )
 
 
 def by_family(trials: pd.DataFrame) -> pd.DataFrame:

@@ -136,7 +136,7 @@ def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:
         peak=_lanes(random),
         response=_lanes(random),
     )
-    shapes = (columns, size), square, (momenta,), (forces,), (3, *square), (*square, WIDTH)
+    shapes = (columns, size), square, (momenta,), (forces,), (3, *square), (*square, WIDTH), (1,)
     position, deviation, slope = _lanes(3, 2, random)
     return arrays.Work(
         block,

@@ -41,6 +41,11 @@ class Diagnosis:
     """How many of the first rows are means, SDs and covariate effects. Correlations follow."""
 
     @property
+    def complete(self) -> bool:
+        """Whether tails and correlations have been looked at."""
+        return bool(np.isfinite(self.table["tail_ess"]).all())
+
+    @property
     def min_ess(self) -> float:
         return float(self.table["ess"].iloc[: self.main].min())
 
@@ -89,7 +94,7 @@ def diagnose(model: Model, draws: PopulationDraws, targets: Targets, run: Mapper
     chains = _by_chain(values, targets.chains)
     table = _table(names, run(_bulk, chains))
     found = Diagnosis(targets, table, len(names))
-    if found.shortfall > 1 and found.min_ess and not last:
+    if found.shortfall > 1 and not last:
         return found
     names, values = correlations(model, draws)
     more = _by_chain(values, targets.chains)

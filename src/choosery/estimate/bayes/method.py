@@ -82,7 +82,8 @@ class HierarchicalBayes:
 
         draws, diagnosis = posterior.draws, posterior.diagnosis
         parameters, spread, tables = posterior_tables(study.model, answers, draws)
-        faults, people = problems(diagnosis, scaled), individuals(problem, posterior.traces)
+        faults = problems(diagnosis, scaled, posterior.traces[0].sweeps)
+        people = individuals(problem, posterior.traces)
         return Fit(
             study=study,
             choices=choices,

@@ -22,6 +22,8 @@ _MOST_KEPT, _MOST_KEPT_NUMBERS = 2000, 4_000_000
 _MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS = 640, 80_000_000
 # Warm-up starts again, longer, if the chains look like needing this many times its length.
 _SLOW = 25
+# After that and this many draws, chains give up if they look like needing this many times the cap.
+_FAIR_TRIAL, _FAR = 1500, 2
 _KEPT = "means", "roots", "size_slopes"
 
 
@@ -95,8 +97,13 @@ def sample(problem: Problem, targets: Targets, *, seed: int, threads: int | None
             traces = [Trace(chain, targets) for chain in chains]
             for draws, kept, diagnosis in _checks(traces, tuning, targets, length, run, advance):
                 sweeps, shortfall = traces[0].sweeps, diagnosis.shortfall
-                hopeless = not diagnosis.min_ess and length > targets.warm_up
+                hopeless = length > targets.warm_up and (
+                    not diagnosis.min_ess
+                    or (sweeps >= _FAIR_TRIAL and sweeps * shortfall > _FAR * targets.draws)
+                )
                 if shortfall <= 1 or sweeps >= targets.draws or hopeless:
+                    if not diagnosis.complete:
+                        diagnosis = diagnose(problem.scaled.model, draws, targets, run, last=True)
                     return Posterior(draws, **kept, diagnosis=diagnosis, traces=traces, warm_up=discarded)
                 if min(sweeps * shortfall, targets.draws) > _SLOW * length >= 3 * sweeps:
                     break
@@ -122,7 +129,7 @@ def _checks(
             advance(note=f"{traces[0].sweeps:,} draws a chain{note}")
         kept = {part: np.array([row for trace in traces for row in trace.kept[part].rows]) for part in _KEPT}
         draws = problem.population(kept["means"], kept["roots"])
-        diagnosis = diagnose(problem.scaled.model, draws, targets, run, last=sweeps >= targets.draws)
+        diagnosis = diagnose(problem.scaled.model, draws, targets, run, last=False)
         yield draws, kept, diagnosis
         note = f"; last ESS {diagnosis.min_ess:.0f}, R-hat {diagnosis.max_rhat:.3f}"
         sweeps = min(math.ceil(sweeps * np.clip(diagnosis.shortfall, 1.2, 2.0)), targets.draws)

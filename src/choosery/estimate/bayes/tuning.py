@@ -8,6 +8,7 @@ from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.quadratics import set_quadratics
 from choosery.estimate.bayes.stiffness import prior_stiffness, sizes_by_dependence
 from choosery.kernels.bayes.arrays import Lessons, Tuning
+from choosery.kernels.bayes.pace import GAUGE_SD
 from choosery.kernels.lanes import WIDTH, aligned_zeros
 
 # Past this many random coefficients, trajectories change the SDs but leave correlations to the Gibbs draw.
@@ -16,6 +17,7 @@ _SHORTEST_DURATION = 1.6
 _DURATION_PER_SD = 2.2
 # An SD that takes longer than this to cross its posterior is sped up, by at most the second factor.
 _SLOW, _MOST_HASTE = 1.5, 2.5
+_LEAST_PACING = 0.25
 
 
 def first_tuning(problem: Problem) -> Tuning:
@@ -29,6 +31,8 @@ def first_tuning(problem: Problem) -> Tuning:
         velocity.T.copy(),
         _SHORTEST_DURATION,
         most_leaps=1,
+        pacing=0.0,
+        log_size=0.0,
     )
 
 
@@ -49,10 +53,32 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
     haste = (_slowness(problem, velocity, factors, sizes) / _SLOW).clip(1, _MOST_HASTE)
     velocity[:, problem.prior.precision.size :][:, : len(haste)] *= haste
     slowest = float(_slowness(problem, velocity, factors, sizes).max(initial=0.0))
+    slowest = max(slowest, _slowest_mean(problem, velocity, means))
     duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * slowest)
     # With many coefficients, reading this matrix is much of a leap.
     velocity = velocity.astype(np.float32)
-    return tuning._replace(velocity=velocity, impulse=velocity.T.copy(), duration=duration)
+    return tuning._replace(velocity=velocity, impulse=velocity.T.copy(), duration=duration)._replace(
+        **_pacing(problem, means, sizes)
+    )
+
+
+def _pacing(problem: Problem, means: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
+    """As far as the gauge tells of the size, and not at all if that hardly varies."""
+    normal = problem.normal_tastes
+    if not (problem.prior.shares_scale and normal.any()):
+        return {}
+    log_size = np.log(means[:, 0] ** 2 @ normal + sizes**4 @ normal[problem.panel.random]) / 2
+    pacing = min(1.0, (log_size.std() / GAUGE_SD) ** 2)
+    return {"pacing": float(pacing * (pacing > _LEAST_PACING)), "log_size": float(log_size.mean())}
+
+
+def _slowest_mean(problem: Problem, velocity: np.ndarray, means: np.ndarray) -> float:
+    """As `_slowness`, for the slowest of the means."""
+    size = len(problem.scaled.model.names)
+    speeds = velocity[:, :size] + np.outer(
+        velocity[:, -1], (means[:, 0].mean(axis=0) * problem.normal_tastes)[:size]
+    )
+    return float(np.sqrt(means[:, 0, :size].var(axis=0) / (speeds**2).sum(axis=0)).max())
 
 
 def _forces(
@@ -88,7 +114,11 @@ def _velocity(problem: Problem, forces: np.ndarray, stiffness: np.ndarray) -> np
     mass = samples.T @ samples / len(samples)
     # Too few samples would leave some directions looking weightless.
     doubt = min(1.0, (2 * len(mass) / len(samples)) ** 2)
-    mass = (1 - doubt) * mass + doubt * np.diag(mass.diagonal())
+    kept = np.diag(mass.diagonal())
+    # But tasks that balance utility leave some directions of the means truly light.
+    first = len(problem.scaled.model.names)
+    kept[:first, :first] = mass[:first, :first]
+    mass = (1 - doubt) * mass + doubt * kept
     if _links(problem):
         # X can change the SDs too. Without this, the two would run far in opposite directions.
         mass[means : means + size, means : means + size] *= 2

@@ -24,8 +24,8 @@ _ONE_TASK = (
 )
 
 
-def problems(diagnosis: Diagnosis, scaled: Scaled) -> tuple[str, ...]:
-    """Empty if the chains met their targets."""
+def problems(diagnosis: Diagnosis, scaled: Scaled, draws: int) -> tuple[str, ...]:
+    """Empty if the chains met their targets, with this many ``draws`` each."""
     if diagnosis.shortfall <= 1:
         return ()
     table = diagnosis.table
@@ -44,12 +44,12 @@ def problems(diagnosis: Diagnosis, scaled: Scaled) -> tuple[str, ...]:
     failed = ", and ".join(text for text, fails in checks.items() if fails)
     others = f"; {listed(slow[1:])} fell short too" * (len(slow) > 1)
     return (
-        f"After {diagnosis.targets.draws:,} draws a chain, {slow[0]} has {failed}{others}. "
-        + _remedy(diagnosis, scaled, slow[0]),
+        f"After {draws:,} draws a chain, {slow[0]} has {failed}{others}. "
+        + _remedy(diagnosis, scaled, slow[0], draws),
     )
 
 
-def _remedy(diagnosis: Diagnosis, scaled: Scaled, worst: str) -> str:
+def _remedy(diagnosis: Diagnosis, scaled: Scaled, worst: str, draws: int) -> str:
     if scaled.choices.one_task_each:
         return _ONE_TASK
     model = scaled.model
@@ -60,7 +60,7 @@ def _remedy(diagnosis: Diagnosis, scaled: Scaled, worst: str) -> str:
     else:
         simpler = "list coefficients that the answers say little about under model.common"
     # Twice the estimate, since that is rough.
-    needed = 1000 * math.ceil(2 * diagnosis.targets.draws * diagnosis.shortfall / 1000)
+    needed = 1000 * math.ceil(2 * draws * diagnosis.shortfall / 1000)
     if needed > _MOST_ADVISED:
         return f"More draws would not be enough: {simpler}."
     return f"Allow {needed:,} draws, or {simpler}."

@@ -95,6 +95,10 @@ class Tuning(NamedTuple):
     duration: float
     """Of a trajectory, on average."""
     most_leaps: int
+    pacing: float
+    """From 0 to 1: the power of the tastes' size that the `pace` follows."""
+    log_size: float
+    """At which the pace is 1."""
 
 
 class State(NamedTuple):
@@ -207,6 +211,8 @@ class Algebra(NamedTuple):
     square: np.ndarray
     """[3, random, random]."""
     factor: np.ndarray
+    gauge: np.ndarray
+    """One number; see `pace`."""
     slopes: Slopes
 
 

@@ -20,6 +20,7 @@ from choosery.kernels.bayes.covariance import (
     tightening,
 )
 from choosery.kernels.bayes.matrices import apply, invert_lower, multiply, own_precision, product
+from choosery.kernels.bayes.pace import add_gauge_slopes, is_normal_taste, set_pace
 from choosery.kernels.bayes.shared_scale import log_density
 from choosery.kernels.compile import inlined
 from choosery.kernels.lanes import load, total
@@ -33,6 +34,8 @@ def drift(panel: Panel, prior: Prior, tuning: Tuning, step: float, algebra: Alge
         travel[i] = 0.0
     apply(algebra.momentum, tuning.velocity, step, travel)
     change = _rescale(panel, prior, algebra)
+    if tuning.pacing:
+        set_pace(panel, tuning, algebra)
     for e in range(mean.shape[0]):
         for k in range(mean.shape[1]):
             mean[e, k] += travel[e * mean.shape[1] + k]
@@ -52,12 +55,13 @@ def drift(panel: Panel, prior: Prior, tuning: Tuning, step: float, algebra: Alge
 def _rescale(panel: Panel, prior: Prior, algebra: Algebra) -> float:
     """Go half of the way in the two factors."""
     dependence, factor = math.exp(algebra.force[-2] / 2), math.exp(algebra.force[-1] / 2)
+    algebra.gauge[0] += algebra.force[-1] / 2
     for k in range(len(panel.signs)):
-        if _is_normal_taste(panel, k):
+        if is_normal_taste(panel, k):
             for e in range(len(algebra.mean)):
                 algebra.mean[e, k] *= factor
     for a in range(len(panel.random)):
-        shrink = 1 / factor if _is_normal_taste(panel, panel.random[a]) else 1.0
+        shrink = 1 / factor if is_normal_taste(panel, panel.random[a]) else 1.0
         algebra.root[a, a] *= shrink
         for k in range(a + 1, len(panel.random)):
             algebra.root[k, a] *= shrink * dependence
@@ -83,7 +87,7 @@ def _reshape(panel: Panel, prior: Prior, algebra: Algebra) -> float:
 
 @inlined
 def set_force(
-    panel: Panel, prior: Prior, state: State, forces: Forces, algebra: Algebra, share: float
+    panel: Panel, prior: Prior, tuning: Tuning, state: State, forces: Forces, algebra: Algebra, share: float
 ) -> float:
     """Add this share of the prior's slopes to the people's, as one vector.
 
@@ -93,11 +97,11 @@ def set_force(
     factor, slope, whitened = algebra.square[0], algebra.square[1], algebra.square[2]
     density = _set_mean_force(panel, prior, state, forces, algebra, share)
     density += _set_precision_slope(panel, prior, state, forces, algebra, share)
-    if prior.shares_scale:
-        density += _add_shared_slopes(panel, prior, algebra, share)
     force[-2], force[-1] = share * _pairs(panel), share * _scale_power(panel, prior, algebra)
+    if prior.shares_scale:
+        density += _add_shared_slopes(panel, prior, tuning, algebra, share)
     for k in range(len(panel.signs)):
-        if _is_normal_taste(panel, k):
+        if is_normal_taste(panel, k):
             for e in range(len(algebra.mean)):
                 force[-1] += algebra.mean[e, k] * force[e * algebra.mean.shape[1] + k]
     invert_lower(root, factor)
@@ -110,10 +114,12 @@ def set_force(
             relative += root[k, a] * whitened[k, a]
         force[first + a] = (share * _size_power(panel, prior) - 4.0 * relative) / _root_of_sd(factor, a)
         force[-2] += 2.0 * (relative - root[a, a] * whitened[a, a])
-        force[-1] -= 2.0 * relative * _is_normal_taste(panel, panel.random[a])
+        force[-1] -= 2.0 * relative * is_normal_taste(panel, panel.random[a])
         for b in range(a + 1):
             force[_entry(algebra, a, b)] = -2.0 * product(whitened[a], root[b], b + 1)
         force[_entry(algebra, a, a)] += share * _shape_power(panel, prior, a)
+    if tuning.pacing:
+        set_pace(panel, tuning, algebra)
     return density
 
 
@@ -162,10 +168,14 @@ def _set_precision_slope(
 
 
 @inlined
-def _add_shared_slopes(panel: Panel, prior: Prior, algebra: Algebra, share: float) -> float:
+def _add_shared_slopes(panel: Panel, prior: Prior, tuning: Tuning, algebra: Algebra, share: float) -> float:
     """A slope G in Σ is a slope −ΣGΣ in Σ⁻¹."""
     slopes, row = algebra.slopes, algebra.slopes.on_log_sd
     density = log_density(panel, prior.shared, algebra.mean, algebra.root, slopes)
+    if tuning.pacing:
+        of_gauge, on_gauge = add_gauge_slopes(panel, algebra)
+        density += of_gauge
+        algebra.force[-1] += share * on_gauge
     for e in range(algebra.mean.shape[0]):
         for k in range(algebra.mean.shape[1]):
             algebra.force[e * algebra.mean.shape[1] + k] += share * slopes.on_mean[e, k]
@@ -189,18 +199,13 @@ def _pairs(panel: Panel) -> int:
 
 
 @inlined
-def _is_normal_taste(panel: Panel, k: int) -> bool:
-    return k < len(panel.signs) and panel.signs[k] == 0
-
-
-@inlined
 def _scale_power(panel: Panel, prior: Prior, algebra: Algebra) -> float:
     """The power of the factor on all normal tastes: from the Jacobian of their means, and from det Σ."""
     power = 0.0
     for k in range(len(panel.signs)):
-        power += _is_normal_taste(panel, k)
+        power += is_normal_taste(panel, k)
     for k in panel.random:
-        power += _is_normal_taste(panel, k) * (len(algebra.mean) - 1 - posterior_degrees(panel, prior))
+        power += is_normal_taste(panel, k) * (len(algebra.mean) - 1 - posterior_degrees(panel, prior))
     return power
 
 

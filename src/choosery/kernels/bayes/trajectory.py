@@ -12,6 +12,7 @@ import numpy as np
 from choosery.kernels.bayes.arrays import Algebra, Leap, Lessons, Panel, Prior, State, Tuning, Work
 from choosery.kernels.bayes.lessons import learn
 from choosery.kernels.bayes.matrices import apply, copy, product
+from choosery.kernels.bayes.pace import draw_gauge
 from choosery.kernels.bayes.people import visit_people
 from choosery.kernels.bayes.population import drift, set_force
 from choosery.kernels.bayes.standardise import set_population
@@ -41,6 +42,8 @@ def follow_trajectory(
     copy(state.mean, algebra.mean)
     copy(state.root, algebra.root)
     draw_momenta(algebra.momentum, work.momentum, work.slack, rng)
+    if tuning.pacing:
+        draw_gauge(panel, algebra, rng)
     gain = _kinetic(algebra)
     for n in range(leaps + 1):
         if n:
@@ -49,7 +52,7 @@ def follow_trajectory(
         leap = Leap(0.5 * (n > 0), 0.5 * (n < leaps), jitter, rate)
         set_population(algebra.mean, algebra.root, work.block)
         arrival, departure = visit_people(panel, tuning, state, work, leap)
-        own = set_force(panel, prior, state, work.forces, algebra, leap.before + leap.after)
+        own = set_force(panel, prior, tuning, state, work.forces, algebra, leap.before + leap.after)
         gain += (arrival + own) * (n > 0) - (departure + own) * (n < leaps)
         if not math.isfinite(gain):
             return -np.inf
