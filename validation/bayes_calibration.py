@@ -183,6 +183,7 @@ def invariance(
         tuning = warm_up([chain], first_tuning(problem), 60, run, lambda *_, **__: None)
     tuning.information[:] *= 0.5
     chain.state.step[:], chain.state.person_steps[:] = 0.2, 0.25
+    paced = problem.prior.shares_scale
     record = empty_record(problem, np.zeros(sweeps), np.append(np.full(sweeps - 1, -1), 0))
 
     means, roots, people, fits, chance = [], [], [], [], 0.0
@@ -192,7 +193,7 @@ def invariance(
         chain.state.mean[:], chain.state.root[:] = truth.mean, truth.root
         chain.state.tightness[:] = truth.tightness
         chain.state.deviation[:] = in_lanes(truth.deviation[np.argsort(problem.place)])
-        chain.advance(tuning._replace(most_leaps=4), record, None)
+        chain.advance(tuning._replace(most_leaps=4, pacing=float(paced)), record, None)
         chance += record.chances.mean() / replicates
         means += [truth.mean, chain.state.mean.copy()]
         roots += [truth.root, chain.state.root.copy()]

@@ -49,8 +49,8 @@ class Criterion:
                 f"{study.source}, prior: the individual criterion needs something to learn, but no "
                 'coefficient has an sd or a doubt. Add them, or set criterion = "pooled".'
             )
-        plain = rules.kind == "homogeneous" and not study.model.measures and tasks >= pooled.fewest_tasks
-        if rules.criterion is None and (plain or not individual.free.any()):
+        fixed = rules.kind == "homogeneous" and tasks >= pooled.fewest_tasks
+        if rules.criterion is None and (fixed or not individual.free.any()):
             return pooled
         return pooled if rules.criterion == "pooled" else individual
 

@@ -26,7 +26,7 @@ class DesignSettings(Section):
     initial_tasks: int | None = Field(None, ge=0)
     """In a sequential design, the tasks asked before adapting starts."""
     criterion: Literal["individual", "pooled"] | None = None
-    """Default: pooled for a homogeneous design without complexity that it can identify, else individual."""
+    """Default: pooled for a homogeneous design that it can identify, else individual."""
     minimise: Literal["d_error", "a_error", "wtp_variance"] = "d_error"
     """What a fixed design makes small: all of the covariance, the mean variance, or that of WTP."""
     algorithm: Literal["fedorov", "coordinate", "orthogonal", "random"] | None = None
