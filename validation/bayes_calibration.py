@@ -27,6 +27,7 @@ from choosery.estimate.bayes.chain import Chain, empty_record
 from choosery.estimate.bayes.method import HierarchicalBayes
 from choosery.estimate.bayes.priors import BayesmPrior, WeakPrior
 from choosery.estimate.bayes.problem import Problem
+from choosery.estimate.bayes.shared_scale import SharedScalePrior
 from choosery.estimate.bayes.tuning import first_tuning
 from choosery.estimate.bayes.warmup import warm_up
 from choosery.estimate.scaling import Scaled
@@ -40,6 +41,8 @@ from validation.bayes_priors import draw_population
 Interview = Callable[[np.ndarray, np.random.Generator], Choices]
 """Answers, from each person's latent values [person, coefficient] in the data's units."""
 
+AnyPrior = SharedScalePrior | WeakPrior | BayesmPrior
+DEFAULT = SharedScalePrior()
 MODEST = WeakPrior(taste=(1.0, 0.6), log_taste=(0.5, 0.3), complexity=(0.4, 0.25))
 """Narrow enough that most answers are neither certain nor noise, which is where errors would show."""
 _MEASURES = {"complexity": ["tradeoffs", "dispersion"], "centre": False}
@@ -50,6 +53,9 @@ MODELS = {
         "model": _MEASURES
         | {"correlated": False, "common": ["b", "complexity.dispersion"], "lognormal": {"a": "positive"}},
         "covariates": {"age": {}},
+    },
+    "money gained, with a lognormal value": {
+        "model": {"space": "wtp", "money": "gained", "lognormal": {"a": "positive"}}
     },
     "willingness to pay": {"model": _MEASURES | {"space": "wtp"}, "covariates": {"age": {}}},
 }
@@ -90,7 +96,7 @@ class World:
 
     study: Study
     typical: Choices
-    prior: WeakPrior | BayesmPrior = MODEST
+    prior: AnyPrior = MODEST
     interview: Interview | None = None
     """Default: everybody answers their typical tasks. Other tasks need normal tastes."""
 
@@ -133,7 +139,7 @@ class World:
         return paired_probabilities(*self.coded, self.study.model.coefficients(people)[self.typical.person])
 
 
-def small_world(changes: dict, people: int = 20, prior: WeakPrior | BayesmPrior = MODEST) -> World:
+def small_world(changes: dict, people: int = 20, prior: AnyPrior = MODEST) -> World:
     """People with 2 to 8 tasks each, of 2 or 3 alternatives."""
     attributes = {name: {"levels": [1, 2, 3], "better": "higher"} for name in "ab"}
     attributes["price"] = {"levels": [2, 4, 8], "better": "lower"}
@@ -214,10 +220,9 @@ def invariance(
 def calibration(world: World, replicates: int, method: HierarchicalBayes | None = None) -> pd.DataFrame:
     """The share of draws below the truth [replicate, feature], and the share of people's intervals that
     hold it, as the column "covered". Every replicate counts, converged or not."""
-    scaled, rows = world.scaled, []
-    prior = PinnedPrior(
-        pinned=world.prior.arrays(scaled), pinned_anchor=world.problem.anchor, unit=scaled.unit
-    )
+    scaled, prior, rows = world.scaled, world.prior, []
+    if world.interview:
+        prior = PinnedPrior(pinned=prior.arrays(scaled), pinned_anchor=world.problem.anchor, unit=scaled.unit)
     method = method or HierarchicalBayes(prior=prior, chains=2, warm_up=60, draws=150, ess=1e4)
     for replicate in range(replicates):
         rng = stream(replicate, "calibration")
@@ -253,10 +258,10 @@ def main() -> None:
         "--replicates", type=int, default=10_000, help="for invariance; a 25th for calibration"
     )
     replicates = parser.parse_args().replicates
-    worlds = {name: small_world(changes) for name, changes in MODELS.items()}
+    worlds = {name: small_world(changes, prior=DEFAULT) for name, changes in MODELS.items()}
     others = {
         "plain, bayesm's prior": small_world(MODELS["plain"], prior=BayesmPrior()),
-        "complexity, default prior": small_world(MODELS["complexity"], prior=WeakPrior()),
+        "willingness to pay, fixed sizes": small_world(MODELS["willingness to pay"]),
     }
     for name, world in (worlds | others).items():
         scores = invariance(world, replicates)

@@ -86,16 +86,6 @@ def test_a_known_person_is_predicted_from_their_answers_and_a_new_one_from_the_p
     assert_allclose(predict(fit, scenario, people=["id-0007"])["share"], own)
 
 
-def test_a_segment_outside_the_model_is_its_peoples_weighted_answers(make_fit, scenario):
-    weights = np.arange(1.0, 41)
-    fit = make_fit(sd=SD, facts={"age": np.arange(40) + 20, "weight": weights})
-    own = logit(fit.individuals.draws[:, :10].astype(float)).mean(axis=0)
-    segment = predict(fit, scenario, segment={"age": "..29"})
-    assert_allclose(segment["share"], np.average(own, axis=0, weights=weights[:10]))
-    named = predict(fit, scenario, people=fit.choices.people[:10])
-    assert (segment["high"] - segment["low"]).sum() > (named["high"] - named["low"]).sum()
-
-
 def test_average_weights_the_tasks(make_fit, scenario):
     both = pd.concat([scenario.assign(weight=1), scenario[:2].assign(task=2, weight=3)])
     truth = 0.25 * logit(BETA) + 0.75 * np.append(softmax(X[:2] @ BETA), 0)
@@ -132,7 +122,6 @@ def test_shares_are_finite_and_sum_to_one_however_large_the_utilities(mixed, pri
         ({"people": ["7"]}, "no person 7"),
         ({"segment": {"regoin": "north"}}, 'Did you mean "region"'),
         ({"segment": {"region": "nroth"}}, 'Did you mean "north"'),
-        ({"segment": {"region": "north"}}, "pooled logit cannot tell"),
         ({"segment": {"task": 1}}, "changes between"),
         ({"segment": {"region": "north"}, "people": ["id-0001"]}, "one or the other"),
     ],

@@ -54,7 +54,9 @@ def fit(answers):
 def test_defaults_converge_on_the_truth(fit):
     assert fit.converged
     assert fit.statistics["min_ess"] > 400
+    assert fit.statistics["min_tail_ess"] >= 400
     assert fit.statistics["max_rhat"] < 1.01
+    assert fit.tables["Convergence"].loc["price with wait", "ess"] >= 100
     assert len(fit.draws) % fit.chains == 0
     true_sd = np.sqrt(STUDY.prior.covariance.diagonal())
     assert np.all(abs(fit.parameters["estimate"] - STUDY.prior.mean) < 3 * fit.parameters["se"])
@@ -172,7 +174,7 @@ def test_the_cap_ends_with_a_verdict_and_a_remedy(answers):
     fit = choosery.fit(STUDY, answers, HierarchicalBayes(draws=30), threads=1)
     assert len(fit.draws) == 4 * 30
     assert "After 30 draws a chain" in fit.verdict
-    assert "model.common" in fit.verdict
+    assert "Allow" in fit.verdict
 
 
 @pytest.mark.parametrize("trouble", ["stuck", "failed"])
@@ -200,8 +202,9 @@ def test_one_bad_chain_is_reported_with_status_3(answers, run, monkeypatch, trou
     assert "stuck or failed" in choosery.load("fit.nc").verdict
 
 
-def test_options_can_be_stored_and_given_back(answers):
-    method = HierarchicalBayes(WeakPrior(taste=(0.01, 0.01)), chains=2, warm_up=30, draws=40)
+@pytest.mark.parametrize("prior", [WeakPrior(taste=(0.01, 0.01)), choosery.SharedScalePrior(spread=0.003)])
+def test_options_can_be_stored_and_given_back(answers, prior):
+    method = HierarchicalBayes(prior, chains=2, warm_up=30, draws=40)
     fit = choosery.fit(STUDY.without_complexity(), answers[: 36 * 10], method, threads=1)
     assert HierarchicalBayes(**json.loads(json.dumps(fit.options))) == method
     assert fit.parameters["estimate"].abs().max() < 0.03

@@ -14,6 +14,7 @@ from choosery.estimate.bayes.warmup import warm_up
 from choosery.runtime.seeds import stream
 from choosery.runtime.threads import thread_pool
 from validation.bayes_calibration import (
+    DEFAULT,
     MODELS,
     MODEST,
     calibration,
@@ -23,9 +24,9 @@ from validation.bayes_calibration import (
     uniformity,
 )
 
-# Of about 250 z-scores from a right sampler, one passes this in fewer than 1 run in 100.
-BOUND = 4.2
-CASES = [(name, MODEST) for name in MODELS] + [("plain", BayesmPrior())]
+# Of about 600 z-scores from a right sampler, one passes this in fewer than 1 run in 100.
+BOUND = 4.3
+CASES = [(name, prior) for name in MODELS for prior in (DEFAULT, MODEST)] + [("plain", BayesmPrior())]
 every_case = pytest.mark.parametrize(("name", "prior"), CASES)
 
 
@@ -38,11 +39,19 @@ def test_sweeps_keep_the_joint_distribution(name, prior):
 
 def test_so_do_the_trajectories_for_very_many_coefficients(monkeypatch):
     monkeypatch.setattr("choosery.estimate.bayes.tuning._MOST_LINKED", 1)
-    assert invariance(small_world(MODELS["complexity"]), 600).abs().max() < BOUND
+    assert invariance(small_world(MODELS["complexity"], prior=DEFAULT), 600).abs().max() < BOUND
 
 
 def test_the_joint_distribution_check_sees_a_wrong_jacobian():
     assert invariance(small_world(MODELS["complexity"]), 200, spoil=one_more_person).abs().max() > BOUND
+
+
+def test_the_joint_distribution_check_sees_a_wrong_total_spread():
+    def narrower(problem):
+        shared = problem.prior.shared._replace(total=problem.prior.shared.total / 1.5)
+        return replace(problem, prior=problem.prior._replace(shared=shared))
+
+    assert invariance(small_world(MODELS["plain"], prior=DEFAULT), 400, spoil=narrower).abs().max() > BOUND
 
 
 def test_the_joint_distribution_check_sees_a_wrong_likelihood():
@@ -54,7 +63,7 @@ def test_the_joint_distribution_check_sees_a_wrong_likelihood():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_whole_fits_are_calibrated(name):
-    ranks = calibration(small_world(MODELS[name]), 40)
+    ranks = calibration(small_world(MODELS[name], prior=DEFAULT), 40)
     assert uniformity(ranks) > 0.001
     assert 0.92 < ranks.covered.mean() < 0.975
 
@@ -75,13 +84,15 @@ def test_the_error_in_energy_falls_with_the_square_of_the_step(name, prior):
     def rejection(step):
         chain.state.step[:], chain.state.person_steps[:] = step, step / 2
         record = empty_record(chain.problem, np.zeros(200), np.full(200, -1))
-        chain.advance(tuning._replace(duration=1.0, most_leaps=1000), record, None)
+        chain.advance(
+            tuning._replace(duration=1.0, most_leaps=1000, pacing=float(prior is DEFAULT)), record, None
+        )
         return np.quantile(1 - record.chances, 0.8)
 
     assert rejection(0.025) < rejection(0.2) / 20
 
 
-def test_the_default_prior_has_half_t_spreads_and_uniform_correlations():
+def test_the_weak_prior_has_half_t_spreads_and_uniform_correlations():
     world, rng = small_world(MODELS["plain"], prior=WeakPrior()), stream(0)
     covariance = np.concatenate([world.draw(rng).population.covariance for _ in range(1500)])
     sd = np.sqrt(np.einsum("dkk->dk", covariance))

@@ -103,7 +103,7 @@ def test_each_goal_wins_on_its_own_error():
         ({}, "pooled", False),
         ({"design": {"tasks": 4}}, "individual", False),
         ({"design": {"kind": "heterogeneous"}}, "individual", False),
-        (MODELS["complexity"], "individual", False),
+        (MODELS["complexity"], "pooled", True),
         (MODELS["pooled complexity"], "pooled", True),
     ],
 )

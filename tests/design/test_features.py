@@ -44,16 +44,17 @@ def test_efficient_beats_orthogonal_beats_random():
 
 def test_designing_for_complexity_lowers_its_error():
     study = trains(
-        design={"alternatives": 3},
+        design={"alternatives": 3, "criterion": "individual"},
         model={"complexity": ["tradeoffs"]},
         prior={"complexity.tradeoffs": {"mean": -0.5, "sd": 0.4}},
     )
-    aware, blind = quick(study), quick(study.without_complexity().changed(design={"criterion": "individual"}))
+    aware, blind = quick(study), quick(study.without_complexity())
     assert evaluate_design(study, aware).d_error < 0.97 * evaluate_design(study, blind).d_error
 
 
 def test_a_python_function_can_be_the_measure():
-    study = trains().with_measure("range", lambda task: np.ptp(task["price"].to_numpy()) / 10)
+    study = trains(design={"criterion": "individual"})
+    study = study.with_measure("range", lambda task: np.ptp(task["price"].to_numpy()) / 10)
     study = study.changed(
         model={"centre": {"range": 2}}, prior={"complexity.range": {"mean": 0.4, "sd": 0.2}}
     )

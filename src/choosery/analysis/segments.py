@@ -59,6 +59,8 @@ def _refitted(fit: Fit, inside: np.ndarray) -> Fit:
             continue
         # Results are marked with the first fit's verdict, so a worse one must not pass under it.
         if refit.converged or not fit.converged:
+            for caution in refit.cautions:
+                log.warning("In the segment's own fit: %s", caution)
             return refit
         failure = " ".join(refit.problems)
     raise InputError(
@@ -73,6 +75,9 @@ def _ways(fit: Fit, inside: np.ndarray) -> Iterator[tuple[Method, bool]]:
     and a prior pulls its effects towards zero. Hierarchical Bayes comes last, and copes with few people.
     """
     known = {each.name for each in fields(method_named(fit.method))}  # type: ignore[arg-type]
+    if fit.options.get("prior") == "weak":
+        # On the few answers of a segment, that prior inflates the tastes.
+        known.remove("prior")
     own = method_named(fit.method, **{name: fit.options[name] for name in known & fit.options.keys()})
     weights = fit.choices.person_weights[inside]
     if round(weights.sum() ** 2 / (weights @ weights or 1.0)) >= _FEWEST_ALONE:

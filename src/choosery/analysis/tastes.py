@@ -11,7 +11,6 @@ from choosery.analysis.crowd import Crowd, Effort, Sample, interval
 from choosery.analysis.verdict import marked
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
-from choosery.core.model import Model
 
 SUMMARY_EFFORT = Effort(400, 1024)
 _PERCENTILES = (10, 25, 50, 75, 90)
@@ -88,13 +87,6 @@ def importances(gamma: np.ndarray, spans: dict[str, list[Span]]) -> np.ndarray:
 
 def unit_of(attribute: Attribute) -> str:
     return (attribute.settings.unit or "").replace("{}", "").strip()
-
-
-def price_attribute(model: Model) -> str | None:
-    """The name of the attribute that is counted in money, however it is coded."""
-    if model.price is not None:
-        return model.terms[model.price].group
-    return next((name for name in ("price", "cost") if name in model.experiment.names), None)
 
 
 def typical(sample: Sample, values: np.ndarray) -> np.ndarray:

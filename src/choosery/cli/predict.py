@@ -70,7 +70,7 @@ def predict(
         write_table(table, out)
     table = table.drop(columns="verdict", errors="ignore")
     facts = {key: table.to_dict("records") if json else None, "converged": loaded.converged}
-    shown = [f"Wrote {out}." if out else table, *([] if loaded.converged else [loaded.verdict])]
+    shown = [f"Wrote {out}." if out else table, *([] if loaded.all_clear else [loaded.verdict])]
     emit(json, facts | {"verdict": loaded.verdict}, *shown)
     return 0 if loaded.converged else UNTRUSTED
 

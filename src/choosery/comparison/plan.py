@@ -53,7 +53,7 @@ class Plan:
             "seed": self.seed,
             "study or truth": _digest(truths),
             "list of strategies": _digest(arms),
-            "length of chains": _digest(_changed_options(self.method)),
+            "prior or length of chains": _digest(_changed_options(self.method)),
         }
 
     @property
@@ -67,8 +67,11 @@ def misspecified(prior: Population, shift: float, inflation: float) -> Populatio
 
 
 def _changed_options(method: HierarchicalBayes) -> dict[str, Any]:
-    """Leaving out the defaults keeps checkpoints valid when a later release adds an option."""
-    usual = asdict(HierarchicalBayes())
+    """Leaving out the defaults keeps checkpoints valid when a later release adds an option.
+
+    The prior always counts, since fits under two priors must not be mixed.
+    """
+    usual = asdict(HierarchicalBayes()) | {"prior": None}
     return {name: value for name, value in asdict(method).items() if value != usual[name]}
 
 

@@ -126,6 +126,10 @@ class Fit:
         return not self.problems
 
     @property
+    def all_clear(self) -> bool:
+        return not (self.problems or self.cautions)
+
+    @property
     def verdict(self) -> str:
         if self.problems:
             return " ".join(["Not converged: do not trust it.", *self.problems])

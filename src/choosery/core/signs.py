@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 _FIRST_TASKS, _SETTLED = 1000, 5.0
 # A sign that is stated, or implied by the name "price" or "cost", stands unless z is this far against it.
 _AGAINST = 3.0
+_CLEAR = 2.0
 _MOST_STEPS = 30
 
 
@@ -23,6 +24,12 @@ def money_sign_in(model: Model, choices: Choices) -> int:
         return -1
     main = [k for k, term in enumerate(model.terms) if len(term.factors) < 2]
     z = _pooled_z(model, choices, main, np.isin(main, list(model.prices.values()))[None]).item()
+    if abs(z) < _CLEAR and model.price_attribute not in PRICE_NAMES:
+        log.warning(
+            'The answers do not show whether %s is paid or gained. Say which: money = "paid" under [model].',
+            model.price_attribute,
+        )
+        return -1
     if z <= _AGAINST * (model.price_attribute in PRICE_NAMES):
         return -1
     log.info("People prefer more %s, so it counts as money gained.", model.price_attribute)

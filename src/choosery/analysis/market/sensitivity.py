@@ -14,7 +14,6 @@ from choosery.analysis.market.prediction import first_cautions, market, share_co
 from choosery.analysis.market.scenarios import labels_at, read_scenarios, task_keys
 from choosery.analysis.market.shares import check_size, share_outcomes
 from choosery.analysis.shown import shown_in
-from choosery.analysis.tastes import price_attribute
 from choosery.analysis.verdict import marked
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
@@ -102,7 +101,7 @@ def price_curves(
 
 def _attribute(fit: Fit, name: str | None) -> tuple[int, Attribute]:
     experiment = fit.study.experiment
-    name = name or price_attribute(fit.study.model)
+    name = name or fit.study.model.price_attribute
     if name is None:
         raise InputError("The study has no attribute called price or cost. Name the attribute to change.")
     if name not in experiment.names:

@@ -25,7 +25,7 @@ class _Size:
     method: HierarchicalBayes
 
 
-# Half the default scale for θ. These measures are far from 0, and a wider prior lets the long tail of the
+# Half the usual scale for θ. These measures are far from 0, and a wider prior lets the long tail of the
 # tastes' size swamp every posterior mean.
 _PRIOR = WeakPrior(complexity=(0.5, 0.25))
 _FULL = _Size(200, 100, HierarchicalBayes(_PRIOR, chains=2, warm_up=100, draws=500))

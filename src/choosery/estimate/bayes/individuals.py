@@ -26,7 +26,10 @@ def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
     ends = np.stack([_interval(draws[..., k]) for k in range(len(unit))], axis=-1)
     low, high = np.sort(scaled.model.natural(ends), axis=0)
     kept = np.ascontiguousarray(draws[:: math.ceil(len(draws) / _MOST_DRAWS)])
-    return Individuals(unit * first, unit * np.sqrt((second - first**2).clip(0)), low, high, kept)
+    sd, sheared = unit * np.sqrt((second - first**2).clip(0)), scaled.origin.sheared
+    # The running sums hold no products of two coefficients.
+    sd[:, sheared] = draws[..., sheared].std(axis=0, ddof=1, dtype=float)
+    return Individuals(scaled.origin.values(unit * first), sd, low, high, kept)
 
 
 def _interval(draws: np.ndarray) -> np.ndarray:

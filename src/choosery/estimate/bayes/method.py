@@ -1,5 +1,6 @@
 """The method ``hb``: its options, and the way from answers to a fit."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Literal
@@ -17,10 +18,12 @@ from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.sampling import sample
 from choosery.estimate.bayes.sensitivity import sensitivity
 from choosery.estimate.bayes.shared_scale import SharedScalePrior
-from choosery.estimate.bayes.verdict import cautions, problems
+from choosery.estimate.bayes.verdict import ONE_TASK, cautions, problems
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import CONVERGENCE, posterior_tables
 from choosery.estimate.weights import panel_weights
+
+log = logging.getLogger(__name__)
 
 _LOOSE_LEVEL = 0.3
 MOST_COEFFICIENTS = 150
@@ -74,8 +77,12 @@ class HierarchicalBayes:
     ) -> Fit:
         answers = choices.select(used)
         self._check_size(study, len(answers.people))
-        weights, scaled = panel_weights(answers, self.name), Scaled.of(study.model, answers)
+        weights = panel_weights(answers, self.name)
+        if answers.one_task_each and study.model.random.any():
+            # Said before the chains start, since they are slow on such answers.
+            log.warning(ONE_TASK)
         prior = _PRIORS[self.prior] if isinstance(self.prior, str) else self.prior
+        scaled = Scaled.of(study.model, answers, centred=isinstance(prior, SharedScalePrior))
         problem = Problem.of(scaled, prior.arrays(scaled), prior.anchor(scaled), weights)
         targets = Targets(self.chains, self.warm_up, self.draws, self.ess, self.rhat)
         posterior = sample(problem, targets, seed=seed, threads=threads)

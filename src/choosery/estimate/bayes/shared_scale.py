@@ -18,8 +18,6 @@ _FEWEST_DEGREES = 2.0
 # The median of the degrees of freedom is the first number, plus the second for each random coefficient.
 _USUAL_DEGREES = 4.0, 1.25
 _LOG_SD_SHAPE = 3.0
-# Keeps the prior on the means proper in directions that the tasks hardly vary.
-_RIDGE = 0.02
 # The means' prior variance along the directions that `better` gives, over that of the rest.
 _DIRECTED = 2.0
 
@@ -89,9 +87,7 @@ def _mean_metric(scaled: Scaled, metric: np.ndarray) -> np.ndarray:
     A good design balances utility, so the true means lie where its tasks vary least. A prior that is equal
     in all directions would shrink them there most.
     """
-    covariance = np.linalg.inv(
-        (1 - _RIDGE) * metric / metric.diagonal().mean() + _RIDGE * np.eye(len(metric))
-    )
+    covariance = np.linalg.inv(metric / metric.diagonal().mean())
     directed = directed_tastes(scaled.model) * scaled.attribute_sd
     if directed.any():
         covariance += (

@@ -18,7 +18,7 @@ _ALMOST_DETERMINISTIC = 0.95
 _SOME_DRAWS, _SOME_TASKS = 8, 5000
 # More draws are advised only if this many a chain should be enough.
 _MOST_ADVISED = 200_000
-_ONE_TASK = (
+ONE_TASK = (
     "Each person answered one task, which cannot show how people differ. Use the method logit, with "
     "covariates for the differences that you know of."
 )
@@ -31,7 +31,7 @@ def problems(diagnosis: Diagnosis, scaled: Scaled, draws: int) -> tuple[str, ...
     table = diagnosis.table
     if len(stuck := table.index[table["ess"] == 0]):
         return (
-            f"A chain is stuck or failed in {listed(stuck[: diagnosis.main])}. "
+            f"A chain is stuck or failed in {listed(stuck)}. "
             "Look for extreme values in the data, or try another seed.",
         )
     slow = diagnosis.shortfalls[diagnosis.shortfalls > 1].nlargest(_MOST_NAMED).index
@@ -51,12 +51,14 @@ def problems(diagnosis: Diagnosis, scaled: Scaled, draws: int) -> tuple[str, ...
 
 def _remedy(diagnosis: Diagnosis, scaled: Scaled, worst: str, draws: int) -> str:
     if scaled.choices.one_task_each:
-        return _ONE_TASK
+        return ONE_TASK
     model = scaled.model
     if diagnosis.table.index.get_loc(worst) >= diagnosis.main:
         simpler = "set correlated = false under [model]"
     elif model.random[len(model.terms) :].any():
         simpler = 'set common = ["complexity"] under [model]'
+    elif not model.random.any():
+        simpler = "use the method logit, which fits this model without draws"
     else:
         simpler = "list coefficients that the answers say little about under model.common"
     # Twice the estimate, since that is rough.
@@ -69,21 +71,23 @@ def _remedy(diagnosis: Diagnosis, scaled: Scaled, worst: str, draws: int) -> str
 def cautions(scaled: Scaled, people: Individuals, found: Sensitivity) -> Iterator[str]:
     """About chains that converged."""
     if scaled.choices.one_task_each and scaled.model.random.any():
-        yield f"The SDs, and the overall size of the tastes, rest on the prior. {_ONE_TASK}"
+        yield f"The SDs, and the overall size of the tastes, rest on the prior. {ONE_TASK}"
         return
     if (share := _share_without_noise(scaled, people)) > _ALMOST_DETERMINISTIC:
         yield (
             f"The choices are almost deterministic: people's tastes alone give {share:.0%} of them. "
             "That bounds the overall size of the tastes only from below. Read ratios and shares, not sizes."
         )
-    resting = found.shifts[found.shifts > _RESTS_ON_PRIOR].sort_values(ascending=False).index
+    # What moves only with the overall size is not named again.
+    named = found.shifts > max(_RESTS_ON_PRIOR, found.scale_shift)
+    resting = found.shifts[named].sort_values(ascending=False).index
     if found.scale_shift > _RESTS_ON_PRIOR:
         yield (
             "The overall size of the tastes rests partly on the prior: one twice as wide would change it by "
             f"about {found.scale_factor - 1:.0%}. Ratios and shares depend on it far less. More tasks "
             "for each person, or more alternatives in each, would settle it."
         )
-    elif len(resting):
+    if len(resting):
         yield (
             f"These rest partly on the prior: {listed(resting)}. One twice as wide would move each by over "
             "half a standard error."

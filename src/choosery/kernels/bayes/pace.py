@@ -1,8 +1,8 @@
 """The pace of the population's straight moves follows the overall size of the tastes.
 
 Where thin answers let that size wander, steps of one length are too long for small tastes and too short for
-large ones. A pace that depended on the state would need a Jacobian. So each trajectory draws a *gauge*, normal
-about the log size, as an auxiliary variable. Only the factor on all tastes moves it, and it sets the pace.
+large ones. A pace that depended on the state would need a Jacobian. So each trajectory draws an auxiliary
+*gauge*, normal about the log size. Only the factor on all tastes moves it, and it sets the pace.
 """
 
 import math

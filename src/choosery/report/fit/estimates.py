@@ -130,6 +130,9 @@ def _scale_note(fit: Fit) -> str:
     notes = {
         "Each is the mean over people.": len(fit.spread),
         f"Tastes other than {model.names[model.numeraire]} are in money.": model.numeraire >= 0,
+        "A positive amount is what people must be paid to accept the change.": (
+            model.numeraire >= 0 and model.money_sign > 0
+        ),
         "Lognormal tastes are on their own scale, not logged.": model.signs.any(),
         "Tastes hold where each measure of complexity is at its centre.": model.measures,
     }
