@@ -34,6 +34,8 @@ attribute's part-worths, and ``spread`` the usual SD of a part-worth between peo
 MEASURES = ("tradeoffs", "dispersion", "dispersion_spread")
 PRICES = (1, 2, 3, 4, 5)
 _COMPARISONS_PER_COEFFICIENT = 12
+# People times coefficients. Larger studies owe little to any prior, and would take most of the time.
+_LARGEST = 9000
 _POPULATION = 200_000
 
 
@@ -84,17 +86,18 @@ class Case:
 
 
 def draw_cell(rng: np.random.Generator, grid: dict = GRID) -> dict:
-    """Studies that nobody would run are drawn again: too few answers, or adapting with hardly any tasks."""
+    """A study is drawn again if it has too few answers, adapts with hardly any tasks, or is very large."""
     while True:
         cell = {factor: values[rng.integers(len(values))] for factor, values in grid.items()}
         comparisons = cell["people"] * cell["tasks"] * (cell["alternatives"] - 1)
         adapts = cell["design"] != "adaptive" or (cell["tasks"] >= 4 and cell["people"] <= 300)
-        if comparisons >= _COMPARISONS_PER_COEFFICIENT * cell["coefficients"] and adapts:
+        enough = comparisons >= _COMPARISONS_PER_COEFFICIENT * cell["coefficients"]
+        if enough and adapts and cell["people"] * cell["coefficients"] <= _LARGEST:
             return cell
 
 
 def draw_case(seed: int, grid: dict = GRID) -> Case:
-    rng = np.random.default_rng([seed, 12])
+    rng = np.random.default_rng([seed, 1])
     cell = draw_cell(rng, grid)
     study = _study(cell, rng)
     truth = _truth(cell, study, rng)

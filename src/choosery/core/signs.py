@@ -5,17 +5,17 @@ import logging
 import numpy as np
 
 from choosery.core.model import PRICE_NAMES, Model
+from choosery.core.rough_logit import rough_logit, some_tasks
 from choosery.core.tasks import Choices
 from choosery.errors import listed
 
 log = logging.getLogger(__name__)
 
-# A sample of this many tasks settles most studies, if its z is at least this large.
-_FIRST_TASKS, _SETTLED = 1000, 5.0
+# A sample of the tasks settles a sign if its z is at least this large.
+_SETTLED = 5.0
 # A sign that is stated, or implied by the name "price" or "cost", stands unless z is this far against it.
 _AGAINST = 3.0
 _CLEAR = 2.0
-_MOST_STEPS = 30
 
 
 def money_sign_in(model: Model, choices: Choices) -> int:
@@ -61,37 +61,16 @@ def wrong_signs(model: Model, choices: Choices) -> tuple[str, ...]:
 
 def _pooled_z(model: Model, choices: Choices, terms: list[int], contrasts: np.ndarray) -> np.ndarray:
     """[contrast]: from a sample of the answers if that settles every sign, else from all."""
-    sample = np.arange(len(choices)) % -(-len(choices) // _FIRST_TASKS) == 0
+    sample = some_tasks(choices)
     z = _logit_z(model, choices.select(sample), terms, contrasts)
     return z if abs(z).min() >= _SETTLED or sample.all() else _logit_z(model, choices, terms, contrasts)
 
 
 def _logit_z(model: Model, choices: Choices, terms: list[int], contrasts: np.ndarray) -> np.ndarray:
-    """Each contrast over its error, in a pooled logit of these terms.
+    """Each contrast over the larger of its two errors, in a pooled logit of these terms.
 
-    Raw choice rates would mislead, since dearer alternatives tend to be better. This may run before the
-    answers are checked, so a standard normal prior keeps it finite if they cannot identify the model.
-    The error is the larger of the classical one and that clustered by person.
+    Raw choice rates would mislead, since dearer alternatives tend to be better.
     """
-    offered = choices.tasks.available
-    weight = choices.weight / (choices.weight.mean() or 1.0)
-    x = model.code_tastes(choices.tasks)[..., terms]
-    x = (x - x[np.arange(len(x)), choices.chosen][:, None]) * offered[..., None]
-    x /= np.sqrt((x**2).mean(axis=(0, 1))).clip(1e-150)
-    beta = np.zeros(len(terms))
-    for _ in range(_MOST_STEPS):
-        utility = np.where(offered, x @ beta, -np.inf)
-        chance = np.exp(utility - utility.max(axis=1, keepdims=True))
-        chance /= chance.sum(axis=1, keepdims=True)
-        expected = np.einsum("tj,tjk->tk", chance, x)
-        rows = ((x - expected[:, None]) * np.sqrt(chance * weight[:, None])[..., None]).reshape(
-            -1, len(terms)
-        )
-        covariance = np.linalg.inv(rows.T @ rows + np.eye(len(terms)))
-        step = covariance @ (-weight @ expected - beta)
-        beta += step / max(1.0, abs(step).max())
-        if abs(step).max() < 1e-3:
-            break
-    influence = np.add.reduceat(weight[:, None] * expected, choices.starts[:-1]) @ covariance @ contrasts.T
-    classical = (contrasts @ covariance * contrasts).sum(axis=1)
-    return contrasts @ beta / np.sqrt(np.maximum(classical, (influence**2).sum(axis=0)))
+    tastes, *covariances = rough_logit(model.code_tastes(choices.tasks)[..., terms], choices)
+    variances = (contrasts @ np.array(covariances) * contrasts).sum(axis=2)
+    return contrasts @ tastes / np.sqrt(variances.max(axis=0))

@@ -39,6 +39,8 @@ def with_pilot(study: Study, pilot: Fit | str | Path | None) -> Study:
     fit, place = (pilot, "the pilot") if isinstance(pilot, Fit) else (load(pilot), str(pilot))
     if not fit.converged:
         raise InputError(f"{place}: cannot be a prior. {fit.verdict}")
+    for caution in fit.cautions:
+        logging.getLogger(__name__).warning("%s: %s", place, caution)
     shared = [name for name in study.model.names if name in fit.study.model.names]
     if not shared:
         raise InputError(

@@ -14,6 +14,7 @@ from choosery.kernels.lanes import WIDTH, aligned_zeros
 _MOST_WORK = 1e8
 _FIRST_STEP = 0.25
 _PRIOR_SIZES = 3
+_SMALLEST_START = 0.1
 
 
 class Chain:
@@ -100,19 +101,30 @@ def _lanes(*shape: int) -> np.ndarray:
 
 
 def _dispersed_start(problem: Problem, rng: np.random.Generator) -> arrays.State:
-    """A random population, of about the size that real tastes have in internal units."""
+    """A random population, wider about the pooled logit than its posterior will be."""
     panel, model = problem.panel, problem.scaled.model
-    size = np.append(np.where(model.signs, 0.4, 0.8), np.full(len(model.measures), 0.1)) / reach(
-        problem.scaled
-    )
+    tastes, measures = _near_the_logit(problem, rng), len(model.measures)
+    usual = 0.5 * np.sqrt((tastes**2 * (model.signs == 0)).mean()).clip(_SMALLEST_START)
+    size = np.append(np.where(model.signs, 0.2, usual), np.full(measures, 0.05)) / reach(problem.scaled)
     free = np.zeros(len(problem.free_means))
-    free[: len(size)] = size * rng.standard_normal(len(size))
+    free[: len(size)] = np.append(tastes, size[len(tastes) :] * rng.standard_normal(measures))
     sd = size[panel.random] * np.exp(0.5 * rng.standard_normal(len(panel.random)))
     deviation, steps = _lanes(len(panel.weight), len(sd)), _lanes(len(panel.weight))
     deviation[:] = sd[:, None] * rng.standard_normal(deviation.shape, np.float32)
     steps[:] = _FIRST_STEP
     mean = np.tensordot(free, problem.free_means, 1)
     return arrays.State(mean, np.diag(1 / sd), deviation, steps, np.array([_FIRST_STEP]), np.ones(1))
+
+
+def _near_the_logit(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """Latent tastes. From wrong ones, a logarithm's SD would grow until many people count for nothing."""
+    model, (tastes, covariance, _) = problem.scaled.model, problem.pooled
+    noise = 2 * np.linalg.cholesky(covariance) @ rng.standard_normal(len(tastes))
+    tastes = (tastes + noise) * rng.lognormal(0.2, 0.2)
+    if (price := model.numeraire) >= 0:
+        tastes[price] = model.signs[price] * max(model.signs[price] * tastes[price], _SMALLEST_START)
+        tastes[np.arange(len(tastes)) != price] /= -tastes[price]
+    return np.where(model.signs, np.log((model.signs * tastes).clip(_SMALLEST_START)), tastes)
 
 
 def _working_space(problem: Problem, tuning: arrays.Tuning) -> arrays.Work:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from choosery.core.fit import PopulationDraws
+from choosery.core.rough_logit import RoughLogit, rough_logit, some_tasks
 from choosery.estimate.scaling import Scaled
 from choosery.kernels.bayes.arrays import Panel, Prior
 from choosery.kernels.lanes import WIDTH, aligned_zeros, from_lanes, in_lanes
@@ -45,7 +46,10 @@ class Problem:
             float(weights.sum(dtype=float)),
             in_lanes(explanatory[order], np.float32),
             np.flatnonzero(model.random),
-            bool(model.random[len(model.terms) :].any()),
+            bool(
+                model.random[len(model.terms) :].any()
+                or (model.numeraire >= 0 and model.random[model.numeraire])
+            ),
             model.signs,
             model.numeraire,
             *_effects_of_level(scaled),
@@ -72,6 +76,12 @@ class Problem:
     def normal_tastes(self) -> np.ndarray:
         """[coefficient]: whether it is a taste, and not the logarithm of one."""
         return np.pad(self.panel.signs == 0, (0, self.prior.precision.shape[1] - len(self.panel.signs)))
+
+    @cached_property
+    def pooled(self) -> RoughLogit:
+        """In utility, for each SD of a column."""
+        some = some_tasks(self.scaled.choices)
+        return rough_logit(self.scaled.coded.x[some], self.scaled.choices.select(some))
 
     def in_utility(self, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The median person's tastes, and the slope of each in its own latent value; both [draw, taste]."""

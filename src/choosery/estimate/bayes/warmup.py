@@ -17,6 +17,7 @@ _STAGES = ((0.03, 2), (0.04, 3), (0.06, 4), (0.1, 4), (0.2, 5), (0.37, 6))
 _MOST_LEAPS = 32
 _SETTLING = 0.2
 _LEARNING_RATE, _SETTLING_RATE = 0.8, 0.35
+_STRAGGLING = 0.2
 _MOST_LESSON_NUMBERS = 20_000_000
 
 
@@ -36,6 +37,7 @@ def warm_up(
             run(partial(_adapt, capped, rates[:batch]), zip(chains, lessons, strict=True))
             rates = rates[batch:]
             advance(note="warming up")
+        _restart_stragglers(chains)
         _pool_steps(chains)
 
     for share, leaps in _STAGES:
@@ -53,6 +55,18 @@ def warm_up(
 def _adapt(tuning: Tuning, rates: np.ndarray, pupil: tuple[Chain, Lessons]) -> None:
     chain, lessons = pupil
     chain.advance(tuning, empty_record(chain.problem, rates, np.full(len(rates), -1)), lessons)
+
+
+def _restart_stragglers(chains: Sequence[Chain]) -> None:
+    """A chain whose step has collapsed is caught in a corner, and would spoil the tuning for all.
+
+    It goes on from the state of the chain with the longest step, with its own random stream.
+    """
+    best = max(chains, key=lambda chain: chain.state.step[0])
+    for chain in chains:
+        if chain.state.step[0] < _STRAGGLING * best.state.step[0]:
+            for own, theirs in zip(chain.state, best.state, strict=True):
+                own[:] = theirs
 
 
 def _pool_steps(chains: Sequence[Chain]) -> None:

@@ -27,7 +27,7 @@ class Panel(NamedTuple):
     random: np.ndarray
     """The positions of the random coefficients, ascending."""
     scales_vary: bool
-    """Whether any complexity coefficient is among them."""
+    """Whether any complexity coefficient is among them, or the price that scales values in money."""
     signs: np.ndarray
     numeraire: int
     stretches: np.ndarray
