@@ -38,6 +38,7 @@ def run():
             yield published_population()
             for data in "camera", "electricity":
                 yield against_bayesm(data, folder)
+            yield from separable_answers(folder)
             yield from camera(folder)
             yield from swissmetro(folder)
         else:
@@ -63,15 +64,15 @@ def speed(study, choices, seeds=3, **options):
 
 
 def against_bayesm(data, folder):
-    ours = speed(*parsed(data), prior="bayesm")
+    ours, default = (speed(*parsed(data), prior=prior) for prior in ("bayesm", "shared"))
     rscript = shutil.which("Rscript")
     if not rscript or subprocess.run([rscript, "-e", "library(bayesm)"], capture_output=True).returncode:
         return Result(f"Speed, {data}", "library", ours, "ESS/s", peer="bayesm is absent, so not measured")
     seconds = float(program(rscript, PEER_SCRIPT, files(data)[1], ITERATIONS, folder / "draws.csv").out)
     draws = pd.read_csv(folder / "draws.csv").to_numpy().T
     theirs = array_stats.ess(draws[:, None, draws.shape[1] // 5 :]).min() / seconds
-    peer = f"{ours:.0f} ESS/s; bayesm {theirs:.2f}"
-    return Result(f"Speed against bayesm, {data}", "library", ours / theirs, "×", at_least=60, peer=peer)
+    peer = f"{ours:.0f} ESS/s, and {default:.0f} under the default prior; bayesm {theirs:.2f}"
+    return Result(f"Speed against bayesm, {data}", "library", ours / theirs, "×", at_least=150, peer=peer)
 
 
 def simulated_complexity():
@@ -95,6 +96,17 @@ def published_population():
 def cost_of_complexity(data, plain, full):
     peer = f"{full:.0f} ESS/s; the plain model {plain:.0f}"
     return Result(f"Cost of complexity {data}", "library", plain / full, "×", at_most=5, peer=peer)
+
+
+def separable_answers(folder):
+    cases = {
+        "inflated_scale": "150 simulated people, 8 pairs, 16 coefficients",
+        "inflated_by_covariates": "200 simulated people, 8 pairs, 11 coefficients, 4 idle covariates",
+        "idle_complexity": "Simulated people, pairs, 9 coefficients, 3 idle measures of complexity",
+    }
+    for case, what in cases.items():
+        inputs = (REFERENCE / "cases" / case / name for name in ("study.toml", "answers.csv"))
+        yield to_convergence(what, inputs, folder, at_most=10)[0]
 
 
 def camera(folder):

@@ -48,7 +48,7 @@ def test_arviz_reads_the_posterior():
 
     with xarray.open_datatree(VERSION_1) as tree:
         mean = tree["posterior"]["population_mean"].load()
-        assert tree.attrs["format_version"] == 1
+        assert tree.attrs["format_version"] == 2
     assert mean.dims == ("chain", "draw", "coefficient")
     assert (
         array_stats.rhat(mean.sel(coefficient="price").values)
@@ -76,7 +76,7 @@ def test_other_files_are_refused_with_the_reason(make_fit, tmp_path, run):
     Path("text.nc").write_text("person,task\n")
     h5netcdf.File("foreign.nc", "w").close()
     with h5netcdf.File("fit.nc", "a") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     reasons = dict.fromkeys(["flipped", "edited", "cut", "text"], "not a saved fit, or is damaged")
     reasons |= {"foreign": "another program", "fit": "Upgrade choosery", "absent": "cannot be read"}
     for name, reason in reasons.items():

@@ -22,7 +22,7 @@ from choosery.io.tasks.levels import with_own_levels
 from choosery.runtime.writing import replacing
 
 FORMAT = "choosery fit"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_BYTES = 16 * 2**30
 
 _DETAILS = ("options", "seconds", "problems", "statistics", "notes", "cautions")

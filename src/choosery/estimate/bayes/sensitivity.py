@@ -1,7 +1,7 @@
 """How far each estimate would move if the prior expected sizes twice as large.
 
 The slope of a posterior mean in any setting of the prior is the posterior covariance of the quantity with the
-slope of the log prior (Giordano, Broderick and Jordan, 2018). So the draws in hand are enough.
+slope of the log prior. So the draws in hand are enough.
 """
 
 from typing import NamedTuple
