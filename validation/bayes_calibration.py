@@ -183,12 +183,19 @@ def invariance(
         scaled = replace(world.scaled, choices=world.answers(truth.people, rng))
         return Problem.of(scaled, world.prior.arrays(scaled), problem.anchor, np.ones(len(problem.place)))
 
+    def start_at(truth: Truth) -> None:
+        chain.state.mean[:], chain.state.root[:] = truth.mean, truth.root
+        chain.state.tightness[:] = truth.tightness
+        chain.state.deviation[:] = in_lanes(truth.deviation[np.argsort(problem.place)])
+
     # Tuning may be anything that ignores the state. This one is learnt on other answers altogether.
-    chain = Chain(posed(world.draw(rng)), rng)
+    chain = Chain(posed(other := world.draw(rng)), rng)
+    start_at(other)
     with thread_pool(1) as run:
         tuning = warm_up([chain], first_tuning(problem), 60, run, lambda *_, **__: None)
     tuning.information[:] *= 0.5
-    chain.state.step[:], chain.state.person_steps[:] = 0.2, 0.25
+    # bayesm's prior draws far larger tastes.
+    chain.state.step[:], chain.state.person_steps[:] = 0.2 if problem.prior.half_t else 0.15, 0.25
     paced = problem.prior.shares_scale
     record = empty_record(problem, np.zeros(sweeps), np.append(np.full(sweeps - 1, -1), 0))
 
@@ -196,9 +203,7 @@ def invariance(
     for _ in range(replicates):
         truth = world.draw(rng)
         chain.problem = (spoil or (lambda same: same))(posed(truth))
-        chain.state.mean[:], chain.state.root[:] = truth.mean, truth.root
-        chain.state.tightness[:] = truth.tightness
-        chain.state.deviation[:] = in_lanes(truth.deviation[np.argsort(problem.place)])
+        start_at(truth)
         chain.advance(tuning._replace(most_leaps=4, pacing=float(paced)), record, None)
         chance += record.chances.mean() / replicates
         means += [truth.mean, chain.state.mean.copy()]

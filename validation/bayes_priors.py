@@ -49,7 +49,10 @@ def _shared_scale(
     sd[random] = rng.gamma(prior.own_shape[random], (prior.own_sd / prior.own_shape)[random])
     sd[shared] = rng.gamma(SD_SHAPE, 1.0, shared.sum())
     usual_sd, signs = sd[shared].mean(), np.nan
-    while np.any(signs != panel.signs):
+    wanted = panel.signs.copy()
+    if panel.numeraire >= 0:
+        wanted[np.arange(tastes) != panel.numeraire] *= -panel.signs[panel.numeraire]
+    while np.any(signs != wanted):
         shape = np.linalg.inv(prior.mean_metric) * (MEAN_SCALE * usual_sd) ** 2
         means = stats.multivariate_t.rvs(None, shape, MEAN_DEGREES, random_state=rng)
         signs = np.sign(means) * logged
@@ -76,4 +79,4 @@ def _shared_scale(
     mean[0, :tastes] = np.where(logged, np.log(abs(means * unit)), means * unit)
     mean[1:, :tastes] *= np.where(logged, 1.0, unit)
     factor[:tastes] *= np.where(logged, 1.0, unit)[:, None]
-    return mean, factor[random]
+    return mean, np.linalg.cholesky(factor[random] @ factor[random].T)

@@ -48,7 +48,7 @@ def test_arviz_reads_the_posterior():
 
     with xarray.open_datatree(VERSION_1) as tree:
         mean = tree["posterior"]["population_mean"].load()
-        assert tree.attrs["format_version"] == 2
+        assert tree.attrs["format_version"] == 1
     assert mean.dims == ("chain", "draw", "coefficient")
     assert (
         array_stats.rhat(mean.sel(coefficient="price").values)

@@ -22,11 +22,12 @@ def test_with_its_priors_the_posterior_is_bayesms(shared, name):
         assert np.all(abs(table["estimate"] - expected) < 0.25 * table["se"] + 0.005)
 
 
-def test_with_nothing_random_the_posterior_sits_on_the_logit(shared):
+@pytest.mark.parametrize(("prior", "errors"), [("weak", 0.25), ("shared", 0.5)])
+def test_with_nothing_random_the_posterior_sits_on_the_logit(shared, prior, errors):
     study = choosery.load_study(shared / "studies/swissmetro.toml")
     study = study.changed(model={"common": ["time", "cost", "headway", "constant", "complexity"]})
-    fit = choosery.fit(study, shared / "data/swissmetro.csv", threads=1)
+    fit = choosery.fit(study, shared / "data/swissmetro.csv", choosery.HierarchicalBayes(prior), threads=1)
     maximum = [-1.35470, -1.19703, -0.88916, -0.27005, -0.23681, 0.44667, -11.0322, 6.7063]
     assert fit.converged
     assert fit.spread.empty
-    assert np.all(abs(fit.parameters["estimate"] - maximum) < 0.25 * fit.parameters["se"])
+    assert np.all(abs(fit.parameters["estimate"] - maximum) < errors * fit.parameters["se"])

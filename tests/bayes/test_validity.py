@@ -51,7 +51,7 @@ def test_the_joint_distribution_check_sees_a_wrong_total_spread():
         shared = problem.prior.shared._replace(total=problem.prior.shared.total / 1.5)
         return replace(problem, prior=problem.prior._replace(shared=shared))
 
-    assert invariance(small_world(MODELS["plain"], prior=DEFAULT), 400, spoil=narrower).abs().max() > BOUND
+    assert invariance(small_world(MODELS["plain"], prior=DEFAULT), 1500, spoil=narrower).abs().max() > BOUND
 
 
 def test_the_joint_distribution_check_sees_a_wrong_likelihood():
@@ -63,15 +63,23 @@ def test_the_joint_distribution_check_sees_a_wrong_likelihood():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_whole_fits_are_calibrated(name):
-    ranks = calibration(small_world(MODELS[name], prior=DEFAULT), 40)
+    ranks = calibration(small_world(MODELS[name]), 40)
     assert uniformity(ranks) > 0.001
     assert 0.92 < ranks.covered.mean() < 0.975
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_so_are_they_under_the_default_prior(name):
+    """Its people's intervals share one uncertain scale, so their coverage varies more between replicates."""
+    ranks = calibration(small_world(MODELS[name], prior=DEFAULT), 40)
+    assert uniformity(ranks) > 0.001
+    assert abs(ranks.covered.mean() - 0.95) < 3 * ranks.covered.sem() < 0.07
 
 
 def test_calibration_sees_answers_from_another_model():
     world = small_world(MODELS["plain"])
     tripled = replace(world, interview=lambda people, rng: world.answers(3 * people, rng))
-    assert uniformity(calibration(tripled, 40)) < 0.001
+    assert uniformity(calibration(tripled, 80)) < 0.001
 
 
 @every_case

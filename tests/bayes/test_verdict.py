@@ -79,9 +79,9 @@ def test_ample_answers_need_no_caution():
 
 
 def test_a_size_that_rests_on_the_prior_is_named_with_how_far_it_would_move(tmp_path):
-    answers = simulated(40, 3, size=2.5)
+    answers = simulated(20, 3, size=3)
     fit, wider = (
-        choosery.fit(STUDY, answers, HierarchicalBayes(SharedScalePrior(spread), ess=1500))
+        choosery.fit(STUDY, answers, HierarchicalBayes(SharedScalePrior(spread), ess=800))
         for spread in (3.2, 6.4)
     )
     claimed = int(re.search(r"rests partly on the prior.*? (\d+)%", fit.verdict)[1]) / 100

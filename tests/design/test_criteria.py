@@ -21,12 +21,16 @@ LOG_PRICE = {"price": {"mean": -3.2, "doubt": 0.3}}
 MODELS = {
     "plain": {},
     "opt-out and interaction": {"alternatives": NONE, "model": {"interactions": ["seat * price"]}},
-    "complexity": {"model": {"complexity": ["tradeoffs", "dispersion"]}, "design": {"alternatives": 3}},
-    "pooled complexity": {"model": {"complexity": ["dispersion"]}, "design": {"criterion": "pooled"}},
+    "complexity": {
+        "model": {"complexity": ["tradeoffs", "dispersion"]},
+        "design": {"alternatives": 3, "criterion": "individual"},
+    },
+    "pooled complexity": {"model": {"complexity": ["dispersion"]}},
     "known hours": {"design": {"criterion": "individual"}, "prior": {"hours": {"doubt": 0}}},
     "lognormal": {"model": {"lognormal": {"price": "negative"}}, "prior": LOG_PRICE},
     "money": {
         "model": {"space": "wtp", "complexity": ["dispersion"]},
+        "design": {"criterion": "individual"},
         "prior": LOG_PRICE | {"hours": {"mean": -9, "doubt": 0}, "wifi": {"mean": 9, "doubt": 3}},
     },
 }
@@ -103,7 +107,7 @@ def test_each_goal_wins_on_its_own_error():
         ({}, "pooled", False),
         ({"design": {"tasks": 4}}, "individual", False),
         ({"design": {"kind": "heterogeneous"}}, "individual", False),
-        (MODELS["complexity"], "pooled", True),
+        (MODELS["complexity"], "individual", False),
         (MODELS["pooled complexity"], "pooled", True),
     ],
 )

@@ -26,10 +26,9 @@ def money_sign_in(model: Model, choices: Choices) -> int:
     z = _pooled_z(model, choices, main, np.isin(main, list(model.prices.values()))[None]).item()
     if abs(z) < _CLEAR and model.price_attribute not in PRICE_NAMES:
         log.warning(
-            'The answers do not show whether %s is paid or gained. Say which: money = "paid" under [model].',
+            "The answers do not show whether %s is paid or gained. Say which, as money under [model].",
             model.price_attribute,
         )
-        return -1
     if z <= _AGAINST * (model.price_attribute in PRICE_NAMES):
         return -1
     log.info("People prefer more %s, so it counts as money gained.", model.price_attribute)

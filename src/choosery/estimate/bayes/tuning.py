@@ -57,19 +57,20 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
     duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * slowest)
     # With many coefficients, reading this matrix is much of a leap.
     velocity = velocity.astype(np.float32)
-    return tuning._replace(velocity=velocity, impulse=velocity.T.copy(), duration=duration)._replace(
-        **_pacing(problem, means, sizes)
+    pacing, log_size = _pacing(problem, means, sizes)
+    return tuning._replace(
+        velocity=velocity, impulse=velocity.T.copy(), duration=duration, pacing=pacing, log_size=log_size
     )
 
 
-def _pacing(problem: Problem, means: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
-    """As far as the gauge tells of the size, and not at all if that hardly varies."""
+def _pacing(problem: Problem, means: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
+    """`Tuning.pacing` and ``log_size``. There is none where the size varies much less than the gauge."""
     normal = problem.normal_tastes
     if not (problem.prior.shares_scale and normal.any()):
-        return {}
+        return 0.0, 0.0
     log_size = np.log(means[:, 0] ** 2 @ normal + sizes**4 @ normal[problem.panel.random]) / 2
     pacing = min(1.0, (log_size.std() / GAUGE_SD) ** 2)
-    return {"pacing": float(pacing * (pacing > _LEAST_PACING)), "log_size": float(log_size.mean())}
+    return float(pacing * (pacing > _LEAST_PACING)), float(log_size.mean())
 
 
 def _slowest_mean(problem: Problem, velocity: np.ndarray, means: np.ndarray) -> float:
