@@ -113,12 +113,12 @@ def likelihood(
     """
     from choosery.errors import listed
     from choosery.learning import log_likelihood
-    from choosery.learning.data.traits import model_of_traits
+    from choosery.learning.estimate.likelihood import scoring_model
 
     check_outputs([trials, traits, model], tables=[out])
     scores = log_likelihood(trials, traits, explore_a=explore_a, model=model, threads=threads)
     total, impossible = scores["log_likelihood"].sum(), scores["impossible"].sum()
-    used = model_of_traits(traits, model)
+    used = scoring_model(traits, model)
     from_zero = used.first_gap and not used.invariant
     blame = (
         f" Impossible choices: {impossible}, by person {listed(scores.query('impossible > 0')['person'])}."

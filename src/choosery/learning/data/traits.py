@@ -35,20 +35,19 @@ def parse_traits(source: Source, people: Sequence[str] | None = None) -> tuple[t
     return tuple(wanted), traits[rows]
 
 
-def model_of_traits(source: Source, model: ModelSource) -> Model:
+def model_of_traits(source: Source, model: ModelSource, **unstated: bool) -> Model:
     """The model that a traits table belongs to.
 
-    Each setting comes from ``model`` if it is given there, else from the table. A table without the column
-    ``invariant`` comes from elsewhere, so its first gap is measured from payoffs of 0.
+    Each setting comes from ``model`` if it is given there, else from the table, else from ``unstated``.
     """
     table = replace(read_table(source), keys=("person",))
-    stated: dict[str, Any] = {"invariant": False}
+    stated: dict[str, Any] = {}
     for key, read in ("invariant", table.flags), ("first_gap", table.flags), ("memory", table.integers):
         if key in table:
             values = read(key)
             table.refuse(values != values[0], key, "Give everybody the same, or split the table by model.")
             stated[key] = values[0].item()
-    return Model(table.source, **stated | as_model(model).given)
+    return Model(table.source, **unstated | stated | as_model(model).given)
 
 
 def model_columns(model: Model) -> dict[str, Any]:

@@ -57,12 +57,16 @@ def choice_probabilities(
     return with_probabilities(parsed, chances)
 
 
+def scoring_model(traits: Source, model: ModelSource) -> Model:
+    return model_of_traits(traits, model, invariant=False)
+
+
 def _chances_from_table(
     trials: Trials, traits: Source, model: ModelSource, threads: int | None
 ) -> np.ndarray:
     table = read_table(traits)
     return chances_of_choices(
-        trials, parse_traits(table, trials.people)[1], model_of_traits(table, model), threads
+        trials, parse_traits(table, trials.people)[1], scoring_model(table, model), threads
     )
 
 
