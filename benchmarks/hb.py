@@ -102,7 +102,7 @@ def separable_answers(folder):
     cases = {
         "inflated_scale": "150 simulated people, 8 pairs, 16 coefficients",
         "inflated_by_covariates": "200 simulated people, 8 pairs, 11 coefficients, 4 idle covariates",
-        "idle_complexity": "Simulated people, pairs, 9 coefficients, 3 idle measures of complexity",
+        "idle_complexity": "200 simulated people, 8 pairs, 9 coefficients, 3 idle measures of complexity",
     }
     for case, what in cases.items():
         inputs = (REFERENCE / "cases" / case / name for name in ("study.toml", "answers.csv"))

@@ -262,7 +262,9 @@ def main() -> None:
     parser.add_argument(
         "--replicates", type=int, default=10_000, help="for invariance; a 25th for calibration"
     )
-    replicates = parser.parse_args().replicates
+    parser.add_argument("--draws", type=int, help="calibrate four chains with this cap, not two short ones")
+    options = parser.parse_args()
+    replicates, method = options.replicates, options.draws and HierarchicalBayes(draws=options.draws)
     worlds = {name: small_world(changes, prior=DEFAULT) for name, changes in MODELS.items()}
     others = {
         "plain, bayesm's prior": small_world(MODELS["plain"], prior=BayesmPrior()),
@@ -278,7 +280,7 @@ def main() -> None:
     spoilt = invariance(worlds["complexity"], replicates // 10, spoil=one_more_person)
     print(f"invariance, spoilt on purpose: largest |z| is {spoilt.abs().max():.1f}")
     for name, world in worlds.items():
-        ranks = calibration(world, replicates // 25)
+        ranks = calibration(world, replicates // 25, method)
         inside = (abs(ranks.filter(regex="^(mean|sd) ") - 0.5) < 0.475).to_numpy().mean()
         print(
             f"calibration, {name}: uniformity p = {uniformity(ranks):.2f}; 95% intervals hold "
