@@ -63,3 +63,15 @@ def test_a_reader_that_has_seen_enough_causes_no_traceback(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_ctrl_c_inside_generated_code_still_exits_with_130(tmp_path):
+    (tmp_path / "work.py").write_text(
+        "import signal\n"
+        "from choosery.cli.interrupts import stopping_on_ctrl_c\n"
+        "with stopping_on_ctrl_c():\n"
+        "    exec('signal.raise_signal(signal.SIGINT)')\n"
+    )
+    done = subprocess.run([sys.executable, "-m", "work"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stderr, done.returncode) == ("Stopped.\n", 130)

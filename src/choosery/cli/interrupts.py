@@ -35,6 +35,9 @@ def stopping_on_ctrl_c() -> Iterator[None]:
         # Whatever was raised: libraries turn an interrupt into errors of their own.
         if _pressed.is_set():
             _say_stopped()
+            # If the interrupt passed through an exec, as in numba, Python counts it as unhandled and would
+            # die by the signal. Only another exec clears that mark.
+            exec("")
             sys.exit(INTERRUPTED)
 
 
