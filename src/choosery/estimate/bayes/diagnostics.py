@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
+from scipy.special import ndtri
 
 from choosery.core.fit import PopulationDraws
 from choosery.core.model import Model
@@ -117,9 +118,22 @@ def _moved(values: np.ndarray) -> bool:
 
 
 def _bulk(values: np.ndarray) -> tuple[float, float]:
+    """ArviZ's defaults would rank the draws three times, slowly, which costs as much as a short run."""
     if not _moved(values):
         return 0.0, np.inf
-    return np.floor(array_stats.ess(values)).item(), np.floor(1000 * array_stats.rhat(values)).item() / 1000
+    half = values.shape[1] // 2
+    values = np.hstack([values[:, :half], values[:, -half:]])
+    scores = _normal_scores(values)
+    folded = _normal_scores(abs(values - np.median(values)))
+    rhat = max(array_stats.rhat(each, method="split") for each in (scores, folded))
+    return np.floor(array_stats.ess(scores, method="mean")).item(), np.floor(1000 * rhat).item() / 1000
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    """Blom's, with tied values at their average rank."""
+    _, places, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
+    ranks = counts.cumsum() - (counts - 1) / 2
+    return ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[places].reshape(values.shape)
 
 
 def _tail(values: np.ndarray) -> float:

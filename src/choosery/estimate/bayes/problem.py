@@ -53,6 +53,7 @@ class Problem:
             model.signs,
             model.numeraire,
             *_effects_of_level(scaled),
+            _directions_of_stretches(scaled),
         )
         level = (0, 0), (0, bool(model.measures))
         prior = prior._replace(
@@ -140,3 +141,10 @@ def _effects_of_level(scaled: Scaled) -> tuple[np.ndarray, np.ndarray]:
         for kind in (model.signs == 0, model.signs != 0)
     )
     return stretches, slides
+
+
+def _directions_of_stretches(scaled: Scaled) -> np.ndarray:
+    """All of utility grows. In money, that is the price alone; or the values grow as the price shrinks."""
+    model = scaled.model
+    price = np.arange(len(model.terms)) == model.numeraire
+    return np.array([price, 1 - 2 * price] if price.any() else [~price], float)

@@ -24,6 +24,8 @@ class Sensitivity(NamedTuple):
     """The same for the logarithm of the overall size of the tastes."""
     scale_factor: float
     """What that shift would multiply the size by."""
+    scale_doubt: float
+    """The posterior SD of that logarithm."""
 
 
 def sensitivity(problem: Problem, posterior: Posterior) -> Sensitivity:
@@ -34,7 +36,8 @@ def sensitivity(problem: Problem, posterior: Posterior) -> Sensitivity:
     shifts = ((values - values.mean(axis=0)) / values.std(axis=0)).T @ slopes / len(slopes)
     noise = _SURE * slopes.std(axis=0) / np.sqrt(posterior.diagnosis.min_ess)
     *each, scale = (abs(shifts) - noise).max(axis=1).clip(0)
-    return Sensitivity(pd.Series(each, names), scale, np.exp(abs(shifts[-1]).max() * values[:, -1].std()))
+    doubt = values[:, -1].std()
+    return Sensitivity(pd.Series(each, names), scale, np.exp(abs(shifts[-1]).max() * doubt), doubt)
 
 
 def _log_size(problem: Problem, means: np.ndarray, roots: np.ndarray) -> np.ndarray:

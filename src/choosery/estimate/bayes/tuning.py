@@ -14,6 +14,9 @@ from choosery.kernels.lanes import WIDTH, aligned_zeros
 # Past this many random coefficients, trajectories change the SDs but leave correlations to the Gibbs draw.
 _MOST_LINKED = 48
 _SHORTEST_DURATION = 1.6
+# Where tastes are stretched, more sweeps do more than longer trajectories.
+_LONGEST_DURATION = 3.2
+_STRETCHES = 3
 _DURATION_PER_SD = 2.2
 # An SD that takes longer than this to cross its posterior is sped up, by at most the second factor.
 _SLOW, _MOST_HASTE = 1.5, 2.5
@@ -33,6 +36,7 @@ def first_tuning(problem: Problem) -> Tuning:
         most_leaps=1,
         pacing=0.0,
         log_size=0.0,
+        stretches=_STRETCHES * problem.prior.shares_scale,
     )
 
 
@@ -55,6 +59,8 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
     slowest = float(_slowness(problem, velocity, factors, sizes).max(initial=0.0))
     slowest = max(slowest, _slowest_mean(problem, velocity, means))
     duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * slowest)
+    if tuning.stretches:
+        duration = min(duration, _LONGEST_DURATION)
     # With many coefficients, reading this matrix is much of a leap.
     velocity = velocity.astype(np.float32)
     pacing, log_size = _pacing(problem, means, sizes)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from choosery.core.fit import Individuals
+from choosery.core.provenance import tasks_chosen_by
 from choosery.errors import listed
 from choosery.estimate.bayes.diagnostics import Diagnosis
 from choosery.estimate.bayes.sensitivity import Sensitivity
@@ -15,6 +16,8 @@ _MOST_NAMED = 3
 # In standard errors, for a prior twice the size.
 _RESTS_ON_PRIOR = 0.5
 _ALMOST_DETERMINISTIC = 0.95
+# In the logarithm of the overall size of the tastes.
+_LOOSE_SCALE = 0.25
 _SOME_DRAWS, _SOME_TASKS = 8, 5000
 # More draws are advised only if this many a chain should be enough.
 _MOST_ADVISED = 200_000
@@ -81,7 +84,13 @@ def cautions(scaled: Scaled, people: Individuals, found: Sensitivity) -> Iterato
     # What moves only with the overall size is not named again.
     named = found.shifts > max(_RESTS_ON_PRIOR, found.scale_shift)
     resting = found.shifts[named].sort_values(ascending=False).index
-    if found.scale_shift > _RESTS_ON_PRIOR:
+    if found.scale_doubt > _LOOSE_SCALE and tasks_chosen_by(scaled.choices, "adaptive").any():
+        yield (
+            "Adaptive tasks are close calls for each person, and these answers are too few to tell that from "
+            "noise. The tastes may be several times too small, and shares too even. More people, or more "
+            "alternatives in each task, would settle it."
+        )
+    elif found.scale_shift > _RESTS_ON_PRIOR:
         yield (
             "The overall size of the tastes rests partly on the prior: one twice as wide would change it by "
             f"about {found.scale_factor - 1:.0%}. Ratios and shares depend on it far less. More tasks "

@@ -70,7 +70,7 @@ def _restart_stragglers(chains: Sequence[Chain]) -> None:
 
 
 def _pool_steps(chains: Sequence[Chain]) -> None:
-    for part in "step", "person_steps":
+    for part in "step", "person_steps", "stretch_steps":
         steps = [getattr(chain.state, part) for chain in chains]
         pooled = np.median(steps, axis=0)
         for each in steps:

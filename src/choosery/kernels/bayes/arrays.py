@@ -34,6 +34,8 @@ class Panel(NamedTuple):
     """[coefficient]: 1 where the true latent value is exp(−level) times the sampler's, else 0."""
     slides: np.ndarray
     """[coefficient]: 1 where it is the sampler's minus the level, which is the last coefficient."""
+    stretched: np.ndarray
+    """[direction, taste]: the power of a stretch's factor by which each taste is multiplied."""
 
 
 class ScalePrior(NamedTuple):
@@ -99,6 +101,8 @@ class Tuning(NamedTuple):
     """From 0 to 1: the power of the tastes' size that the `pace` follows."""
     log_size: float
     """At which the pace is 1."""
+    stretches: int
+    """How many are tried in each direction, in each sweep."""
 
 
 class State(NamedTuple):
@@ -115,6 +119,8 @@ class State(NamedTuple):
     """The population's: one number."""
     tightness: np.ndarray
     """Of the prior on values in money: one number."""
+    stretch_steps: np.ndarray
+    """[direction]."""
 
 
 class Leap(NamedTuple):

@@ -11,6 +11,7 @@ from choosery.kernels.bayes.likelihood import set_latent
 from choosery.kernels.bayes.matrices import copy
 from choosery.kernels.bayes.shared_scale import log_density
 from choosery.kernels.bayes.standardise import set_centre, set_population
+from choosery.kernels.bayes.stretches import stretch
 from choosery.kernels.bayes.trajectory import accept, follow_trajectory
 from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.lanes import filled, load, store
@@ -37,6 +38,7 @@ def run_sweeps(
         if panel.scales_vary:
             jump_people(panel, state, work, rng)
         draw_covariance(panel, prior, state, work.algebra, rng)
+        stretch(panel, prior, tuning, state, work, rng, rate)
         gain = follow_trajectory(panel, prior, tuning, state, work, lessons, rng, rate)
         if gain > -rng.standard_exponential():
             accept(work, state)
@@ -58,12 +60,12 @@ def _keep(panel: Panel, state: State, work: Work, record: Record, sweep: int) ->
     copy(state.root, record.roots[sweep])
     set_population(state.mean, state.root, work.block)
     gamma, moments, level = work.task.gamma, record.moments, state.mean[0, -1]
-    stretch = math.exp(-level)
+    shrink = math.exp(-level)
     for b in range(len(panel.weight)):
         set_centre(panel.explanatory[b], work.block)
         set_latent(work.block.centre, state.deviation[b], panel.random, gamma)
         for k in range(len(panel.slides)):
-            value = load(gamma, k) * (stretch if panel.stretches[k] else 1.0) - level * panel.slides[k]
+            value = load(gamma, k) * (shrink if panel.stretches[k] else 1.0) - level * panel.slides[k]
             store(gamma, value, k)
             if record.slots[sweep] >= 0:
                 store(record.snapshots, value, record.slots[sweep], b, k)
