@@ -53,6 +53,12 @@ class Person:
     def tell(self, **answers):
         return self.send(**{f"q.{name}": answer for name, answer in answers.items()})
 
+    def act(self, action, page=None, **fields):
+        """Press a button of the dashboard, on the page now shown or on an earlier ``page``."""
+        page = page or self.text
+        token = re.search(r'name="token" value="([^"]*)"', page)[1]
+        return self.send(Screen(page), token=token, action=action, **fields)
+
     def go_on(self, pick=lambda screen: 1, until=None, **answers):
         """Answer pages up to the task ``until``, or to the end."""
         while self.screen.action and self.screen.task != until:

@@ -34,6 +34,10 @@ def test_export_finds_the_database_beside_the_study(run, site, plain, tea, tmp_p
     assert "4 answers from 1 " in run("export", tea, "--out", "choices.xlsx", "--without", "unfinished").out
     assert 'Did you mean "speeder"' in run("export", tea, "--out", "x.csv", "--without", "speeders").err
     assert run("export", tea, "--out", "tea.sqlite").status == 2
+    site(plain.changed(title="Thé"), survey.database)
+    assert "2 versions. Add --wordings" in run("export", tea, "--out", "choices.csv").out
+    run("export", tea, "--out", "choices.csv", "--wordings", "wordings.csv")
+    assert pd.read_csv("wordings.csv").query("key == 'title'")["text"].tolist() == ["Tea", "Thé"]
     assert len(survey.picks()) == 5
 
 
@@ -68,14 +72,19 @@ def test_messages_hide_the_databases_password(run, tea, cluster):
     assert (outcome.status, "does not exist" in outcome.err, "hunter2" in outcome.err) == (2, True, False)
 
 
-def test_listens_on_loopback_and_a_new_secret_ends_the_old(live, plain):
+def test_listens_on_loopback_and_a_new_secret_ends_the_old_on_a_running_server(live, plain):
     first = live(plain)
     sockets = psutil.Process(first.server.process.pid).net_connections()
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
-    first.server.kill()
+    signed_in = first.researcher()
     second = live(plain, None, "--new-secret")
-    assert second.researcher().status == 200
-    assert second.browser().open(first.dashboard_path.removeprefix(first.server.url)).status == 403
+    assert [signed_in.open(path).status for path in ("/dashboard", "/dashboard/people.csv")] == [403, 403]
+    for server in first, second:
+        for links, statuses in (first, [403, 404]), (second, [200, 200]):
+            paths = (
+                link.removeprefix(links.server.url) for link in (links.dashboard_path, links.preview_path)
+            )
+            assert [server.browser().open(path).status for path in paths] == statuses
 
 
 def test_several_workers_share_postgres(live, plain, cluster):

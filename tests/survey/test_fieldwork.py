@@ -5,7 +5,6 @@ import re
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
@@ -23,11 +22,6 @@ def clock(monkeypatch):
     for module in interview, responses:
         monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: clock.now))
     return clock
-
-
-def act(researcher, action, **fields):
-    token = re.search(r'name="token" value="([^"]*)"', researcher.text)[1]
-    return researcher.send(token=token, action=action, **fields)
 
 
 def test_blocks_go_to_the_least_filled(site, plain, database, clock):
@@ -63,13 +57,73 @@ def test_quota_turns_away_only_its_own_group(site, plain, database):
     assert survey.export().people.query("outcome == 'over_quota'")["person"].tolist() == [4]
 
 
+def test_somebody_over_quota_goes_on_once_a_place_opens(site, plain, database, clock):
+    study = plain.changed(survey={"target": 1})
+    survey = site(study, database)
+    after_consent = survey.person("bob")
+    survey.person("ann").go_on(until=1)
+    after_consent.send()
+    on_arrival = survey.person()
+    for person in after_consent, on_arrival, survey.person("bob"):
+        assert "all the participants" in person.words
+    clock.now += responses.HOLD_SECONDS + 1
+    researcher = survey.researcher().act("pause")
+    assert "all the participants" in survey.person("bob").words
+    researcher.act("resume")
+    assert "How it works" in after_consent.open(after_consent.response.url.path).words
+    after_consent.go_on()
+    assert "all the participants" in on_arrival.open().words
+    later = site(study.changed(survey={"target": 2}), database).browser()
+    later.client.cookies = on_arrival.client.cookies
+    assert "You have finished" in later.open().go_on().words
+    people = survey.export().people
+    assert people["outcome"].tolist() == ["complete", "unfinished", "complete"]
+    assert people["minutes"].tolist() == [0, 0, 0]
+
+
+def test_a_raised_quota_admits_only_as_many_as_fit_and_by_their_first_answer(site, plain, database):
+    def served(places):
+        area = {"options": ["town", "country"], "quotas": {"town": places}}
+        return site(plain.changed(survey={"questions": {"area": area}}), database)
+
+    full, names = served(0), list("abcdef")
+    for name in names:
+        full.person(name).go_on(area="town")
+    survey = served(2)
+    with ThreadPoolExecutor(len(names)) as pool:
+        for person in pool.map(survey.person, names):
+            assert "q.area" not in person.text
+    people = survey.export().people
+    assert people["outcome"].value_counts().to_dict() == {"over_quota": 4, "unfinished": 2}
+    assert set(people["area"]) == {"town"}
+
+
+def test_a_pause_outlasts_a_replaced_design(site, plain, database):
+    first = site(plain, database)
+    first.researcher().act("pause")
+    second = site(plain.changed(design={"tasks": 2}), database)
+    assert "paused" in second.person().words
+    second.browser().open(first.dashboard_path).act("resume")
+    assert second.person().status == 200
+
+
+def test_median_time(site, plain, database, clock):
+    survey, shown = site(plain, database), []
+    for minutes in 2, 10, 3, 6:
+        person = survey.person()
+        clock.now += minutes * 60
+        person.go_on()
+        shown.append(re.search(r"Median time (\S+)", survey.researcher().words)[1])
+    assert shown == ["2.0", "6.0", "3.0", "4.5"]
+
+
 def test_preview_ignores_the_rules_and_stays_out_of_the_data(site, plain):
     survey = site(plain.changed(survey={"target": 1, "panel": {"required": True}}))
     previewer = survey.browser().open(survey.preview_path)
     assert "Preview" in previewer.words
     previewer.go_on()
     previewer.open(PROLIFIC_PID="ann").go_on()
-    act(survey.researcher(), "pause")
+    survey.researcher().act("pause")
     assert "You have finished" in survey.browser().open(survey.preview_path).go_on().words
     assert (len(survey.export().people), len(survey.picks())) == (1, 4)
     assert "Opened the survey 1 Choices stored 4" in survey.researcher().words
@@ -78,11 +132,11 @@ def test_preview_ignores_the_rules_and_stays_out_of_the_data(site, plain):
 def test_pause_stops_newcomers_only(site, plain, database):
     survey = site(plain, database)
     survey.person("ann").go_on(until=2)
-    researcher = act(survey.researcher(), "pause")
+    researcher = survey.researcher().act("pause")
     newcomer = site(plain, database).person("bob")
     assert (newcomer.status, "paused" in newcomer.words) == (503, True)
     assert survey.person("ann").go_on().status == 200
-    act(researcher, "resume")
+    researcher.act("resume")
     assert survey.person("bob").status == 200
 
 
@@ -119,38 +173,6 @@ def test_flags_times_and_drop_out(site, trains, database, clock):
     assert "Task 2 6 Task 3 6 1 Task 4 (hold-out) 5" in words
     assert "Unfinished 1 Screened out 1" in words
     assert re.search(r"Speeders .*? on a task 1 Straight-liners .*? page 1", words)
-
-
-def test_deletion_removes_one_person_wholly(site, trains, database):
-    survey = site(trains, database)
-    for name in "ann", "wants-to-be-forgotten", "1":
-        last = survey.person(name).go_on(remarks=f"{name} was here")
-    researcher = survey.researcher()
-    assert "Tick the box" in act(researcher, "delete", by="panel", who="ann").words
-    assert "Nobody has" in act(researcher, "delete", by="number", who="9" * 30, sure="yes").words
-    assert (
-        "is deleted" in act(researcher, "delete", by="panel", who="wants-to-be-forgotten", sure="yes").words
-    )
-    assert "is deleted" in act(researcher, "delete", by="number", who="3", sure="yes").words
-    assert last.open(last.response.url.path).status == 404
-    survey.person("new").go_on(until=2)
-    assert survey.picks().groupby(["person", "PROLIFIC_PID"]).size().to_dict() == {
-        (1, "ann"): 7,
-        (4, "new"): 1,
-    }
-
-
-def test_deleted_text_leaves_the_sqlite_files(live, trains):
-    survey = live(trains)
-    survey.person("wants-to-be-forgotten").go_on(remarks="a private remark")
-
-    def on_disk():
-        held = b"".join(file.read_bytes() for file in Path(survey.database).parent.glob("live.sqlite*"))
-        return [text in held for text in (b"wants-to-be-forgotten", b"a private remark")]
-
-    assert on_disk() == [True, True]
-    act(survey.researcher(), "delete", by="number", who="1", sure="yes")
-    assert on_disk() == [False, False]
 
 
 def test_download_is_the_export(site, plain, database):

@@ -100,6 +100,35 @@ def test_second_person_in_one_browser_gets_a_new_response(site, plain):
     assert by_person == {"ann": [1, 1, 3], "bob": [2]}
 
 
+def test_an_address_in_another_browser_leads_to_no_second_response(site, plain):
+    survey = site(plain)
+    elsewhere = survey.browser().open(survey.person("ann").go_on(until=2).screen.action)
+    assert "open your link again" in elsewhere.words
+    assert "<a " not in elsewhere.text
+    assert elsewhere.open(PROLIFIC_PID="ann").screen.task == 2
+    assert len(survey.export().people) == 1
+
+
+def test_a_required_id_is_not_taken_from_the_last_persons_cookie(site, plain):
+    browser = site(plain.changed(survey={"panel": {"required": True}})).person("ann").go_on(until=2)
+    address = browser.screen.action
+    for link in {}, {"PROLIFIC_PID": " "}, {"prolific_pid": "bob"}:
+        assert browser.open(**link).status == 403
+    assert browser.open(address).screen.task == 2
+
+
+def test_the_ids_parameter_is_fixed_once_somebody_has_answered_under_it(site, plain, database):
+    first = site(plain, database)
+    first.person("only-looked")
+    first.person().go_on()
+    second = site(plain.changed(survey={"panel": {"id": "rid"}}), database)
+    second.person(rid="ann").go_on()
+    with pytest.raises(InputError, match=r"panel\.id: was rid and is now PROLIFIC_PID"):
+        site(plain, database)
+    ids = second.export().people[["PROLIFIC_PID", "rid"]].fillna("").to_numpy().tolist()
+    assert ids == [["only-looked", ""], ["", ""], ["", "ann"]]
+
+
 def test_exit_link_encodes_ids(site, plain):
     exits = {"complete": "https://panel.invalid/done?cc=OK&pid={PROLIFIC_PID}&s={SESSION_ID}"}
     person = site(plain.changed(survey={"exits": exits})).person("a&b é#1", SESSION_ID='"><x>').go_on()
@@ -120,6 +149,48 @@ def test_wording_may_change_during_fieldwork(site, plain, database):
     person = site(reworded, database, design=None).person("ann")
     assert all(word in person.words for word in ("Thé", "Prix", "Lequel ?", "Suivant"))
     assert person.screen.cards == [[f"{price} €", leaf] for price, leaf in cards]
+
+
+def test_every_wording_is_kept_and_each_answer_names_the_one_that_was_shown(site, plain, database, tmp_path):
+    def served(unit, picture="<svg/>"):
+        (tmp_path / "leaf.svg").write_text(picture)
+        leaf = {"images": {"green": str(tmp_path / "leaf.svg")}}
+        return site(plain.changed(attributes={"price": {"unit": unit}, "leaf": leaf}), database)
+
+    pounds = served("£{}")
+    pounds.person("ann").go_on()
+    bob = pounds.person("bob").go_on(until=3)
+    bob.client, cookies = served("{}p").browser().client, bob.client.cookies
+    bob.client.cookies = cookies
+    bob.go_on()
+    served("£{}").person("cy").go_on()
+    served("£{}", "<svg></svg>").person("di").go_on()
+    assert pounds.picks().groupby("person")["wording"].agg(list).tolist() == [
+        [1, 1, 1, 1],
+        [1, 1, 1, 2],
+        [1, 1, 1, 1],
+        [3, 3, 3, 3],
+    ]
+    collected = pounds.export()
+    assert collected.people["wordings"].tolist() == ["1", "1 and 2", "1", "3"]
+    texts = collected.wordings.pivot(index="key", columns="wording", values="text")
+    assert texts.loc["attributes.price.unit"].tolist() == ["£{}", "{}p", "£{}"]
+    assert texts.index[texts[1] != texts[3]].tolist() == ["attributes.leaf.images.green"]
+    assert texts.loc["survey.phrases.next", 1] == "Continue"
+
+
+def test_the_model_of_a_fixed_design_may_change(site, plain, design_for):
+    survey, common = site(plain), {"common": ["price"]}
+    cards = survey.person("ann").go_on(until=2).screen.cards
+    remodelled = site(plain.changed(model=common), survey.database, design=None)
+    assert remodelled.person("ann").screen.cards == cards
+    assert remodelled.export().study.settings.model.common == ("price",)
+    with pytest.raises(InputError, match="design file has other tasks"):
+        site(plain, survey.database, design=lambda study: design_for(study).eval("price = 5 - price"))
+    adaptive = site(plain.changed(design={"kind": "sequential"}), design=None)
+    adaptive.person().send()
+    with pytest.raises(InputError, match=r"model\.common was"):
+        site(adaptive.study.changed(model=common), adaptive.database, design=None)
 
 
 @pytest.mark.parametrize(

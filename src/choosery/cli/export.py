@@ -15,6 +15,7 @@ def export(
     out: Path,
     database: str | None = None,
     people: Path | None = None,
+    wordings: Path | None = None,
     without: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     json: Json = False,
 ) -> None:
@@ -30,6 +31,8 @@ def export(
         The one that the survey was served with. Default: the .sqlite file beside the study.
     people
         Where to write one row for each person, including those who were turned away.
+    wordings
+        Where to write every version of the wording that the survey has been served with.
     without
         Leave out the choices of people who are: unfinished, speeder, straight_liner, failed_attention
         or changed_repeats.
@@ -40,7 +43,7 @@ def export(
     from choosery.survey.storage.database import database_url
 
     loaded = load_study(study)
-    check_outputs([study, database_url(loaded, database).database], tables=[out, people])
+    check_outputs([study, database_url(loaded, database).database], tables=[out, people, wordings])
     collected = export_answers(loaded, database, without=without or ())
     choices = collected.choices
     write_table(choices, out)
@@ -49,6 +52,11 @@ def export(
     if people:
         write_table(collected.people, people)
         lines.append(f"Wrote {people}: all {len(collected.people):,} people who opened the survey.")
+    if wordings:
+        write_table(collected.wordings, wordings)
+        lines.append(f"Wrote {wordings}: every version of the wording.")
+    elif (versions := collected.wordings["wording"].nunique()) > 1:
+        lines.append(f"The wording has had {versions} versions. Add --wordings FILE to compare them.")
     for title, counts in ("Outcomes", collected.outcomes), ("Flagged", collected.flagged):
         if parts := [f"{count:,} {name}" for name, count in counts.items() if count]:
             lines.append(f"{title}: {', '.join(parts)}.")

@@ -49,14 +49,15 @@ def serve(
     workers
         Server processes. One is enough for most studies.
     new_secret
-        Replace the dashboard's secret and the preview link.
+        Replace the dashboard's secret and the preview link, on every server of this database.
     seed
         For the design and the order of alternatives. Default: the one in the database, else 0.
     """
     from choosery.io.study_file import load_study
     from choosery.survey import server
     from choosery.survey.app import build_app
-    from choosery.survey.fieldwork import open_fieldwork, with_new_secret
+    from choosery.survey.fieldwork import open_fieldwork
+    from choosery.survey.storage.launch import replace_secret
     from choosery.survey.web.assets import Assets
 
     if not 1 <= workers <= server.MOST_WORKERS:
@@ -64,7 +65,9 @@ def serve(
     loaded, listener = load_study(study), server.Listener.checked(host, port, url)
     assets = Assets(loaded)
     field = open_fieldwork(loaded, database, design, seed)
-    app = build_app(with_new_secret(field) if new_secret else field, assets)
+    if new_secret:
+        replace_secret(field.database)
+    app = build_app(field, assets)
     facts = {
         "url": f"{listener.url}/",
         "preview": listener.url + app.state.preview_path,

@@ -16,6 +16,12 @@ from choosery.errors import InputError, listed, unknown_name
 Level = str | float
 
 
+def with_unit(text: str, unit: str | None) -> str:
+    if not unit:
+        return text
+    return unit.replace("{}", text) if "{}" in unit else f"{text} {unit}"
+
+
 @dataclass(frozen=True)
 class Attribute:
     name: str
@@ -112,11 +118,9 @@ class Attribute:
         return str(self.levels[int(value)]) if self.named else as_text(float(value))
 
     def shown(self, value: float) -> str:
-        """A value as respondents read it, with its label or unit."""
-        level, unit = self.level_of(value), self.settings.unit
-        if level in self.settings.labels or not unit:
-            return self.settings.labels.get(level, level)
-        return unit.replace("{}", level) if "{}" in unit else f"{level} {unit}"
+        """A value as reports give it, with its label or unit."""
+        level = self.level_of(value)
+        return self.settings.labels.get(level, with_unit(level, self.settings.unit))
 
     def check(self, place: str) -> None:
         """Refuse settings that contradict each other."""

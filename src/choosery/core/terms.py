@@ -57,6 +57,10 @@ def utility_terms(
     return tuple(within_limit(chain(*main, *products, groups["constant"]), experiment))
 
 
+def interaction_sides(typed: str) -> list[str]:
+    return [side.strip() for side in re.split(r"[*:]", typed)]
+
+
 def within_limit(coefficients: Iterable[Each], experiment: Experiment) -> list[Each]:
     """Stops at the limit, since levels, alternatives and interactions can multiply into billions."""
     listed = list(islice(coefficients, MOST_COEFFICIENTS + 1))
@@ -151,7 +155,7 @@ def _main_effects(attribute: Attribute, codings: dict[str, dict[str, Attribute]]
 
 
 def _interaction(typed: str, groups: dict[str, list[Term]], place: str) -> Iterator[Term]:
-    sides = [side.strip() for side in re.split(r"[*:]", typed)]
+    sides = interaction_sides(typed)
     if len(sides) != 2:
         raise InputError(f'{place}: "{typed}" is not a pair. Write it as "price * seat".')
     known = {term.name: [term] for terms in groups.values() for term in terms} | groups

@@ -3,7 +3,7 @@
 from choosery.core.policy import LEARNT_AT
 from choosery.core.population import Population
 from choosery.core.study import Study
-from choosery.errors import InputError
+from choosery.errors import InputError, listed
 from choosery.estimate.bayes.method import HierarchicalBayes
 from choosery.estimate.fitting import fit_choices, source_name
 from choosery.io.answers.choices import parse_choices
@@ -18,7 +18,10 @@ def learn_prior(study: Study, answers: Source, *, seed: int = 0, threads: int | 
     if study.model.numeraire >= 0:
         # The policy reads the result in money of the study's own sign, whatever the answers show.
         study = study.with_money_sign(study.model.money_sign)
+    names = study.model.names
     source, (study, choices) = source_name(answers), parse_choices(study, answers)
     if len(choices.people) < LEARNT_AT[0]:
         raise InputError(f"{source}: has {len(choices.people)} people. A prior needs {LEARNT_AT[0]} or more.")
+    if unknown := [name for name in names if name not in study.model.names]:
+        raise InputError(f"{source}: nobody's answers bear on {listed(unknown)} yet. Add more people.")
     return fit_choices(study, choices, _ROUGH_FIT, seed=seed, threads=threads, source=source).population

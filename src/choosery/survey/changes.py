@@ -1,18 +1,54 @@
 """Which changes to a study are wording, and which would change what the answers mean."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import Any
 
 from choosery.core.study import Study
+from choosery.survey.images import read_images
 from choosery.survey.questions import study_items
 
 _WORDING = {"label", "labels", "unit", "help", "images"}
+_WORDED = {
+    "title": True,
+    "attributes": {"*": dict.fromkeys(_WORDING, True)},
+    "alternatives": {"*": {"label": True}},
+    "survey": dict.fromkeys(("language", "consent", "instructions", "prompt", "endings", "phrases"), True)
+    | {"questions": {"*": dict.fromkeys(("text", "help", "labels", "unit"), True)}},
+}
+"""The keys of a study file that respondents read. A star stands for any name."""
 _LONGEST_VALUE = 80
 
 
 def design_changes(fielded: Study, study: Study) -> list[str]:
     """Each difference that matters, as "key was ... and is now ..."."""
     return list(_differences(_essence(fielded), _essence(study), ""))
+
+
+def is_only_the_model(study: Study, changes: list[str]) -> bool:
+    """Whether these changes leave the stored tasks as they are, and bear only on their analysis."""
+    return study.settings.design.kind == "homogeneous" and all(each.startswith("model.") for each in changes)
+
+
+def as_worded(study: Study) -> dict[str, Any]:
+    """The study's tables, with the default phrases written out and a digest after each image's name."""
+    tables = study.to_dict()
+    tables.setdefault("survey", {})["phrases"] = study.settings.survey.phrases.model_dump()
+    for (attribute, level), image in read_images(study).items():
+        digest = hashlib.sha256(image.content).hexdigest()[:16]
+        tables["attributes"][attribute]["images"][level] += f" (SHA-256 {digest})"
+    return tables
+
+
+def wording_of(tables: Any, worded: Any = _WORDED, key: str = "") -> dict[str, str]:
+    """Each text that respondents read, by its dotted key in the study's tables."""
+    if not isinstance(tables, dict):
+        return {key: tables}
+    texts: dict[str, str] = {}
+    for name, part in tables.items():
+        if inner := worded is True or worded.get(name, worded.get("*")):
+            texts |= wording_of(part, inner, f"{key}.{name}" if key else name)
+    return texts
 
 
 def _essence(study: Study) -> dict[str, Any]:

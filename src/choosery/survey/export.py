@@ -15,10 +15,11 @@ from choosery.core.provenance import CHOSEN_BY, STEP
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, listed, unknown_name
-from choosery.survey.changes import design_changes
+from choosery.survey.changes import design_changes, wording_of
 from choosery.survey.questions import Item, study_items
 from choosery.survey.refits import learns_prior
 from choosery.survey.storage import launch as launches
+from choosery.survey.storage import wordings
 from choosery.survey.storage.counts import REAL, speeder_threshold
 from choosery.survey.storage.database import Database, database_url
 from choosery.survey.storage.schema import answers, respondents
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 _COUNTED = ("straight_liner", "failed_attention", "changed_repeats")
 _FLAGS = ("unfinished", "speeder", *_COUNTED)
-_ONLY_FOR_PEOPLE = ("started", "minutes", "median_seconds")
+_ONLY_FOR_PEOPLE = ("started", "minutes", "median_seconds", "wordings")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Collected:
     """How many people had each outcome."""
     flagged: dict[str, int]
     """How many have each quality flag."""
+    wordings: pd.DataFrame
+    """One row for each text in each version of the wording."""
 
 
 def export_answers(
@@ -74,6 +77,7 @@ def collect(store: Database, without: Collection[str] = ()) -> Collected:
         persons = connection.execute(respondents.select().where(REAL).order_by("number")).all()
         threshold = speeder_threshold(connection, study.settings.survey)
         tasks, per_slot = _answered_tasks(connection, study)
+        texts = _wording_table(wordings.read(connection))
     ours, theirs = _survey_columns(persons, launch, threshold), _given_columns(study, persons)
     if not learns_prior(study):
         del ours["prior_version"]
@@ -81,7 +85,8 @@ def collect(store: Database, without: Collection[str] = ()) -> Collected:
     left_out = flags.assign(unfinished=ours["outcome"] != "complete")[list(without)].any(axis=1)
     choices, people = _tables(study, tasks, per_slot, ours, theirs)
     choices = choices[~choices["person"].isin(ours.index[left_out])].reset_index(drop=True)
-    return Collected(study, choices, people, ours["outcome"].value_counts().to_dict(), flags.sum().to_dict())
+    outcomes = ours["outcome"].value_counts().to_dict()
+    return Collected(study, choices, people, outcomes, flags.sum().to_dict(), texts)
 
 
 def _tables(
@@ -94,7 +99,8 @@ def _tables(
         """The study's own names come first: an attribute may well be called outcome or position."""
         return f"survey_{name}" if name in taken else name
 
-    tasks.context[free("seconds")] = tasks.context.pop("seconds")
+    for name in "seconds", "wording":
+        tasks.context[free(name)] = tasks.context.pop(name)
     per_slot[position := free("position")] = per_slot.pop("position")
     choices = study.experiment.table(tasks, ("person", "task"), **per_slot)
     choices = choices.astype({STEP: "Int64", position: "Int64"}).sort_values(["person", "task", position])
@@ -108,10 +114,10 @@ def _answered_tasks(connection: sa.Connection, study: Study) -> tuple[Tasks, dic
     experiment, slots = study.experiment, len(study.experiment.labels)
     query = sa.select(answers).join(respondents).where(REAL).order_by(answers.c.respondent, answers.c.task)
     values, orders, rows = [], [], []
-    for person, task, chosen, declined, seconds, shown in connection.execute(query):
+    for person, task, chosen, declined, seconds, shown, wording in connection.execute(query):
         values.append(np.array(shown["values"], float))
         orders.append(shown["order"])
-        rows.append((person, task, chosen, bool(declined), shown[CHOSEN_BY], shown[STEP], seconds))
+        rows.append((person, task, chosen, bool(declined), shown[CHOSEN_BY], shown[STEP], seconds, wording))
     kinds = {
         "person": int,
         "task": int,
@@ -120,6 +126,7 @@ def _answered_tasks(connection: sa.Connection, study: Study) -> tuple[Tasks, dic
         CHOSEN_BY: object,
         STEP: float,
         "seconds": float,
+        "wording": int,
     }
     context: dict[str, np.ndarray] = {
         name: np.array([row[c] for row in rows], kind) for c, (name, kind) in enumerate(kinds.items())
@@ -143,12 +150,23 @@ def _survey_columns(persons: Sequence[sa.Row], launch: launches.Launch, threshol
         "version": pd.array(versions, "Int64"),
         "prior_version": stored["prior_version"].astype(int),
         "outcome": stored["outcome"].fillna("unfinished").astype(str),
-        "started": pd.to_datetime(stored["started"], unit="s").dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "started": _in_utc(stored["started"]),
         "minutes": ((stored["page_since"] - stored["started"]) / 60).round(2),
         "median_seconds": stored["pace"].round(3),
+        "wordings": pd.array([" and ".join(map(str, each.wordings)) or None for each in persons], "str"),
         "speeder": (stored["pace"] < threshold).astype(int),
     } | {name: stored[name].astype(int) for name in _COUNTED}
     return pd.DataFrame(columns).set_axis(pd.Index(stored["number"], name="person"))
+
+
+def _wording_table(versions: Sequence[sa.Row]) -> pd.DataFrame:
+    rows = [(each.version, each.since, *text) for each in versions for text in wording_of(each.study).items()]
+    table = pd.DataFrame(rows, columns=["wording", "since", "key", "text"])
+    return table.assign(since=_in_utc(table["since"].astype(float)))
+
+
+def _in_utc(seconds: pd.Series) -> pd.Series:
+    return pd.to_datetime(seconds, unit="s").dt.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _given_columns(study: Study, persons: Sequence[sa.Row]) -> pd.DataFrame:

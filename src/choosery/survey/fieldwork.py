@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from choosery.core.settings.survey import SurveySettings
@@ -13,10 +13,11 @@ from choosery.errors import InputError, listed
 from choosery.io.tables.reading import Source
 from choosery.io.tasks.designs import parse_design
 from choosery.runtime.progress import progress
-from choosery.survey.changes import design_changes
+from choosery.survey.changes import as_worded, design_changes, is_only_the_model
 from choosery.survey.flow import Page, page_sequence
 from choosery.survey.questions import study_items
 from choosery.survey.storage import launch as launches
+from choosery.survey.storage import responses, wordings
 from choosery.survey.storage.database import Database, database_url
 from choosery.survey.storage.launch import Launch
 from choosery.survey.storage.priors import StoredPriors
@@ -32,6 +33,8 @@ class Fieldwork:
     launch: Launch
     tasks: TaskSource
     pages: tuple[Page, ...]
+    wording: int
+    """The version that this server shows."""
 
     @property
     def survey(self) -> SurveySettings:
@@ -42,20 +45,24 @@ def open_fieldwork(
     study: Study, database: str | Path | None = None, design: Source | None = None, seed: int | None = None
 ) -> Fieldwork:
     items = study_items(study)
-    given = _given_design(study, design)
+    given, worded = _given_design(study, design), as_worded(study)
     store = Database(database_url(study, database), create=True)
     try:
         store.upgrade()
         launch = _agreed_launch(study, store, given, seed)
+        fielded = launch.fielded_study(study.source)
+        _check_panel_id(fielded, study, store)
+        outdated = {"estimates": None} if fielded.settings.model != study.settings.model else {}
         # The write also shows, before anybody answers, that the database takes writes.
-        launches.update(store, study=study.to_dict(), fit_started=None)
+        launches.update(store, study=study.to_dict(), fit_started=None, **outdated)
         with progress("Preparing the tasks"):
             policy = make_policy(
                 study, launch.tasks(study.experiment.labels), seed=launch.seed, priors=StoredPriors(store)
             )
             tasks = TaskSource(study, policy, launch.seed)
             tasks.warm_up()
-        return Fieldwork(study, store, launch, tasks, page_sequence(study, items, policy))
+        pages = page_sequence(study, items, policy)
+        return Fieldwork(study, store, launch, tasks, pages, wordings.keep(store, worded))
     except BaseException:
         store.close()
         raise
@@ -77,7 +84,7 @@ def _agreed_launch(study: Study, store: Database, given: Tasks | None, seed: int
         with store.snapshot() as connection:
             stored, begun = launches.read(connection), launches.has_begun(connection)
         changes = _changes(stored, study, given, seed) if stored else []
-        if stored and not changes:
+        if stored and (not changes or (begun and is_only_the_model(study, changes))):
             return stored
         if begun:
             raise InputError(
@@ -90,11 +97,22 @@ def _agreed_launch(study: Study, store: Database, given: Tasks | None, seed: int
         launches.install(store, _new_launch(study, given, seed or 0, stored))
 
 
+def _check_panel_id(fielded: Study, study: Study, store: Database) -> None:
+    old, new = fielded.settings.survey.panel.id, study.settings.survey.panel.id
+    if old != new and not responses.retire_panel_ids(store, old):
+        raise InputError(
+            f"{study.source}, survey.panel.id: was {old} and is now {new}. People in {store.name} are known "
+            f"by their {old}, and could start again. Undo this and have the panel send its ids as {old}, "
+            "or serve the new panel with another --database."
+        )
+
+
 def _changes(stored: Launch, study: Study, given: Tasks | None, seed: int | None) -> list[str]:
     changes = design_changes(stored.fielded_study(study.source), study)
     if seed is not None and seed != stored.seed:
         changes.append(f"the seed was {stored.seed} and is now {seed}")
-    if given is not None and not changes and _prepared(study, given, stored.seed) != stored.design:
+    same_tasks = not changes or is_only_the_model(study, changes)
+    if given is not None and same_tasks and _prepared(study, given, stored.seed) != stored.design:
         changes.append("the design file has other tasks")
     return changes
 
@@ -103,7 +121,6 @@ def _new_launch(study: Study, given: Tasks | None, seed: int, earlier: Launch | 
     return Launch(
         edition=earlier.edition + 1 if earlier else 1,
         signing_key=secrets.token_urlsafe(32),
-        secret=earlier.secret if earlier else secrets.token_urlsafe(24),
         seed=seed,
         study=study.to_dict(),
         design=_prepared(study, given, seed),
@@ -112,9 +129,3 @@ def _new_launch(study: Study, given: Tasks | None, seed: int, earlier: Launch | 
 
 def _prepared(study: Study, given: Tasks | None, seed: int) -> dict[str, list] | None:
     return launches.packed(make_policy(study, given, seed=seed).prepared)
-
-
-def with_new_secret(field: Fieldwork) -> Fieldwork:
-    launch = replace(field.launch, secret=secrets.token_urlsafe(24))
-    launches.update(field.database, secret=launch.secret)
-    return replace(field, launch=launch)

@@ -28,6 +28,8 @@ class Reply:
     """What a person entered on one page."""
 
     receipt: str
+    wording: int
+    """The version in which they saw the page."""
     problems: dict[str, str]
     """By field, for the respondent to read. The reply is usable only without any."""
     background: dict[str, Any]
@@ -51,11 +53,22 @@ def arrive(field: Fieldwork, arrival: Arrival) -> Respondent:
     )
 
 
-def read_reply(field: Fieldwork, respondent: Respondent, form: Form, receipt: str) -> Reply:
+def reconsidered(field: Fieldwork, respondent: Respondent) -> Respondent:
+    """Somebody who was over quota goes on from there if a place has opened. Their screening answers stand."""
+    with field.database.reading() as connection:
+        if _returning(field, connection, respondent).outcome:
+            return respondent
+    with field.database.writing(alone=True) as connection:
+        if not (returning := _returning(field, connection, respondent)).outcome:
+            responses.readmit(connection, returning)
+        return responses.by_key(connection, respondent.key) or respondent
+
+
+def read_reply(field: Fieldwork, respondent: Respondent, form: Form, receipt: str, wording: int) -> Reply:
     page, phrases = field.pages[respondent.page], field.survey.phrases
+    reply = Reply(receipt, wording, {}, {}, consents=not (page.kind == "consent" and "decline" in form))
     if respondent.shown:
-        return _read_choice(field, respondent.shown, form, receipt)
-    reply = Reply(receipt, {}, {}, consents=not (page.kind == "consent" and "decline" in form))
+        return _with_choice(field, respondent.shown, form, reply)
     for item in page.items:
         try:
             reply.background[item.name] = item.read(form.get(item.field, ()), phrases)
@@ -69,11 +82,16 @@ def record(field: Fieldwork, respondent: Respondent, reply: Reply) -> bool:
     page, now = field.pages[respondent.page], time.time()
     background = respondent.background | reply.background
     moved = replace(
-        respondent, page=respondent.page + 1, page_since=now, receipt=reply.receipt, background=background
+        respondent,
+        page=respondent.page + 1,
+        page_since=now,
+        receipt=reply.receipt,
+        background=background,
+        wordings=sorted({*respondent.wordings, reply.wording}),
     )
     if not reply.consents:
         moved = replace(moved, outcome="no_consent")
-    elif not all(item.accepts(background[item.name]) for item in page.items):
+    elif not _qualifies(moved, page):
         moved = replace(moved, outcome="screened_out")
     elif moved.version is None and field.pages[moved.page].kind != "screening":
         # Admission counts the places taken, so it is done by one request at a time.
@@ -95,10 +113,10 @@ def _answers_with(field: Fieldwork, respondent: Respondent, reply: Reply, now: f
     task, seconds = field.pages[respondent.page].task, round(max(now - respondent.page_since, 0.0), 3)
     with field.database.reading() as connection:
         earlier = responses.answers_of(connection, respondent)[: task - 1]
-    return [*earlier, Answer(task, respondent.shown, reply.chosen, reply.declined, seconds)]
+    return [*earlier, Answer(task, respondent.shown, reply.chosen, reply.declined, seconds, reply.wording)]
 
 
-def _read_choice(field: Fieldwork, shown: Shown, form: Form, receipt: str) -> Reply:
+def _with_choice(field: Fieldwork, shown: Shown, form: Form, reply: Reply) -> Reply:
     phrases, problems = field.survey.phrases, {}
     chosen = _picked(form, "choice", {str(place): each for place, each in enumerate(shown["order"], 1)})
     if chosen is None:
@@ -108,7 +126,7 @@ def _read_choice(field: Fieldwork, shown: Shown, form: Form, receipt: str) -> Re
         declined = _picked(form, "take", {"yes": False, "no": True})
         if declined is None:
             problems["take"] = phrases.needs_answer
-    return Reply(receipt, problems, {}, chosen, declined)
+    return replace(reply, problems=problems, chosen=chosen, declined=declined)
 
 
 def _picked(form: Form, name: str, meanings: Mapping[str, Any]) -> Any:
@@ -132,6 +150,22 @@ def _admitted(field: Fieldwork, connection: Connection, moved: Respondent, page:
     if _is_full(field, taken) or _quota_reached(connection, moved, page):
         return replace(moved, outcome="over_quota")
     return replace(moved, version=min(range(versions), key=lambda version: taken.get(version, 0)))
+
+
+def _returning(field: Fieldwork, connection: Connection, respondent: Respondent) -> Respondent:
+    """As a newcomer would fare at the point where they were turned away."""
+    if not responses.is_open(connection, field.launch.edition):
+        return respondent
+    now = time.time()
+    again = replace(respondent, outcome=None, started=now, page_since=now)
+    if not respondent.page:
+        return respondent if _is_full(field, responses.places_taken(connection)) else again
+    page = field.pages[respondent.page - 1]
+    return _admitted(field, connection, again, page) if _qualifies(respondent, page) else respondent
+
+
+def _qualifies(respondent: Respondent, page: Page) -> bool:
+    return all(item.accepts(respondent.background[item.name]) for item in page.items)
 
 
 def _is_full(field: Fieldwork, taken: Mapping[int, int]) -> bool:

@@ -9,6 +9,8 @@ from typing import Any
 
 from choosery.core.dual_response import DECLINED
 from choosery.core.experiment import COLUMNS
+from choosery.core.levels_shown import option_labels
+from choosery.core.numerals import Numerals, decimals_of, numerals
 from choosery.core.provenance import CHOSEN_BY, STEP
 from choosery.core.settings.phrases import PhraseSettings, filled
 from choosery.core.settings.section import as_text
@@ -41,8 +43,10 @@ class Item:
     name: str
     kind: QuestionKind
     options: tuple[str, ...]
+    labels: dict[str, str]
     minimum: float | None
     settings: QuestionSettings
+    numerals: Numerals
 
     @property
     def text(self) -> str:
@@ -85,17 +89,32 @@ class Item:
         return self.settings.accept is None or any(option in self.settings.accept for option in picked)
 
     def _number(self, typed: str, phrases: PhraseSettings) -> float:
-        try:
-            number = float(typed)
-        except ValueError:
-            raise AnswerError(phrases.needs_number) from None
-        if not abs(number) < _LARGEST_NUMBER:
+        own, possible = self.numerals.read(typed, self.settings.unit)
+        if not possible or abs(possible[-1]) >= _LARGEST_NUMBER:
             raise AnswerError(phrases.needs_number)
-        if self.minimum is not None and number < self.minimum:
-            raise AnswerError(filled(phrases.too_low, minimum=as_text(self.minimum)))
-        if self.settings.maximum is not None and number > self.settings.maximum:
-            raise AnswerError(filled(phrases.too_high, maximum=as_text(self.settings.maximum)))
+        small, number = possible[0], possible[-1]
+        # Thousands that are marked as the language marks them are clear. Three decimals are not: they are
+        # more often thousands in another language's habit, unless that is past the question's limits.
+        if own == small and self._complaint(number, phrases):
+            number = small
+        elif own != number and small != number:
+            clear = self.numerals.write(small, 4 if decimals_of(small) == 3 else 0)
+            large = self.numerals.write(number, grouped=False)
+            raise AnswerError(filled(phrases.unclear_number, small=clear, large=large))
+        if complaint := self._complaint(number, phrases):
+            raise AnswerError(complaint)
         return number
+
+    def _complaint(self, number: float, phrases: PhraseSettings) -> str | None:
+        if self.minimum is not None and number < self.minimum:
+            return filled(phrases.too_low, minimum=self._limit(self.minimum))
+        if self.settings.maximum is not None and number > self.settings.maximum:
+            return filled(phrases.too_high, maximum=self._limit(self.settings.maximum))
+        return None
+
+    def _limit(self, value: float) -> str:
+        cents = decimals_of(value) and self.numerals.is_money(self.settings.unit or "")
+        return self.numerals.write(value, 2 if cents else 0, grouped=abs(value) >= 10_000)
 
 
 def _text(typed: str, phrases: PhraseSettings) -> str:
@@ -132,7 +151,8 @@ def _levels(study: Study, name: str) -> tuple[str, ...]:
 
 def _item(study: Study, name: str, given: QuestionSettings) -> Item:
     options = given.options or _levels(study, name)
-    item = Item(name, given.kind or ("choice" if options else "number"), options, given.minimum, given)
+    kind, language = given.kind or ("choice" if options else "number"), study.settings.survey.language
+    item = Item(name, kind, options, option_labels(study, name), given.minimum, given, numerals(language))
     if item.kind == "number" and given.minimum is None:
         return replace(item, minimum=_least_own_value(study, name))
     return item

@@ -29,6 +29,8 @@ class Answer:
     """The alternative's position in the experiment."""
     declined: bool | None
     seconds: float
+    wording: int
+    """The version in which the task was shown."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Respondent:
     straight_liner: bool = False
     failed_attention: int = 0
     changed_repeats: int = 0
+    wordings: list[int] = field(default_factory=list)
+    """The versions in which they saw the pages that they answered."""
 
 
 def without_nan(values: np.ndarray) -> list[Any]:

@@ -43,13 +43,14 @@ class Refits:
 
     def _estimate(self, answers: int) -> None:
         with self._database.reading() as connection:
-            current = launch.status(connection).estimates or {}
-        if are_stale(current, answers) and (result := self._fit("estimates")):
-            launch.update(self._database, estimates=result | {"answers": answers})
+            status = launch.status(connection)
+        if are_stale(status.estimates or {}, answers) and (result := self._fit("estimates")):
+            launch.keep_estimates(self._database, result | {"answers": answers}, status.deletions)
 
     def _learn(self) -> None:
         with self._database.reading() as connection:
             latest, completes = priors.latest(connection), counts.complete_count(connection)
+            deletions = launch.status(connection).deletions
         self._learns = latest < len(LEARNT_AT)
         due = bisect_right(LEARNT_AT, completes)
         if due <= latest or completes < self._retry_at or not (result := self._fit("prior")):
@@ -58,7 +59,7 @@ class Refits:
             self._retry_at = completes * _GROWTH_BEFORE_RETRY
             log.warning(f"The prior was not learnt from {completes} people. {result['problem']}")
         else:
-            priors.add(self._database, due, result)
+            priors.add(self._database, due, result, deletions)
 
     def _fit(self, job: str) -> dict | None:
         """None if another worker is fitting."""

@@ -88,6 +88,8 @@ class PhraseSettings(Section):
     """At a task that was skipped."""
     needs_number: str = "Please enter a number."
     """At an answer that is no number."""
+    unclear_number: str = "That could mean {small} or {large}. Please enter one of those."
+    """At a number such as 1.200, whose mark could set off either decimals or thousands."""
     too_low: str = "Please enter {minimum} or more."
     """At a number under the minimum."""
     too_high: str = "Please enter {maximum} or less."

@@ -94,7 +94,8 @@ class EndingSettings(Section):
 
 class SurveySettings(Section):
     language: str = Field("en", pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{1,8})*$")
-    """The pages' language tag, such as "de" or "pt-BR". It also sets the direction of writing."""
+    """The pages' language tag, such as "de" or "pt-BR". It sets how numbers are written and read, and the
+    direction of writing."""
     consent: str | None = None
     """The first page's text, in Markdown. Default: a short statement of what is stored."""
     instructions: str | None = None

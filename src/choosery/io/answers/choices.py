@@ -14,6 +14,7 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.core.terms import check_own_levels
 from choosery.errors import InputError
+from choosery.io.answers.categories import without_empty_categories
 from choosery.io.answers.layouts import READ_WITH, long_answers
 from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table
@@ -50,7 +51,7 @@ def read_choices(study: Study, source: Source, design: Source | None = None) -> 
 def parse_choices(study: Study, source: Source, design: Source | None = None) -> tuple[Study, Choices]:
     """The answers as arrays, and the study with all that it left to the data written out."""
     study, choices = _expanded(study, source, design)
-    study = study.frozen_on(choices)
+    study = without_empty_categories(study, choices).frozen_on(choices)
     if study.experiment.rules.alternatives is None and named_alternatives(study):
         # From now on a misspelt alternative is an error, not one without its constant.
         study = study.changed(design={"alternatives": choices.tasks.labels})

@@ -12,6 +12,7 @@ from choosery.io.answers.joining import Naming
 from choosery.io.answers.mapping import decoded, leave_out
 from choosery.io.tables.cells import FLAGS, folded
 from choosery.io.tables.reading import Table
+from choosery.io.tools.typed_numbers import with_typed_numbers
 
 TAKEN = "taken"
 """In a Qualtrics survey, what ends the name of the second question of a dual response."""
@@ -29,7 +30,7 @@ _SAWTOOTH_TESTS = (4, 5, 6)
 def tidied_export(study: Study, table: Table) -> tuple[Table, Naming | None]:
     """The real, finished responses, and how their answers are named if the tool fixes that."""
     if "ResponseId" in table and "Finished" in table:
-        return _with_covariates(study, _qualtrics(study, table)), None
+        return _with_covariates(study, with_typed_numbers(study, _qualtrics(study, table))), None
     if "sys_RespNum" in table and any(folded(name).startswith("sys_cbcversion_") for name in table.columns):
         table, naming = _sawtooth(study, table)
         return _with_covariates(study, table), naming

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from choosery.core.attribute import Attribute
+from choosery.core.levels_shown import Cell, cells, option_labels
+from choosery.core.numerals import numerals
 from choosery.core.settings.phrases import filled
 from choosery.core.settings.section import as_text
 from choosery.core.settings.survey import QuestionSettings
@@ -16,16 +16,12 @@ from choosery.design.versions import read_any_design
 from choosery.errors import InputError
 from choosery.io.answers.wide import numbered
 from choosery.io.tables.reading import Source
+from choosery.survey.records import without_nan
 
 
 class Option(NamedTuple):
     label: str
     heading: str
-
-
-class Cell(NamedTuple):
-    text: str
-    level: str | None
 
 
 class Grid(NamedTuple):
@@ -66,14 +62,17 @@ def read_complete_design(study: Study, design: Source, medium: str) -> tuple[Stu
 def instructions(study: Study, tasks: int) -> str:
     """As HTML."""
     survey = study.settings.survey
-    return markdown(survey.instructions or filled(survey.phrases.instructions, total=tasks))
+    total = numerals(survey.language).write(tasks)
+    return markdown(survey.instructions or filled(survey.phrases.instructions, total=total))
 
 
 def background(study: Study) -> Iterator[Background]:
     for covariate in study.model.covariates:
         asked = study.settings.survey.questions.get(covariate.name, QuestionSettings())
-        options = {level: asked.labels.get(level, level) for level in map(as_text, covariate.levels)}
-        yield Background(covariate, asked.text or covariate.name, options)
+        labels = option_labels(study, covariate.name)
+        options = {level: labels.get(level, level) for level in map(as_text, covariate.levels)}
+        text, unit = asked.text or covariate.name, (asked.unit or "").replace("{}", "").strip()
+        yield Background(covariate, f"{text} ({unit})" if unit else text, options)
 
 
 def grid(study: Study, design: Tasks, t: int) -> Grid:
@@ -84,8 +83,8 @@ def grid(study: Study, design: Tasks, t: int) -> Grid:
     values = design.values[t, [design.labels.index(option.label) for option in columns]]
     absent = Cell(study.settings.survey.phrases.not_shown, None)
     rows = [
-        (attribute, [absent if np.isnan(v) else Cell(attribute.shown(v), attribute.level_of(v)) for v in row])
-        for attribute, row in zip(experiment.attributes, values.T, strict=True)
-        if not np.isnan(row).all()
+        (attribute, [cell or absent for cell in cells(study, attribute, row, {})])
+        for attribute, row in zip(experiment.attributes, without_nan(values.T), strict=True)
+        if any(value is not None for value in row)
     ]
     return Grid(columns, rows, [] if experiment.rules.dual_response else offered[len(columns) :])

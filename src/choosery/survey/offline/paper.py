@@ -8,6 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from choosery.core.dual_response import DECLINED
+from choosery.core.numerals import numerals
 from choosery.core.settings.phrases import filled
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
@@ -66,12 +67,12 @@ def _page(study: Study, design: Tasks) -> str:
     survey, version, images = study.settings.survey, design.context["version"], read_images(study)
     # Each image is written once, as a style, however many tasks show it.
     styles = {image: f"picture-{n}" for n, image in enumerate(dict.fromkeys(images.values()))}
-    versions = []
+    versions, write = [], numerals(survey.language).write
     for v in np.unique(version[version > 0]):
         asked = [*np.flatnonzero(version == v), *np.flatnonzero(version == 0)]
         tasks = [
             {
-                "count": filled(survey.phrases.progress, number=number, total=len(asked)),
+                "count": filled(survey.phrases.progress, number=write(number), total=write(len(asked))),
                 "column": answer_column(version[t], design.context["task"][t]),
                 "grid": grid(study, design, t),
             }

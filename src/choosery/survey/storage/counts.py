@@ -1,6 +1,7 @@
 """How fieldwork stands. The database does the counting, so that no page waits for Python to do it."""
 
 from dataclasses import dataclass
+from statistics import fmean
 
 import sqlalchemy as sa
 
@@ -74,4 +75,9 @@ def _tally(connection: sa.Connection, among: sa.ColumnElement, *by: sa.Column) -
 
 def _median(connection: sa.Connection, value: sa.ColumnElement, among: sa.ColumnElement) -> float | None:
     people = connection.execute(sa.select(sa.func.count()).where(REAL, among)).scalar_one()
-    return connection.scalar(sa.select(value).where(REAL, among).order_by(value).offset(people // 2).limit(1))
+    if not people:
+        return None
+    middle = (
+        sa.select(value).where(REAL, among).order_by(value).offset((people - 1) // 2).limit(2 - people % 2)
+    )
+    return fmean(connection.scalars(middle))

@@ -104,11 +104,17 @@ class Database:
                 return None
             return connection.scalar(sa.table(FORMAT_TABLE, sa.column("version_num")).select())
 
-    def scrub(self) -> None:
-        """Clear deleted rows from SQLite's log too."""
-        if self.file:
-            with self._turn, self.reading() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+    def scrub(self) -> bool:
+        """Clear deleted rows from SQLite's file and log. False while a reader holds on to them."""
+        if not self.file:
+            return True
+        with self._turn, self.reading() as connection:
+            # No answer can be stored during the wait, so it is short.
+            connection.exec_driver_sql("PRAGMA busy_timeout=50").close()
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={_WAIT_SECONDS * 1000}").close()
 
     def close(self) -> None:
         self._engine.dispose()

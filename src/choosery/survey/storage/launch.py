@@ -1,5 +1,6 @@
 """The one row that says what is in the field."""
 
+import secrets
 import time
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -13,7 +14,7 @@ from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.survey.records import without_nan
 from choosery.survey.storage.database import Database
-from choosery.survey.storage.schema import fieldwork, respondents
+from choosery.survey.storage.schema import fieldwork, respondents, wordings
 
 _LONGEST_FIT_SECONDS = 3600
 
@@ -23,8 +24,6 @@ class Launch:
     edition: int
     signing_key: str
     """Signs cookies and forms."""
-    secret: str
-    """Opens the dashboard."""
     seed: int
     study: dict[str, Any]
     design: dict[str, list] | None
@@ -71,10 +70,14 @@ def install(database: Database, launch: Launch) -> None:
     """Put a design in the field, unless another server or a respondent has got there first."""
     with database.writing(alone=True) as connection:
         edition = connection.scalar(sa.select(fieldwork.c.edition)) or 0
-        if edition == launch.edition - 1 and not has_begun(connection):
+        if edition != launch.edition - 1 or has_begun(connection):
+            return
+        if edition:
             connection.execute(respondents.delete())
-            connection.execute(fieldwork.delete())
-            connection.execute(fieldwork.insert(), vars(launch) | {"paused": False})
+            connection.execute(wordings.delete())
+            connection.execute(fieldwork.update().values(vars(launch)))
+        else:
+            connection.execute(fieldwork.insert(), vars(launch) | {"paused": False, "secret": _new_secret()})
 
 
 def update(database: Database, **changes: Any) -> None:
@@ -83,8 +86,31 @@ def update(database: Database, **changes: Any) -> None:
 
 
 def status(connection: sa.Connection) -> sa.Row:
-    """What changes during fieldwork: paused, fit_started and estimates."""
-    return connection.execute(sa.select(*fieldwork.c["paused", "fit_started", "estimates"])).one()
+    """What changes during fieldwork."""
+    changing = fieldwork.c["paused", "fit_started", "estimates", "deletions", "scrubbed"]
+    return connection.execute(sa.select(*changing)).one()
+
+
+def secret(database: Database) -> str:
+    """What opens the dashboard. It is read for each request, as another process may replace it."""
+    with database.reading() as connection:
+        return connection.execute(sa.select(fieldwork.c.secret)).scalar_one()
+
+
+def replace_secret(database: Database) -> None:
+    update(database, secret=_new_secret())
+
+
+def _new_secret() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def keep_estimates(database: Database, estimates: dict[str, Any], deletions: int) -> None:
+    """Unless somebody has been deleted since the fit began, when there had been this many deletions."""
+    with database.writing() as connection:
+        connection.execute(
+            fieldwork.update().where(fieldwork.c.deletions == deletions).values(estimates=estimates)
+        )
 
 
 def claim_fit(database: Database) -> bool:

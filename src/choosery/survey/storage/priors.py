@@ -7,6 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from choosery.core.population import Population
+from choosery.survey.storage import launch
 from choosery.survey.storage.database import Database
 from choosery.survey.storage.schema import priors
 
@@ -44,7 +45,8 @@ def latest(connection: sa.Connection) -> int:
     return connection.scalar(_LATEST) or 0
 
 
-def add(database: Database, version: int, population: dict[str, Any]) -> None:
+def add(database: Database, version: int, population: dict[str, Any], deletions: int) -> None:
+    """Unless somebody has been deleted since the fit began, when there had been this many deletions."""
     with database.writing(alone=True) as connection:
-        if latest(connection) < version:
+        if latest(connection) < version and launch.status(connection).deletions == deletions:
             connection.execute(priors.insert(), {"version": version, "population": population})

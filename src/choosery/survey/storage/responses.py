@@ -31,6 +31,7 @@ _OPEN = sa.select(fieldwork.c.edition).where(
     sa.func.coalesce(sa.select(sa.func.max(respondents.c.number)).scalar_subquery(), 0) < MOST_RESPONSES,
 )
 _SET_AT_START = ("number", "key", "panel_id", "link", "preview", "started")
+_SET_ON_RETURN = ("outcome", "version", "prior_version", "started", "page_since")
 
 
 def by_key(connection: sa.Connection, key: str) -> Respondent | None:
@@ -88,12 +89,21 @@ def places_taken(connection: sa.Connection, answered: Mapping[str, str] | None =
     return {version: count for version, count in connection.execute(query)}  # noqa: C416
 
 
-def delete(database: Database, *, number: int | None = None, panel_id: str | None = None) -> bool:
-    """Remove all that is kept of one person, and the estimates that used them. False if there is none."""
-    who = respondents.c.panel_id == panel_id if panel_id else respondents.c.number == number
-    with database.writing() as connection:
-        if not connection.execute(respondents.delete().where(who)).rowcount:
+def readmit(connection: sa.Connection, respondent: Respondent) -> None:
+    """Store the new start of somebody who was over quota, unless another request has done so."""
+    changes = {name: getattr(respondent, name) for name in _SET_ON_RETURN}
+    still_out = (respondents.c.key == respondent.key) & (respondents.c.outcome == "over_quota")
+    connection.execute(respondents.update().where(still_out).values(changes))
+
+
+def retire_panel_ids(database: Database, parameter: str) -> bool:
+    """Keep the ids as an ordinary parameter of their links. False, and not done, if any has answers."""
+    person = respondents.c
+    with database.writing(alone=True) as connection:
+        known = connection.execute(respondents.select().where(person.panel_id.is_not(None))).all()
+        if any(each.page for each in known):
             return False
-        connection.execute(fieldwork.update().values(estimates=None))
-    database.scrub()
+        for each in known:
+            retired = {"panel_id": None, "link": {parameter: each.panel_id} | each.link}
+            connection.execute(respondents.update().where(person.key == each.key).values(retired))
     return True

@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Integer, MetaData, Table, Text
 
-FORMAT = "1"
+FORMAT = "2"
 FORMAT_TABLE = "survey_format"
 
 metadata = MetaData()
@@ -19,6 +19,10 @@ fieldwork = Table(
     Column("estimates", JSON(none_as_null=True)),
     Column("study", JSON, nullable=False),
     Column("design", JSON(none_as_null=True)),
+    Column("deletions", Integer, nullable=False, server_default="0"),
+    # How many of the deletions have been overwritten in the files too.
+    Column("scrubbed", Integer, nullable=False, server_default="0"),
+    Column("deletion_receipt", Text),
 )
 """One row. Its edition rises when a design that nobody has answered is replaced."""
 
@@ -43,6 +47,7 @@ respondents = Table(
     Column("link", JSON, nullable=False),
     Column("background", JSON, nullable=False),
     Column("shown", JSON(none_as_null=True)),
+    Column("wordings", JSON, nullable=False, server_default="[]"),
     # A deleted person's number is never given again.
     sqlite_autoincrement=True,
 )
@@ -56,6 +61,15 @@ answers = Table(
     Column("declined", Boolean),
     Column("seconds", Double, nullable=False),
     Column("shown", JSON, nullable=False),
+    Column("wording", Integer, nullable=False, server_default="0"),
+)
+
+wordings = Table(
+    "survey_wordings",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("since", Double),
+    Column("study", JSON, nullable=False),
 )
 
 priors = Table(

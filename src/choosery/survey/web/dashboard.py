@@ -1,6 +1,7 @@
 """The researcher's dashboard, behind its secret."""
 
 import asyncio
+import secrets
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,9 +12,10 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 
 from choosery.survey.background import run_job
+from choosery.survey.deletion import Deletions
 from choosery.survey.fieldwork import Fieldwork
 from choosery.survey.refits import Refits, are_stale
-from choosery.survey.storage import counts, launch, responses
+from choosery.survey.storage import counts, launch
 from choosery.survey.web.figures import fieldwork_figures, with_bars
 from choosery.survey.web.requests import HEADERS, Refusal, base_path, read_form, redirect, set_cookie
 from choosery.survey.web.respondent import preview_path
@@ -26,48 +28,52 @@ _NOTICES = {
     "unknown": "Nobody has that id or number, so nothing was deleted.",
     "unconfirmed": "Nothing was deleted. Tick the box to confirm.",
 }
+_LINGERING = (
+    "A deleted person is gone from the survey, but not yet from the database's file, because another "
+    "program is reading it. Their data will be overwritten as soon as that program has finished or is closed."
+)
+_TABLES = ("choices", "people", "wordings")
 
 
 def dashboard_path(field: Fieldwork) -> str:
-    return f"/dashboard?secret={field.launch.secret}"
+    return f"/dashboard?secret={launch.secret(field.database)}"
 
 
 class DashboardRoutes:
     def __init__(self, field: Fieldwork, views: Views, refits: Refits) -> None:
         self._field, self._views, self._refits = field, views, refits
-        signer = Signer(field.launch.secret)
-        self._cookie_name = f"choosery_dashboard_{signer.mark('name')[:8]}"
-        self._cookie, self._form_token = signer.mark("dashboard"), signer.mark("form")
         self._downloading = asyncio.Lock()
+        self._deletions = Deletions(field.database)
+        self._deletions.finish()
 
     async def show(self, request: Request) -> Response:
-        base = base_path(request)
-        if same(request.query_params.get("secret", "").strip(), self._field.launch.secret):
+        base, signer = base_path(request), await self._signer()
+        if same(request.query_params.get("secret", "").strip(), signer.key):
             # The secret moves from the address bar to a cookie.
             response = redirect(f"{base}/dashboard")
-            set_cookie(request, response, self._cookie_name, self._cookie, f"{base}/dashboard")
+            set_cookie(request, response, *_cookie(signer), f"{base}/dashboard")
             return response
-        if not self._admits(request):
+        if not _admits(request, signer):
             return self._locked(request)
         notice = _NOTICES.get(request.query_params.get("notice", ""), "")
-        return await asyncio.to_thread(self._page, base, notice)
+        return await asyncio.to_thread(self._page, base, signer, notice)
 
     async def act(self, request: Request) -> Response:
-        if not self._admits(request):
+        if not _admits(request, signer := await self._signer()):
             return self._locked(request)
         form = {name: values[0].strip() for name, values in (await read_form(request)).items()}
         address = f"{base_path(request)}/dashboard"
-        if not same(form.get("token", ""), self._form_token):
+        if signer.parts("form", form.get("token", "")) is None:
             raise Refusal(403, "forged", address)
         if form.get("action") == "delete":
-            return redirect(f"{address}?notice={await asyncio.to_thread(self._delete, form)}")
+            return redirect(f"{address}?notice={await asyncio.to_thread(self._delete, signer, form)}")
         await asyncio.to_thread(launch.update, self._field.database, paused=form.get("action") == "pause")
         return redirect(address)
 
     async def download(self, request: Request) -> Response:
-        if not self._admits(request):
+        if not _admits(request, signer := await self._signer()):
             return self._locked(request)
-        if (table := request.path_params["table"]) not in ("choices", "people"):
+        if (table := request.path_params["table"]) not in _TABLES:
             raise Refusal(404, "not_found")
         folder = TemporaryDirectory(prefix="choosery-")
         file = Path(folder.name, f"{table}.csv")
@@ -75,19 +81,21 @@ class DashboardRoutes:
             result = await asyncio.to_thread(run_job, self._field.database, table, str(file))
         if "problem" in result:
             folder.cleanup()
-            return await asyncio.to_thread(self._page, base_path(request), result["problem"], 503)
+            return await asyncio.to_thread(self._page, base_path(request), signer, result["problem"], 503)
         cleanup = BackgroundTask(folder.cleanup)
         return FileResponse(
             file, headers=HEADERS, media_type="text/csv", filename=file.name, background=cleanup
         )
 
-    def _admits(self, request: Request) -> bool:
-        return same(request.cookies.get(self._cookie_name, ""), self._cookie)
+    async def _signer(self) -> Signer:
+        return Signer(await asyncio.to_thread(launch.secret, self._field.database))
 
     def _locked(self, request: Request) -> Response:
         return self._views.render("locked", 403, base=base_path(request))
 
-    def _page(self, base: str, notice: str, code: int = 200) -> Response:
+    def _page(self, base: str, signer: Signer, notice: str, code: int = 200) -> Response:
+        if not self._deletions.finish():
+            notice = _LINGERING if notice in ("", _NOTICES["deleted"]) else f"{notice} {_LINGERING}"
         with self._field.database.snapshot() as connection:
             status, counted = launch.status(connection), counts.count(connection, self._field.survey)
         estimates: dict[str, Any] = status.estimates or {}
@@ -100,7 +108,8 @@ class DashboardRoutes:
             code,
             base=base,
             notice=notice,
-            token=self._form_token,
+            token=signer.sign("form", secrets.token_urlsafe(12)),
+            wording=self._field.wording,
             preview_link=base + preview_path(self._field),
             paused=status.paused,
             estimates=estimates,
@@ -112,12 +121,24 @@ class DashboardRoutes:
             **fieldwork_figures(self._field, counted),
         )
 
-    def _delete(self, form: dict[str, str]) -> str:
+    def _delete(self, signer: Signer, form: dict[str, str]) -> str:
         if "sure" not in form:
             return "unconfirmed"
-        who, database = form.get("who", ""), self._field.database
+        who, delete = form.get("who", ""), self._deletions.delete
+        # The token is random and is not stored, so the receipt cannot be traced to an id.
+        receipt = signer.mark("deletion", form["token"], form.get("by"), who)
         if form.get("by") == "number":
-            found = who.isdecimal() and len(who) < 10 and responses.delete(database, number=int(who))
+            found = who.isdecimal() and len(who) < 10 and delete(receipt, number=int(who))
         else:
-            found = bool(who) and "\0" not in who and responses.delete(database, panel_id=who)
+            found = bool(who) and "\0" not in who and delete(receipt, panel_id=who)
         return "deleted" if found else "unknown"
+
+
+def _cookie(signer: Signer) -> tuple[str, str]:
+    """Its name and value."""
+    return f"choosery_dashboard_{signer.mark('name')[:8]}", signer.mark("dashboard")
+
+
+def _admits(request: Request, signer: Signer) -> bool:
+    name, value = _cookie(signer)
+    return same(request.cookies.get(name, ""), value)

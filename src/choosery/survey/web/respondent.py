@@ -40,7 +40,7 @@ _BYTES_PER_CHARACTER = 12
 
 
 def preview_path(field: Fieldwork) -> str:
-    return f"/preview/{Signer(field.launch.secret).mark('preview')}"
+    return f"/preview/{Signer(launch.secret(field.database)).mark('preview')}"
 
 
 class RespondentRoutes:
@@ -61,8 +61,10 @@ class RespondentRoutes:
         respondent = await self._off_loop(self._find, session.key) if session else None
         try:
             arrival = read_link(self._field.survey.panel, request.query_params)
+            if not arrival.panel_id and (self._field.survey.panel.required or self._signatures):
+                raise LinkError
             if not (session and respondent and _is_same_person(arrival, respondent)):
-                await self._check_link(arrival, request)
+                await self._check_signature(arrival, request)
                 self._starts.take()
                 respondent = await self._off_loop(interview.arrive, self._field, arrival)
                 session = Session.new(respondent.key)
@@ -70,13 +72,15 @@ class RespondentRoutes:
             raise Refusal(403, "bad_link") from None
         except interview.PausedError:
             raise Refusal(503, "paused") from None
+        respondent = await self._reconsidered(respondent)
         response = self._welcome(request, session, respondent)
         set_cookie(request, response, self._latest_cookie, session.cookie(self._signer), base_path(request))
         return response
 
     async def preview(self, request: Request) -> Response:
         """Always a new response, which no count or export includes."""
-        if not same(f"/preview/{request.path_params['token']}", preview_path(self._field)):
+        current = await self._off_loop(preview_path, self._field)
+        if not same(f"/preview/{request.path_params['token']}", current):
             raise Refusal(404, "not_found")
         self._starts.take()
         respondent = await self._off_loop(interview.arrive, self._field, Arrival(None, {}, preview=True))
@@ -84,7 +88,8 @@ class RespondentRoutes:
 
     async def show(self, request: Request) -> Response:
         session = self._session(request)
-        return self._page(base_path(request), session, await self._off_loop(self._known, session.key))
+        respondent = await self._reconsidered(await self._off_loop(self._known, session.key))
+        return self._page(base_path(request), session, respondent)
 
     async def answer(self, request: Request) -> Response:
         """The redirect is the acknowledgement, and is sent only once the answer is committed."""
@@ -109,12 +114,13 @@ class RespondentRoutes:
 
     def _answer(self, base: str, session: Session, form: Form) -> Response:
         address = f"{base}/r/{session.key}"
-        page = session.page_of(self._signer, form.get("page", [""])[0])
-        if page is None:
+        seen = session.page_of(self._signer, form.get("page", [""])[0])
+        if seen is None:
             raise Refusal(403, "forged", address)
+        page, wording = seen
         respondent, receipt = self._known(session.key), self._signer.mark("receipt", sorted(form.items()))
         if page == respondent.page and not respondent.outcome:
-            reply = interview.read_reply(self._field, respondent, form, receipt)
+            reply = interview.read_reply(self._field, respondent, form, receipt, wording)
             if reply.problems:
                 return self._page(base, session, respondent, 422, posted=form, problems=reply.problems)
             if interview.record(self._field, respondent, reply):
@@ -126,9 +132,12 @@ class RespondentRoutes:
             return redirect(address)
         return self._page(base, session, respondent, 409, notice=self._field.survey.phrases.stale)
 
-    async def _check_link(self, arrival: Arrival, request: Request) -> None:
-        if not arrival.panel_id and (self._field.survey.panel.required or self._signatures):
-            raise LinkError
+    async def _reconsidered(self, respondent: Respondent) -> Respondent:
+        if respondent.outcome != "over_quota":
+            return respondent
+        return await self._off_loop(interview.reconsidered, self._field, respondent)
+
+    async def _check_signature(self, arrival: Arrival, request: Request) -> None:
         if self._signatures:
             # Not on the pages' threads: it may wait for the panel's server.
             await asyncio.to_thread(self._signatures.check, arrival, request.query_params)
@@ -136,7 +145,8 @@ class RespondentRoutes:
     def _session(self, request: Request) -> Session:
         session = Session.from_cookie(self._signer, request.cookies.get(_OWN_COOKIE, ""))
         if session is None or session.key != request.path_params["key"]:
-            raise Refusal(403, "no_cookie", f"{base_path(request)}/")
+            # No way back is offered: without the person's own link, it would start a second response.
+            raise Refusal(403, "no_cookie")
         return session
 
     def _welcome(self, request: Request, session: Session, respondent: Respondent) -> Response:
@@ -148,9 +158,8 @@ class RespondentRoutes:
     def _page(
         self, base: str, session: Session, who: Respondent, status: int = 200, **state: Any
     ) -> Response:
-        return self._views.page(
-            who, FormState(base, session.form_token(self._signer, who.page), **state), status
-        )
+        token = session.form_token(self._signer, who.page, self._field.wording)
+        return self._views.page(who, FormState(base, token, **state), status)
 
     def _find(self, key: str) -> Respondent | None:
         with self._field.database.reading() as connection:

@@ -44,13 +44,14 @@ class Session:
     def cookie(self, signer: Signer) -> str:
         return signer.sign("session", self.key, self.nonce)
 
-    def form_token(self, signer: Signer, page: int) -> str:
-        return signer.sign(f"form {self.key}", page, self.nonce)
+    def form_token(self, signer: Signer, page: int, wording: int) -> str:
+        return signer.sign(f"form {self.key}", page, self.nonce, wording)
 
-    def page_of(self, signer: Signer, token: str) -> int | None:
-        """The page of this response that a form was made for; None if it is forged."""
+    def page_of(self, signer: Signer, token: str) -> tuple[int, int] | None:
+        """The page of this response that a form was made for, and its wording; None if it is forged."""
         parts = signer.parts(f"form {self.key}", token)
-        return None if parts is None else int(parts[0])
+        # A page from before wordings were kept names none, and may still be open in a browser.
+        return None if parts is None else (int(parts[0]), int(parts[2]) if parts[2:] else 0)
 
 
 def same(given: str, expected: str) -> bool:

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse, Response
 
-from choosery.core.attribute import Attribute
+from choosery.core.levels_shown import Cell, cells
+from choosery.core.numerals import numerals
 from choosery.core.settings.phrases import filled
-from choosery.core.settings.section import as_text
 from choosery.core.wording import headings, markdown
 from choosery.survey.fieldwork import Fieldwork
 from choosery.survey.interview import Form
@@ -19,8 +19,6 @@ from choosery.survey.questions import MOST_CHARACTERS
 from choosery.survey.records import Respondent, Shown
 from choosery.survey.web.assets import Assets
 from choosery.survey.web.requests import HEADERS
-
-_RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
 
 
 @dataclass(frozen=True)
@@ -56,12 +54,13 @@ class Views:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._templates.filters |= {"filled": filled, "prose": _prose, "plain": as_text}
+        language = numerals(fieldwork.survey.language)
+        self._templates.filters |= {"filled": filled, "prose": _prose, "numeral": language.write}
         self._templates.globals |= {
             "title": fieldwork.study.title,
             "survey": fieldwork.survey,
             "say": self._phrases,
-            "direction": "rtl" if fieldwork.survey.language.split("-")[0] in _RIGHT_TO_LEFT else "ltr",
+            "direction": language.locale.text_direction,
             "styles": assets.styles,
             "total": max(page.task for page in fieldwork.pages),
             "most_characters": MOST_CHARACTERS,
@@ -79,7 +78,8 @@ class Views:
             return self.render("ending", status, **context, **self._ending(respondent))
         page = self._field.pages[respondent.page]
         if respondent.shown:
-            return self.render("task", status, **context, page=page, **self._task(respondent.shown))
+            task = self._task(respondent.shown, respondent.background)
+            return self.render("task", status, **context, page=page, **task)
         template = "questions" if page.items else page.kind
         return self.render(template, status, **context, page=page, attributes=self._experiment.attributes)
 
@@ -96,19 +96,23 @@ class Views:
             "follow": bool(link) and not written and not respondent.preview,
         }
 
-    def _task(self, shown: Shown) -> dict[str, Any]:
+    def _task(self, shown: Shown, own: dict[str, Any]) -> dict[str, Any]:
         attributes = self._experiment.attributes
-        rows = [a for a in range(len(attributes)) if any(values[a] is not None for values in shown["values"])]
+        rows = [
+            (attribute, cells(self._field.study, attribute, values, own))
+            for attribute, values in zip(attributes, zip(*shown["values"], strict=True), strict=True)
+            if any(value is not None for value in values)
+        ]
         labels = [self._experiment.labels[position] for position in shown["order"]]
         names, cards = headings(self._field.study, labels), []
         for place, position in enumerate(shown["order"]):
-            cells = [self._cell(attributes[a], shown["values"][position][a]) for a in rows]
+            column = [self._cell(attribute.name, row[position]) for attribute, row in rows]
             cards.append(
-                Card(place + 1, names[place], None if labels[place] in self._experiment.opt_outs else cells)
+                Card(place + 1, names[place], None if labels[place] in self._experiment.opt_outs else column)
             )
         asked = shown["expected"] if shown["chosen_by"] == "attention" else None
         return {
-            "rows": [attributes[a] for a in rows],
+            "rows": [attribute for attribute, _ in rows],
             "cards": [card for card in cards if card.cells is not None],
             "opt_outs": [card for card in cards if card.cells is None],
             "asked_for": None if asked is None else cards[shown["order"].index(asked)].name,
@@ -116,10 +120,8 @@ class Views:
             "dual": self._experiment.rules.dual_response,
         }
 
-    def _cell(self, attribute: Attribute, value: float | None) -> tuple[str, str | None]:
-        if value is None:
-            return "", None
-        return attribute.shown(value), self._assets.images.get((attribute.name, attribute.level_of(value)))
+    def _cell(self, attribute: str, cell: Cell | None) -> tuple[str, str | None]:
+        return (cell.text, self._assets.images.get((attribute, cell.level or ""))) if cell else ("", None)
 
 
 @lru_cache(maxsize=64)

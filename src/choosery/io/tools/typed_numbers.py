@@ -1,0 +1,26 @@
+"""Numbers that respondents typed into another tool's text boxes."""
+
+import numpy as np
+
+from choosery.core.study import Study
+from choosery.io.tables.reading import Table
+
+
+def with_typed_numbers(study: Study, table: Table) -> Table:
+    """The answers to the study's questions for numeric covariates, read by the study's language."""
+    from choosery.core.numerals import numerals
+
+    survey = study.settings.survey
+    for name, covariate in study.settings.covariates.items():
+        asked = survey.questions.get(name)
+        if not asked or covariate.levels or name in study.settings.data.codes or name not in table:
+            continue
+        codes, texts = table.codes(name, False)
+        readings = [numerals(survey.language).read(text, asked.unit) for text in texts]
+        numbers = [possible[0] if len(possible) == 1 else own for own, possible in readings]
+        values = np.array([*numbers, None], float)[codes]
+        # A column without any number holds categories.
+        if not np.isnan(values).all():
+            table.refuse(np.isnan(values) & (codes >= 0), name, "It is not one clear number. Correct it.")
+            table = table.with_columns({name: values})
+    return table
