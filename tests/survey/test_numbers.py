@@ -127,6 +127,20 @@ def test_german_rent(site, german):
     assert survey.export().people[["aktuell", "einkommen"]].to_numpy().tolist() == [[1200.5, 12.5]]
 
 
+def test_an_english_browser_passes_on_what_was_typed(live, german, browser):
+    survey = live(german)
+    with browser.new_context(locale="en-US") as context:
+        context.set_default_timeout(300_000)
+        page = context.new_page()
+        page.goto(survey.server.url)
+        page.get_by_role("button", name="I agree").click()
+        page.get_by_label("Warmmiete").press_sequentially("1.200,50")
+        page.get_by_label("Haushaltseinkommen").press_sequentially("12,50")
+        page.get_by_role("button").click()
+        page.get_by_role("button", name="Begin").wait_for()
+    assert survey.export().people[["aktuell", "einkommen"]].to_numpy().tolist() == [[1200.5, 12.5]]
+
+
 @pytest.fixture
 def offline(german):
     """Neither paper nor Qualtrics can pivot."""

@@ -47,5 +47,5 @@ def without_empty_categories(study: Study, choices: Choices) -> Study:
     model = {key: list(filter(stays, getattr(given, key))) for key in ("interactions", "common")}
     lognormal = {name: None for name in given.lognormal if not stays(name)}
     # Estimation makes no use of the study's prior, which may name coefficients that are gone.
-    prior = {} if all(map(stays, study.model.names)) else None
+    prior: dict[str, Any] | None = {} if all(map(stays, study.model.names)) else None
     return study.changed(covariates=changed, model=model | {"lognormal": lognormal}, prior=prior)
