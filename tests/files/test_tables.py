@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from choosery import InputError, LimitError
-from choosery.io.tables import formats
+from choosery.io.tables import packing
 from choosery.io.tables.reading import read_table
 from choosery.io.tables.writing import write_table, write_workbook
 
@@ -94,7 +94,7 @@ def test_refusals(saved, text, said):
         read_table(saved(text)).numbers("b")
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".xls", ".dta", ".sav", ".ngd"])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".xls", ".dta", ".sav", ".ngd", ".rds", ".csv.gz"])
 def test_damaged_and_absent_files(tmp_path, suffix):
     path = tmp_path / f"table{suffix}"
     with pytest.raises(InputError, match="cannot be read"):
@@ -199,7 +199,7 @@ def test_limits(saved, tmp_path, monkeypatch):
     with pytest.raises(LimitError, match="cells"):
         read_table(tmp_path / "far.xlsx")
     write_table(pd.DataFrame({"a": np.zeros(5000)}), tmp_path / "packed.xlsx")
-    monkeypatch.setattr(formats, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(packing, "MOST_BYTES", 100_000)
     for path in tmp_path / "packed.xlsx", saved("a,b\n" * 30_000):
         with pytest.raises(LimitError, match="holds over"):
             read_table(path)

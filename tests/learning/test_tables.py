@@ -123,3 +123,51 @@ def test_faults_in_otree_exports_are_named(app_export):
     app_export.loc[1, "player.enter"] = None
     with pytest.raises(InputError, match=r"round_number 2\): player\.enter is empty"):
         learning.read_otree(app_export, MAPPING)
+
+
+@pytest.mark.parametrize(("column", "kind"), [("participant._is_bot", "bots"), ("session.is_demo", "demo")])
+def test_bots_and_demo_sessions_are_left_out(app_export, column, kind):
+    export = app_export.assign(**{column: np.repeat([1, 0], 6)})
+    assert set(learning.read_otree(export, MAPPING)["person"]) == {"k9x2"}
+    assert len(learning.read_otree(export, MAPPING | {"include": [kind]})) == 10
+    with pytest.raises(InputError, match=rf'include = \["{kind}"\]'):
+        learning.read_otree(export[:6], MAPPING)
+
+
+def test_a_timeout_ends_the_persons_problem(app_export, caplog):
+    marked = app_export.assign(**{"player.timed_out": (np.arange(12) == 1).astype(int)})
+    assert learning.read_otree(marked, MAPPING).query("person == '0e12'")["trial"].tolist() == [1, 4, 5, 6]
+    assert len(learning.read_otree(marked, MAPPING | {"timed_out": False})) == 10
+    assert "also stores 0" not in caplog.text
+    with pytest.raises(InputError, match=r"player\.timed_out may mark"):
+        learning.read_otree(marked.assign(**{"player.enter": 1}), MAPPING)
+    learning.read_otree(app_export, MAPPING)
+    assert "also stores 0 for a choice whose page timed out" in caplog.text
+
+
+@pytest.mark.parametrize("export", ["otree_app.csv", "otree_wide.csv"])
+def test_a_timeout_as_otree_exports_it(shared, export):
+    """Both bots always entered, but the second let its choice in round 4 time out."""
+    folder = shared / "data" / "formats"
+    mapping = MAPPING | {"rounds_per_problem": None, "include": ["bots"]}
+    for told in (
+        {"timed_out": "player.late"},
+        {"page_times": str(folder / "otree_page_times.csv"), "page": "Decide"},
+    ):
+        trials = learning.read_otree(folder / export, mapping | told)
+        assert set(trials["choice"]) == {"A"}
+        assert trials["trial"].tolist() == [1, 2, 3, 4, 5, 1, 2, 3]
+
+
+def test_spellings_do_not_split_people_or_problems(worked, traits_of):
+    mixed = worked.assign(person=["Zoë L", "zoë l", "Zoe\u0308\xa0L"] * 2, problem=list("xxXxXx"))
+    scored = learning.log_likelihood(mixed, traits_of(people=["ZOË L"]))["log_likelihood"]
+    assert scored.tolist() == learning.log_likelihood(worked, traits_of())["log_likelihood"].tolist()
+
+
+def test_problems_are_matched_across_tables_in_any_case():
+    lotteries = learning.random_lotteries(2).assign(problem=["One", "one", "One", "Two", "Two", "TWO"])
+    predicted = learning.simulate_statistics(lotteries, groups=64)
+    assert set(predicted["problem"]) == {"One", "Two"}
+    observed = predicted.assign(problem=predicted["problem"].str.upper())
+    assert not learning.nmsd(predicted, observed)["nmsd"].any()

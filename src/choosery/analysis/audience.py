@@ -12,6 +12,7 @@ from choosery.core.fit import Fit
 from choosery.core.settings.section import as_text
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, listed, unknown_name
+from choosery.io.tables.spelling import positions_among
 
 Segment = Mapping[str, Any]
 """Columns of the answers, each with a value, a list of values, or a range such as ``"18..34"``."""
@@ -37,7 +38,7 @@ def audience(fit: Fit, segment: Segment | None = None, people: Sequence[str] | N
 
 def positions(fit: Fit, people: Any) -> np.ndarray:
     """Each id's position among the fit's people, or −1."""
-    return pd.Index(fit.choices.people, dtype=object).get_indexer(np.array(people, object))
+    return positions_among(fit.choices.people, people)
 
 
 def crowds_by_task(crowd: Crowd, tasks: Tasks) -> list[tuple[np.ndarray, Crowd]]:

@@ -25,7 +25,7 @@ def convert(
     table
         A design (ours, Ngene's or Sawtooth's), or answers (long, wide, or from Qualtrics or Sawtooth).
     out
-        Where to write it: .csv, .tsv, .xlsx, .dta or .sav.
+        Where to write it: .csv, .csv.gz, .tsv, .xlsx, .dta or .sav.
     to
         Whose layout to write. sawtooth is for a design; logitr, bayesm and apollo are for answers.
     design

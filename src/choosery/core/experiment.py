@@ -71,7 +71,7 @@ class Experiment:
     @property
     def designable(self) -> bool:
         """Whether the study says enough to make tasks from."""
-        return self.rules.alternatives is not None and all(a.levels for a in self.attributes)
+        return bool(self.rules.alternatives and self.attributes) and all(a.levels for a in self.attributes)
 
     def attribute(self, name: str) -> Attribute:
         return self.attributes[self.names.index(name)]
@@ -84,6 +84,8 @@ class Experiment:
     @cached_property
     def options(self) -> tuple[tuple[np.ndarray, ...], ...]:
         """[alternative][attribute]: the values that a design may show there; [NaN] where it shows none."""
+        if not self.attributes:
+            raise InputError(f"{self.source}: tasks are made of attributes, and it has none. Add some.")
         if self.rules.alternatives is None:
             raise InputError(f"{self.source}, design: say how many alternatives, such as alternatives = 3.")
         return tuple(tuple(self._options(label, a) for a in self.attributes) for label in self.labels)
@@ -97,7 +99,10 @@ class Experiment:
 
     def goodness(self, values: np.ndarray) -> np.ndarray:
         """`Attribute.goodness` along the last axis."""
-        return np.stack([a.goodness(values[..., i]) for i, a in enumerate(self.attributes)], axis=-1)
+        goodness = np.empty(values.shape)
+        for i, attribute in enumerate(self.attributes):
+            goodness[..., i] = attribute.goodness(values[..., i])
+        return goodness
 
     def table(self, tasks: Tasks, keys: Sequence[str], **per_slot: np.ndarray) -> pd.DataFrame:
         """A long table: the ``keys`` of the context, alternative, ``per_slot``, attributes, other context."""

@@ -9,7 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from choosery.core.attribute import Attribute
+from choosery.core.collinearity import independent
 from choosery.core.experiment import Experiment
+from choosery.core.rules.cells import Cells
 from choosery.core.settings.model import ModelSettings
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, LimitError, listed, unknown_name
@@ -53,7 +55,14 @@ def utility_terms(
     groups |= {each.name: list(_main_effects(each, {})) for each in covariates}
     groups["constant"] = [Term(f"constant.{label}", "constant", alternative=label) for label in constants]
     main = (groups[name] for name in experiment.names)
-    products = (_interaction(each, groups, f"{place}.interactions") for each in settings.interactions)
+    products = (
+        _identifiable(
+            within_limit(_interaction(each, groups, f"{place}.interactions"), experiment),
+            groups,
+            _cells(experiment, settings, each),
+        )
+        for each in settings.interactions
+    )
     return tuple(within_limit(chain(*main, *products, groups["constant"]), experiment))
 
 
@@ -106,6 +115,12 @@ def check_own_levels(experiment: Experiment, tasks: Tasks, source: str) -> None:
                 )
 
 
+def shows_banned_cell(experiment: Experiment, settings: ModelSettings, tasks: Tasks) -> bool:
+    """Whether the tasks hold a combination of levels that an interaction has left out."""
+    banned = (_cells(experiment, settings, each) for each in settings.interactions)
+    return any(cells and cells.breached_by(tasks) for cells in banned)
+
+
 def level_owners(attribute: Attribute, experiment: Experiment) -> Sequence[str]:
     """The alternatives that have a coefficient of their own for each of their levels of this attribute."""
     return (
@@ -150,8 +165,42 @@ def _main_effects(attribute: Attribute, codings: dict[str, dict[str, Attribute]]
             yield Term(f"{name}.{owner}" if owner else name, attribute.name, (Factor(coded, column),), owner)
 
 
+def _sides(typed: str) -> list[str]:
+    return [side.strip() for side in re.split(r"[*:]", typed)]
+
+
+def _cells(experiment: Experiment, settings: ModelSettings, typed: str) -> Cells | None:
+    """The interaction's combinations of levels, if some are banned and to be left out."""
+    if settings.banned_cells == "keep":
+        return None
+    # A fixed alternative's constant absorbs whatever it shows.
+    absorbed = set(experiment.fixed) & set(_constants(experiment, settings))
+    return Cells.with_bans(experiment, _sides(typed), absorbed)
+
+
+def _identifiable(products: list[Term], groups: dict[str, list[Term]], cells: Cells | None) -> list[Term]:
+    """Without the products that follow from the terms before them only because some cells are banned."""
+    if cells is None:
+        return products
+    experiment, grid = cells.experiment, cells.grid
+    terms = [
+        Term("", ""),
+        *groups["constant"],
+        *(term for name in cells.pair for term in groups[name]),
+        *products,
+    ]
+    x = np.empty((*grid.available.shape, len(terms)))
+    for k, term in enumerate(terms):
+        x[..., k] = grid.among([term.alternative]) if term.alternative else 1.0
+        for factor in term.factors:
+            values = grid.values[..., experiment.names.index(factor.variable.name)]
+            x[..., k] *= factor.variable.code(values)[..., factor.column]
+    lost = independent(x[grid.available]) & ~independent(x[cells.allowed])
+    return [term for term, gone in zip(products, lost[len(terms) - len(products) :], strict=True) if not gone]
+
+
 def _interaction(typed: str, groups: dict[str, list[Term]], place: str) -> Iterator[Term]:
-    sides = [side.strip() for side in re.split(r"[*:]", typed)]
+    sides = _sides(typed)
     if len(sides) != 2:
         raise InputError(f'{place}: "{typed}" is not a pair. Write it as "price * seat".')
     known = {term.name: [term] for terms in groups.values() for term in terms} | groups

@@ -26,6 +26,13 @@ def check_identified(model: Model, choices: Choices, source: str) -> None:
     margins -= x[rejected]
 
     tastes = [term.name for term in model.terms]
+    never = ~(x != 0).any(axis=(0, 1)) & [len(term.factors) > 1 for term in model.terms]
+    if empty := _named(tastes, never):
+        raise IdentificationError(
+            f"{source}: the answers never show the combination {empty}, so its effect cannot be estimated. "
+            "If it was banned, say so under [design] constraints. Else merge levels, or list the other "
+            'combinations one by one, as in interactions = ["seat.wide * meal.hot"].'
+        )
     if flat := _named(tastes, ~margins.any(axis=0)):
         raise IdentificationError(
             f"{source}: {flat} never varies between the alternatives of a task, so its effect cannot be "

@@ -222,7 +222,8 @@ def otree(export: Path, /, *, mapping: Path, out: Path, json: Json = False) -> N
         One app's export, or the wide export of all apps.
     mapping
         A TOML file that names the columns: choice, with its values a and b; payoff_a and payoff_b, or
-        obtained and forgone; and optionally problem or rounds_per_problem, groups, explore_a and app.
+        obtained and forgone; and optionally problem or rounds_per_problem, groups, explore_a and app;
+        timed_out, or page_times and page; and include, for bots or demo sessions.
     out
         The trials table to write.
     """

@@ -12,6 +12,9 @@ class ModelSettings(Section):
     """Alternatives that get a constant. Default: any opt-out or status quo."""
     interactions: tuple[str, ...] = Field((), max_length=500)
     """Products of two attributes, or of an attribute or "constant" and a covariate: "price * income"."""
+    banned_cells: Literal["omit", "keep"] = "omit"
+    """Whether an interaction has coefficients for combinations of levels that the study rules out. A fit
+    keeps them if its answers show one."""
     complexity: tuple[str, ...] = ()
     """Built-in measures, or task-level columns of the data."""
     centre: bool | dict[str, float] = True

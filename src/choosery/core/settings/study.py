@@ -1,6 +1,8 @@
 """The whole study file."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from choosery.core.settings.adaptive import AdaptiveSettings
 from choosery.core.settings.attributes import AlternativeSettings, AttributeSettings, CovariateSettings
@@ -14,7 +16,7 @@ from choosery.core.settings.survey import SurveySettings
 
 class StudySettings(Section):
     title: str = "Choice study"
-    attributes: dict[str, AttributeSettings] = Field(min_length=1, max_length=200)
+    attributes: dict[str, AttributeSettings] = Field(default_factory=dict, max_length=200)
     alternatives: dict[str, AlternativeSettings] = Field(default_factory=dict, max_length=MOST_LABELS)
     covariates: dict[str, CovariateSettings] = Field(default_factory=dict, max_length=200)
     model: ModelSettings = Field(default_factory=ModelSettings)
@@ -23,3 +25,11 @@ class StudySettings(Section):
     prior: PriorSettings = Field(default_factory=PriorSettings)
     data: DataSettings = Field(default_factory=DataSettings)
     survey: SurveySettings = Field(default_factory=SurveySettings)
+
+    @model_validator(mode="after")
+    def _check_not_empty(self) -> Self:
+        if not (self.attributes or self.model.constants):
+            raise ValueError(
+                "has no attributes. Add one, such as [attributes.price], or list constants under [model]."
+            )
+        return self

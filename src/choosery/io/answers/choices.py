@@ -19,6 +19,7 @@ from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table
 from choosery.io.tasks.grouping import Grouping
 from choosery.io.tasks.levels import discover_levels, with_own_levels
+from choosery.io.tasks.look_alikes import with_look_alikes
 from choosery.io.tasks.shown import (
     named_alternatives,
     read_availability,
@@ -96,6 +97,7 @@ def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
     ):
         table.find(name)
     rows = Grouping.of(table, *read_labels(table, study), aligned=dual)
+    rows = with_look_alikes(study, rows, answers=True)
     available = read_availability(rows)
     chosen = _chosen_rows(rows, available)
     study = _with_found_levels(study, rows, available)

@@ -19,6 +19,7 @@ from choosery.io.answers.wide import alternative_codes, picked
 from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Table
 from choosery.io.tables.sheets import column_of
+from choosery.io.tools.sawtooth import picked_concepts, without_unknown_fixed
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +69,7 @@ def naming_of(study: Study, table: Table, exported: Naming | None) -> Naming | N
 
 def join_people(study: Study, table: Table, design: Tasks, naming: Naming) -> Table:
     """The long table of a table with a row per person and a column per task."""
+    table = without_unknown_fixed(table, design)
     columns = _design_columns(table, design, naming)
     table = _with_answers(study, table, list(columns))
     person, _ = table.codes("person")
@@ -184,6 +186,7 @@ def _long(
     shown = replace(shown, values=as_shown(experiment, shown.values, own))
     if experiment.rules.dual_response:
         shown = shown.with_context(**{DECLINED: declined.astype(int)})
+    choice = picked_concepts(answers, shown, choice, experiment.opt_outs)
     chosen = np.arange(shown.label.shape[1]) == choice[:, None]
     frame = experiment.table(shown, ("task",), chosen=chosen.astype(int))
     long = answers.select(np.nonzero(shown.label >= 0)[0])

@@ -14,6 +14,7 @@ from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.designs import parse_design
 from choosery.io.tasks.shown import read_labels
+from choosery.io.tools.sawtooth import from_single_file
 from choosery.io.tools.survey_exports import tidied_export, without_identifying
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ def long_answers(study: Study, source: Source, design: Source | None = None) -> 
             log.info("%s: is in choosery's own layout already, so [data] is not applied.", table.source)
             return table
         _refuse_rewriting(study, table)
+    table = from_single_file(study, table)
     table, exported = tidied_export(study, table)
     table = without_identifying(filtered_and_derived(study, table))
     if "version" not in table and "block" in table and (design is not None or data.design):

@@ -1,15 +1,19 @@
 """Numbers as spreadsheets spell them, with either decimal mark and with thousands separators."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 Decimal = Literal[".", ","]
+_MARKS: tuple[Decimal, ...] = (".", ",")
+_SAMPLED_ROWS = 2000
+_NUMBER_AND_UNIT = re.compile(r"([$€£¥]? ?[+−-]?\d(?:[\d.,'’\s]*\d)?)\s*(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +26,29 @@ class Notation:
     columns: Sequence[pa.Array] = ()
     """All of the file's, as evidence."""
 
-    @property
+    @cached_property
     def plain(self) -> bool:
         """Whether 1.234 is what a program would take it for."""
-        return self.stated == "." or not (self.stated or self.semicolons)
+        if self.stated or self.semicolons:
+            return self.stated == "."
+        heads = [column[:_SAMPLED_ROWS] for column in self.columns if pa.types.is_string(column.type)]
+        decimal_comma = r"^\D{0,3}[\d.]+,\d\d?\PL{0,2}$"
+        return not pc.any(
+            pc.match_substring_regex(pa.chunked_array(heads, pa.string()), decimal_comma)
+        ).as_py()
+
+    def settled_by(self, texts: pa.Array, likely: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """With the one mark, if there is one, that makes likely values of texts such as 1.200."""
+        if self.stated or not pc.match_substring_regex(texts, r"[.,]\d{3}(\D|$)").true_count:
+            return self
+        texts = texts.unique()
+        point, comma = _numbers(texts, "."), _numbers(texts, ",")
+        ambiguous = (point < comma) | (point > comma)
+        fitting = [
+            mark for mark, read in zip(_MARKS, (point, comma), strict=True) if likely(read[ambiguous]).all()
+        ]
+        settled = len(fitting) == 1 and not _proved(point, comma)
+        return replace(self, stated=fitting[0]) if settled else self
 
     def read(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """One column's numbers, NaN where a text is none; and whether nothing settles how to read each."""
@@ -47,6 +70,15 @@ class Notation:
         marks = {mark for each in texts for mark in _proved(_numbers(each, "."), _numbers(each, ","))}
         # In other files, "1,3" in another column is as likely a list of ticked options.
         return marks if self.semicolons else marks - {","}
+
+
+def split_unit(texts: Sequence[str]) -> tuple[list[str], str] | None:
+    """The numbers and the unit, if each text is a number with the same words after it, as in "10 min"."""
+    parts = [found for text in texts if (found := _NUMBER_AND_UNIT.fullmatch(text))]
+    units = {found[2] for found in parts}
+    return (
+        ([found[1] for found in parts], units.pop()) if len(parts) == len(texts) and len(units) == 1 else None
+    )
 
 
 def _proved(point: np.ndarray, comma: np.ndarray) -> set[str]:

@@ -1,7 +1,7 @@
 """The one reader of tables."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -18,6 +18,8 @@ from choosery.io.tables.cells import FLAGS, ID_LIKE, MISSING, folded, loosely, o
 from choosery.io.tables.formats import read_sheet
 from choosery.io.tables.notation import Decimal, Notation
 from choosery.io.tables.sheets import Sheet, column_of, from_frame
+from choosery.io.tables.spelling import in_one_spelling
+from choosery.io.tables.value_labels import numeric_labels, unlabelled
 
 Needed = bool | np.ndarray
 """Which rows may not be empty: all, none, or those of a mask."""
@@ -36,7 +38,7 @@ class Table:
     """Names that head more than one column."""
     notation: Notation = field(default_factory=Notation)
     keys: tuple[str, ...] = ()
-    """Columns that say whose row it is, for messages."""
+    """Columns that say whose row it is. In them, spellings of one name count as one."""
     attrs: Mapping[Any, Any] = field(default_factory=dict)
     """Those of the pandas table that it came from."""
 
@@ -93,6 +95,10 @@ class Table:
         found = [self.find(name) for name in (*(key for key in self.keys if key in self), *names)]
         return replace(self, cells={name: self.cells[name] for name in found})
 
+    def naming(self, name: str) -> Self:
+        """With one more key."""
+        return replace(self, keys=(*self.keys, name))
+
     def without(self, *names: str) -> Self:
         """Without these columns, if it has them."""
         unwanted = set(map(folded, names))
@@ -124,7 +130,11 @@ class Table:
         """Each row's position among the distinct texts (−1 if empty), and those in natural order."""
         found = self.find(name)
         if found not in self._coded:
-            self._coded[found] = ordered_codes(self.cells[found], self.labels.get(found, {}))
+            coded = ordered_codes(self.cells[found], self.labels.get(found, {}))
+            if folded(name) in map(folded, self.keys):
+                others = (self.ranks(key) for key in self.keys if key in self and self.find(key) != found)
+                coded = in_one_spelling(*coded, others, f"{self.source}, {name}")
+            self._coded[found] = coded
         codes, distinct = self._coded[found]
         self.refuse((codes < 0) & needed, name, "Fill it in.")
         return codes, distinct
@@ -134,16 +144,23 @@ class Table:
         return self.cells[self.find(name)].dictionary_encode().indices.fill_null(-1).to_numpy()
 
     def is_labelled(self, name: str) -> bool:
-        """Whether Stata or SPSS gives a name to every value in the column."""
-        labels = self.labels.get(self.find(name))
-        return bool(
-            labels and set(self.cells[self.find(name)].drop_null().unique().to_pylist()) <= set(labels)
-        )
+        """Whether Stata or SPSS gives a name, and not just a number, to every value in the column."""
+        labels = self.labels.get(self.find(name), {})
+        if not labels or unlabelled(self.cells[self.find(name)], labels).any():
+            return False
+        return bool(np.isnan(self.notation.read(pa.array(self.codes(name, False)[1], pa.string()))[0]).any())
+
+    def settled_by(self, name: str, likely: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """With the decimal mark that makes this column's values likely, where its cells leave that open."""
+        column = self._as_labelled(name)
+        if not pa.types.is_string(column.type):
+            return self
+        return replace(self, notation=self.notation.settled_by(column, likely))
 
     def values(self, name: str) -> np.ndarray:
         """A column of unknown meaning: as numbers if nothing is lost by that, else as text."""
         column = self.cells[self.find(name)]
-        if pa.types.is_integer(column.type) and not column.null_count:
+        if pa.types.is_integer(column.type) and not (column.null_count or self.find(name) in self.labels):
             return column.to_numpy().astype(np.int64)
         is_text = pa.types.is_string(column.type)
         if not (is_text and pc.match_substring_regex(column.unique(), ID_LIKE).true_count):
@@ -203,7 +220,7 @@ class Table:
 
     def numbers_and_words(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, NaN where there is none, and whether each row holds something else instead."""
-        column = self.cells[self.find(name)]
+        column = self._as_labelled(name)
         if pa.types.is_string(column.type) and self.notation.plain:
             with suppress(pa.ArrowInvalid):
                 # A cast that fails is slow, so the first cells go first.
@@ -228,6 +245,15 @@ class Table:
             values[odd], wordy[odd] = np.nan, ~missing.to_numpy(zero_copy_only=False)
         return values[codes], wordy[codes]
 
+    def _as_labelled(self, name: str) -> pa.Array:
+        """The cells or, where value labels are other numbers than their codes, the labels."""
+        column, labels = self.cells[self.find(name)], self.labels.get(self.find(name))
+        if not (labels and (numbers := numeric_labels(column, labels, self.notation))):
+            return column
+        remedy = f"Other rows are read by their value labels, {listed(numbers.values())}. Label this one too."
+        self.refuse(unlabelled(column, labels), name, remedy)
+        return pa.array(numbers.values()).take(pc.index_in(column, pa.array(list(numbers), column.type)))
+
     @cached_property
     def _coded(self) -> dict[str, tuple[np.ndarray, tuple[str, ...]]]:
         return {}
@@ -244,7 +270,7 @@ Source: TypeAlias = str | Path | pd.DataFrame | Table
 
 
 def read_table(source: Source, *, decimal: Decimal | None = None, sheet: str | None = None) -> Table:
-    """Read CSV, TSV, Excel, Stata or SPSS, or take a pandas table. Titles and empty rows are passed over."""
+    """Read text, Excel, Stata, SPSS or R, or take a pandas table. Titles and empty rows are passed over."""
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):

@@ -1,6 +1,7 @@
 """Tables as files of each format. Text stays text, however much it looks like a formula."""
 
 import csv
+import gzip
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -13,6 +14,8 @@ import pyarrow.compute as pc
 from choosery.errors import InputError, LimitError
 from choosery.io.tables.cells import guarded
 from choosery.io.tables.formats import STATISTICAL, WORKBOOKS
+from choosery.io.tables.packing import PACKED, format_of
+from choosery.io.tables.r_files import R_FILES
 from choosery.io.tables.sheets import column_of
 from choosery.runtime.progress import progress
 from choosery.runtime.writing import replacing
@@ -22,9 +25,9 @@ _EXCEL_ROWS, _EXCEL_COLUMNS = 2**20, 2**14
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
-    """Write CSV, or by suffix .tsv, .xlsx, .dta or .sav, without the index. It reads back unchanged."""
+    """Write CSV, or by suffix .csv.gz, .tsv, .xlsx, .dta or .sav, with no index. It reads back unchanged."""
     check_table_name(path)
-    suffix = Path(path).suffix.lower()
+    suffix = format_of(path)
     with replacing(path) as draft:
         if suffix == ".xlsx":
             _write_sheets({"Sheet1": frame}, draft, str(path))
@@ -41,8 +44,10 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None
 
 
 def check_table_name(path: str | Path) -> None:
-    suffix = Path(path).suffix.lower()
-    if suffix in (*WORKBOOKS, ".zsav", ".ngd", ".qsf") and suffix != ".xlsx":
+    suffix, last = format_of(path), Path(path).suffix.lower()
+    if last in PACKED and (last != ".gz" or suffix in (*WORKBOOKS, *STATISTICAL)):
+        raise InputError(f"{path}: only text is written compressed, as .gz. Use .csv.gz.")
+    if suffix in (*WORKBOOKS, *R_FILES, ".zsav", ".ngd", ".qsf") and suffix != ".xlsx":
         raise InputError(f"{path}: tables are not written as {suffix}. Use .csv, .tsv, .xlsx, .dta or .sav.")
 
 
@@ -52,7 +57,8 @@ def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
     names = guarded(pa.array([str(name) for name in frame.columns], pa.string()))
     # Without a byte-order mark, Excel garbles every letter beyond ASCII.
     plain = not any(pc.string_is_ascii(each).false_count for each in (names, *texts))
-    with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
+    opened: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with opened(path, "wt", encoding="utf-8" if plain else "utf-8-sig", newline="") as file:
         # Excel splits on semicolons in much of Europe, so text that holds one is quoted as well.
         risky = any(pc.match_substring_regex(each, "[;\t\r]").true_count for each in (names, *texts))
         writer = csv.writer(

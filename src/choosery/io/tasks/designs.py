@@ -13,9 +13,11 @@ from choosery.errors import listed
 from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.grouping import Grouping
 from choosery.io.tasks.levels import on_levels
+from choosery.io.tasks.look_alikes import with_look_alikes
+from choosery.io.tasks.plausibility import refuse_level_numbers, refuse_off_levels
 from choosery.io.tasks.shown import read_availability, read_labels, read_tasks, read_weights, with_fixed
 from choosery.io.tools.ngene import SITUATION, long_from_ngene
-from choosery.io.tools.sawtooth import CONCEPT, long_from_sawtooth
+from choosery.io.tools.sawtooth import CONCEPT, long_from_sawtooth, with_plain_header
 
 
 def read_design(study: Study, source: Source) -> pd.DataFrame:
@@ -36,7 +38,11 @@ def parse_design(study: Study, source: Source) -> Tasks:
     table.refuse(version < 0, "version", "Number versions from 1; version 0 holds hold-out tasks.")
     table = replace(table.with_columns({"version": version}), keys=("version", "task", "alternative"))
     rows = Grouping.of(table, *read_labels(table, study), aligned=True)
-    tasks = read_tasks(study, rows, read_availability(rows))
+    rows = with_look_alikes(study, rows)
+    # A study that can be designed has the stricter check below.
+    tasks = read_tasks(
+        study, rows, read_availability(rows), None if experiment.designable else refuse_off_levels
+    )
     if experiment.rules.alternatives is not None:
         tasks = with_fixed(experiment, _on_own_levels(experiment, rows, tasks), experiment.fixed)
         for label, lacking in zip(tasks.labels, (tasks.label < 0).T, strict=True):
@@ -50,14 +56,14 @@ def parse_scenarios(study: Study, source: Source) -> Tasks:
     """Tasks to predict, coded as the study was. Any ``person`` and ``weight`` go into the context."""
     table = read_table(source, decimal=study.settings.data.decimal)
     table = replace(table, keys=("person",) * ("person" in table) + ("task", "alternative"))
-    rows = Grouping.of(table, *read_labels(table, study, any_others=True))
-    tasks = read_tasks(study, rows, read_availability(rows))
+    rows = with_look_alikes(study, Grouping.of(table, *read_labels(table, study, any_others=True)))
+    tasks = read_tasks(study, rows, read_availability(rows), refuse_level_numbers)
     tasks = tasks.with_context(weight=read_weights(rows)) if "weight" in table else tasks
     return tasks.with_context(person=table.text("person")[rows.first]) if "person" in table else tasks
 
 
 def _long_design(study: Study, source: Source) -> Table:
-    table = read_table(source, decimal=study.settings.data.decimal)
+    table = with_plain_header(read_table(source, decimal=study.settings.data.decimal))
     if SITUATION in table:
         return long_from_ngene(study, table)
     if CONCEPT in table and "alternative" not in table:

@@ -1,6 +1,8 @@
 """Columns as the values of attributes and covariates, and the levels that a study leaves to its data."""
 
 import logging
+import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,17 @@ from choosery.core.settings.attributes import MOST_LEVELS
 from choosery.core.settings.section import as_text
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.core.terms import level_owners
+from choosery.core.terms import level_owners, shows_banned_cell
 from choosery.errors import IdentificationError, InputError, LimitError, listed
 from choosery.io.tables.cells import FLAGS, folded
+from choosery.io.tables.notation import split_unit
 from choosery.io.tables.reading import Needed, Table
+from choosery.io.tasks.plausibility import is_level, is_near
 
 log = logging.getLogger(__name__)
+
+_QUANTITY = re.compile(r"[$€£¥ +-]*\d[\d.,'’\s]*(?:[^\d\s]+(?:\s+[^\d\s]+){0,2})?")
+"""A number with a unit of up to three words. "5 out of 10" and "18-24" are names."""
 
 
 def read_values(table: Table, attribute: Attribute, needed: Needed = True) -> np.ndarray:
@@ -23,7 +30,12 @@ def read_values(table: Table, attribute: Attribute, needed: Needed = True) -> np
     if attribute.named:
         positions = table.positions(attribute.name, [str(level) for level in attribute.levels], needed)
         return np.where(positions < 0, np.nan, positions)
+    if attribute.range:
+        table = table.settled_by(attribute.name, partial(is_near, attribute))
     values, wordy = table.numbers_and_words(attribute.name)
+    if wordy.any() and attribute.levels:
+        table = _without_unit(table, attribute)
+        values, wordy = table.numbers_and_words(attribute.name)
     if wordy.any() and _all_flags(table.codes(attribute.name, False)[1]):
         filled = table.codes(attribute.name, needed)[0] >= 0
         values = np.where(filled, table.flags(attribute.name, False), np.nan)
@@ -100,7 +112,25 @@ def with_own_levels(study: Study, tasks: Tasks) -> Study:
                 levels = [attribute.level_of(value) for value in own] if attribute.named else own.tolist()
                 found.setdefault(label, {"levels": {}})["levels"][name] = levels
                 log.info("%s: %s has the levels %s.", name, label, listed(map(as_text, levels)))
-    return study.changed(alternatives=found) if found else study
+    return with_shown_cells(study.changed(alternatives=found) if found else study, tasks)
+
+
+def with_shown_cells(study: Study, tasks: Tasks) -> Study:
+    """Answers to a combination of levels that the study bans need its coefficient after all."""
+    if not shows_banned_cell(study.experiment, study.settings.model, tasks):
+        return study
+    log.info("%s: the answers show banned combinations, so interactions keep them.", study.source)
+    return study.changed(model={"banned_cells": "keep"})
+
+
+def _without_unit(table: Table, attribute: Attribute) -> Table:
+    """With "10 min" as 10, if that makes a listed level of every cell, and so leaves no doubt of the unit."""
+    codes, texts = table.codes(attribute.name, False)
+    if not (quantities := split_unit(texts)):
+        return table
+    bare = table.with_columns({attribute.name: np.array([*quantities[0], None], object)[codes]})
+    bare = bare.settled_by(attribute.name, partial(is_level, attribute))
+    return bare if is_level(attribute, bare.numbers_and_words(attribute.name)[0][codes >= 0]).all() else table
 
 
 def _refuse_mixed(table: Table, name: str, values: np.ndarray, wordy: np.ndarray) -> None:
@@ -108,7 +138,7 @@ def _refuse_mixed(table: Table, name: str, values: np.ndarray, wordy: np.ndarray
     remedy = "If its values are names, list them as levels = [...] in the study."
     if not np.isnan(values).all():
         table.refuse(wordy, name, f"Other rows hold numbers, so give one here. {remedy}")
-    if all(text.lstrip("$€£¥ +-")[:1].isdigit() for text in table.codes(name, False)[1]):
+    if all(_QUANTITY.fullmatch(text) for text in table.codes(name, False)[1]):
         table.refuse(wordy, name, f"Give a number, without a unit. {remedy}")
 
 

@@ -12,6 +12,7 @@ from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Table
 from choosery.io.tasks.grouping import Grouping
 from choosery.io.tasks.levels import read_values
+from choosery.io.tasks.plausibility import Check, refuse_off_levels
 
 
 def named_alternatives(study: Study) -> tuple[str, ...]:
@@ -85,8 +86,13 @@ def rows_with(experiment: Experiment, rows: Grouping, available: np.ndarray) -> 
     ]
 
 
-def read_tasks(study: Study, rows: Grouping, available: np.ndarray) -> Tasks:
-    """With the covariates, the measures and every other task-level column in the context."""
+def read_tasks(
+    study: Study, rows: Grouping, available: np.ndarray, check: Check | None = refuse_off_levels
+) -> Tasks:
+    """With the covariates, the measures and every other task-level column in the context.
+
+    ``check`` judges the values of each linear attribute that has levels.
+    """
     experiment = study.experiment
     partial = experiment.rules.shown_attributes is not None
     varying = np.array([label not in experiment.fixed for label in rows.labels])[rows.label]
@@ -96,6 +102,8 @@ def read_tasks(study: Study, rows: Grouping, available: np.ndarray) -> Tasks:
     ):
         table = rows.table.only(attribute.name).select(counts)
         column[counts] = read_values(table, attribute, not partial)
+        if check and attribute.continuous and attribute.levels and not attribute.settings.pivot:
+            check(table, attribute, column[counts])
         if partial:
             hidden = np.isnan(column)
             gaps = hidden & varying & (rows.count(varying & ~hidden) > 0)[rows.task]

@@ -11,7 +11,7 @@ from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.designs import parse_design, read_design
 from choosery.io.tools.ngene import SITUATION
 from choosery.io.tools.r_tables import r_table
-from choosery.io.tools.sawtooth import CONCEPT, sawtooth_design
+from choosery.io.tools.sawtooth import CONCEPT, is_single_file, sawtooth_design, with_plain_header
 
 Target = Literal["choosery", "sawtooth", "logitr", "bayesm", "apollo"]
 
@@ -38,6 +38,9 @@ def convert(
 
 def _is_design(study: Study, table: Table) -> bool:
     """Whether the table says what was shown, but not to whom or what they picked."""
+    table = with_plain_header(table)
+    if is_single_file(table):
+        return False
     ours = ("person", "chosen", "choice")
     theirs = (rule for name, rule in study.settings.data.columns.items() if name in ours)
     answered = any(isinstance(name, str) and name in table for name in (*ours, *theirs))

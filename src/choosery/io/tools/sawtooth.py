@@ -1,44 +1,175 @@
-"""Sawtooth's design file: version, task and concept, then each attribute's level, counted from 1."""
+"""Sawtooth's files of concepts: version or respondent, task and concept, then levels counted from 1."""
 
+import logging
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from choosery.core.attribute import Attribute
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, did_you_mean, listed
 from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Table
 
-CONCEPT = "Concept"
+log = logging.getLogger(__name__)
+
+CONCEPT, RESPONDENT, RESPONSE = "Concept", "sys_RespNum", "Response"
+ORDER = "concept_order"
+"""In a labelled design, the column that lists each task's alternatives as Sawtooth showed them."""
+_BETWEEN = " | "
+_KEY = re.compile(r"(version|task|concept)\s*(?:#|\(.*\))", re.IGNORECASE)
+_NUMBERED = re.compile(r"att[\W_]*\d+[\W_]+(.+)", re.IGNORECASE)
+
+
+def with_plain_header(table: Table) -> Table:
+    """Older files have "Version (0 = Fixed Task)", and some have "Task#"."""
+    plain = {found[0]: found[1] for name in table.columns if (found := _KEY.fullmatch(name))}
+    if not (plain and (CONCEPT in table or folded(CONCEPT) in map(folded, plain.values()))):
+        return table
+    return table.without(*plain).with_columns({new: table.cells[old] for old, new in plain.items()})
+
+
+def is_single_file(table: Table) -> bool:
+    return all(name in table for name in (RESPONDENT, "task", CONCEPT, RESPONSE))
+
+
+def from_single_file(study: Study, table: Table) -> Table:
+    """Our long table, if this is Sawtooth's single file of concepts and responses, and not mapped by hand."""
+    theirs = with_plain_header(table)
+    if not is_single_file(theirs) or {"alternative", "chosen", "choice"} & set(study.settings.data.columns):
+        return table
+    response = theirs.numbers(RESPONSE, False)
+    remedy = "Give 1 for the chosen concept and 0 for the others. Best-worst and constant sums are not read."
+    theirs.refuse(~np.isin(response, (0, 1)) & ~np.isnan(response), RESPONSE, remedy)
+    columns = {"person": theirs.cells[theirs.find(RESPONDENT)], "chosen": response}
+    return long_from_sawtooth(study, theirs.without(RESPONDENT, RESPONSE).with_columns(columns))
 
 
 def long_from_sawtooth(study: Study, table: Table) -> Table:
-    """Columns without Sawtooth's "Att 1 - " in their name hold the levels themselves."""
+    """A design's columns without Sawtooth's "Att 1 - " in their name hold the levels themselves."""
     experiment = study.experiment
-    matches = (re.fullmatch(r"att\W*\d+\W+(.+)", column, re.I) for column in table.columns)
-    theirs = {folded(found[1]): found[0] for found in matches if found}
-    concepts = [label for label in experiment.labels if label not in experiment.opt_outs]
-    columns = {"alternative": table.text(CONCEPT)}
-    if theirs and experiment.rules.alternatives is not None:
-        concept = table.integers(CONCEPT)
-        table.refuse(
-            (concept < 1) | (concept > len(concepts)), CONCEPT, f"The study has {len(concepts)} of them."
+    theirs = {folded(found[1]): found[0] for name in table.columns if (found := _NUMBERED.fullmatch(name))}
+    if not theirs and "chosen" not in table:
+        return table.without(CONCEPT).with_columns({"alternative": table.text(CONCEPT)})
+    sources = {each.name: _column(table, each, theirs) for each in experiment.attributes}
+    columns = {
+        each.name: _levels(table, sources[each.name], each)
+        for each in experiment.attributes
+        if theirs or _is_counted(table, sources[each.name], each)
+    }
+    spare = [column for column in theirs.values() if column not in sources.values()]
+    columns |= _alternatives(study, table, list(sources.values()), spare)
+    copied = {name: table.cells[column] for name, column in sources.items() if name not in columns}
+    return table.without(CONCEPT, *spare, *sources.values()).with_columns(copied | columns)
+
+
+def picked_concepts(
+    answers: Table, shown: Tasks, choice: np.ndarray, opt_outs: tuple[str, ...]
+) -> np.ndarray:
+    """[task]: the alternative picked, given that Sawtooth records its position on the screen."""
+    if ORDER not in shown.context:
+        return choice
+    if RESPONDENT not in answers:
+        log.warning(
+            "%s: a number is read as that alternative in the study's order. If it is Sawtooth's concept, "
+            "call the column of people %s too.",
+            answers.source,
+            RESPONDENT,
         )
-        columns["alternative"] = np.array(concepts, object)[concept - 1]
-    for attribute in experiment.attributes if theirs else ():
-        column = theirs.get(folded(attribute.name)) or theirs.get(folded(attribute.label))
-        if column is None:
-            raise InputError(
-                f"{table.source}: has no column for {attribute.name} among {listed(theirs.values())}. "
-                f"Give the attribute Sawtooth's name as its label.{did_you_mean(attribute.label, theirs)}"
-            )
-        level, count = table.integers(column), len(attribute.levels)
-        remedy = f"Sawtooth counts levels from 1, and the study lists {count}. List them all, in its order."
-        table.refuse((level < 0) | (level > count), column, remedy)
-        columns[attribute.name] = np.array([None, *attribute.levels], object)[level]
-    return table.without(CONCEPT, *theirs.values()).with_columns(columns)
+        return choice
+    concepts = [slot for slot, label in enumerate(shown.labels) if label not in opt_outs]
+    kind, orders = pd.factorize(shown.context[ORDER])
+    slots = np.tile(np.arange(len(shown.labels)), (len(orders), 1))
+    for row, order in zip(slots, orders, strict=True):
+        if sorted(labels := str(order).split(_BETWEEN)) != sorted(shown.labels[slot] for slot in concepts):
+            raise InputError(f"The design's {ORDER} is \"{order}\". Convert Sawtooth's design again.")
+        row[concepts] = [shown.labels.index(label) for label in labels]
+    return slots[kind, choice]
+
+
+def without_unknown_fixed(export: Table, design: Tasks) -> Table:
+    """A design is often exported without its fixed tasks, which estimation does not use."""
+    fixed = [name for name in export.columns if re.fullmatch(r".+_fixed\d+(_declined)?", folded(name))]
+    if RESPONDENT not in export or not fixed or (design.context["version"] == 0).any():
+        return export
+    log.info("%s: left out %s, as the design has no fixed tasks (version 0).", export.source, listed(fixed))
+    return export.without(*fixed)
+
+
+def _column(table: Table, attribute: Attribute, theirs: dict[str, str]) -> str:
+    known = theirs or {folded(name): name for name in table.columns}
+    if column := known.get(folded(attribute.name)) or known.get(folded(attribute.label)):
+        return column
+    raise InputError(
+        f"{table.source}: has no column for {attribute.name} among {listed(known.values())}. "
+        f"Give the attribute Sawtooth's name as its label.{did_you_mean(attribute.label, known)}"
+    )
+
+
+def _is_counted(table: Table, column: str, attribute: Attribute) -> bool:
+    """Whether a column holds level numbers, and not the levels themselves."""
+    found = set(table.codes(column, False)[1]) - {"0"}
+    counted = {str(n + 1) for n in range(len(attribute.levels))}
+    return found <= counted and not found <= set(map(attribute.level_of, attribute.values))
+
+
+def _levels(table: Table, column: str, attribute: Attribute) -> np.ndarray:
+    level, count = table.integers(column), len(attribute.levels)
+    remedy = f"Sawtooth counts levels from 1, and the study lists {count}. List them all, in its order."
+    table.refuse((level < 0) | (level > count), column, remedy)
+    return np.array([None, *attribute.levels], object)[level]
+
+
+def _alternatives(study: Study, table: Table, used: list[str], spare: list[str]) -> dict[str, np.ndarray]:
+    """Each row's alternative. In a labelled design an attribute names it, and the concept is its position."""
+    experiment, concept = study.experiment, table.integers(CONCEPT)
+    labels = [label for label in experiment.labels if label not in experiment.opt_outs]
+    if experiment.rules.alternatives is None:
+        labels = [str(number) for number in range(1, min(concept.max(), len(table)) + 1)]
+    # The single file has a row for "none", after the concepts and with no level.
+    none = np.all([np.isin(table.text(column, False), ("", "0")) for column in (*used, *spare)], axis=0)
+    none &= concept > len(labels) - (experiment.rules.alternatives is None)
+    remedy = 'That is Sawtooth\'s "none". Add [alternatives.none] with opt_out = true to the study.'
+    table.refuse(none & (not experiment.opt_outs), CONCEPT, remedy)
+    table.refuse(
+        ~none & ((concept < 1) | (concept > len(labels))), CONCEPT, f"The study has {len(labels)} of them."
+    )
+    keys = tuple(name for name in ("person", "version", "task") if name in table or name == "task")
+    task = pd.MultiIndex.from_arrays([replace(table, keys=keys).codes(key)[0] for key in keys]).factorize()[0]
+    naming = [
+        each
+        for each in spare
+        if experiment.labelled and _names_alternatives(table, each, task, ~none, labels)
+    ]
+    if len(naming) > 1:
+        raise InputError(
+            f"{table.source}: any of {listed(naming)} could name the alternatives. "
+            "Add the others to the study as attributes, or remove their columns."
+        )
+    if unused := [column for column in spare if column not in naming]:
+        log.info("%s: the study has no attribute for %s.", table.source, listed(unused))
+    number = table.integers(naming[0]) if naming else concept
+    alternative = np.array([*labels, *experiment.opt_outs], object)[np.where(none, len(labels), number - 1)]
+    if not naming:
+        return {"alternative": alternative}
+    log.info("%s: read %s as the alternatives %s, in that order.", table.source, naming[0], listed(labels))
+    if "chosen" in table or (number == concept).all():
+        return {"alternative": alternative}
+    shown = pd.Series(alternative, task)[~none].iloc[np.argsort(concept[~none], kind="stable")]
+    order = shown.groupby(level=0).agg(_BETWEEN.join).reindex(task)
+    return {"alternative": alternative, ORDER: order.to_numpy(object)}
+
+
+def _names_alternatives(
+    table: Table, column: str, task: np.ndarray, real: np.ndarray, labels: list[str]
+) -> bool:
+    """Whether the attribute has a level for each alternative, and never repeats one within a task."""
+    level = table.integers(column)[real]
+    repeats = pd.MultiIndex.from_arrays([task[real], level]).duplicated().any()
+    return not repeats and np.array_equal(np.unique(level), np.arange(len(labels)) + 1)
 
 
 def sawtooth_design(study: Study, design: Tasks) -> pd.DataFrame:

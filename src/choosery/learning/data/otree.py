@@ -1,11 +1,10 @@
 """Trials from oTree's exports: one app's table, or the wide table of all apps."""
 
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,12 +15,18 @@ from choosery.core.settings.section import Section, as_text
 from choosery.errors import InputError, listed, unknown_name
 from choosery.io.study_file import read_toml
 from choosery.io.tables.reading import Source, Table, read_table
+from choosery.learning.data.otree_rounds import (
+    PERSON,
+    ROUND,
+    before_timeouts,
+    played,
+    real_participants,
+    timeouts_in_page_times,
+    timeouts_unstated,
+)
 from choosery.learning.data.trials import read_trials
 
-log = logging.getLogger(__name__)
-
 _WIDE_COLUMN = re.compile(r"(?P<app>\w+)\.(?P<round>\d+)\.(?P<field>(?:player|group|subsession)\..+)")
-_PERSON, _ROUND = "participant.code", "subsession.round_number"
 _SESSION, _GROUP = "session.code", "group.id_in_subsession"
 # oTree exports a BooleanField as 1 and 0.
 _Value = Annotated[
@@ -56,6 +61,14 @@ class OTreeMapping(Section):
     """The chance of A when exploring, which groups need."""
     app: str | None = None
     """The app, if the wide export holds several with the choice column."""
+    timed_out: str | Literal[False] | None = None
+    """The column in which the app marks a choice whose page timed out, or false if none could."""
+    page_times: str | None = None
+    """In its place, oTree's export of page times, relative to the mapping file."""
+    page: str | None = None
+    """With ``page_times``, the name of the page on which people chose."""
+    include: tuple[Literal["bots", "demo"], ...] = ()
+    """The participants to use beyond real people: bots, and those of demo sessions."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -66,6 +79,8 @@ class OTreeMapping(Section):
             )
         if self.problem and self.rounds_per_problem:
             raise ValueError("give problem or rounds_per_problem, not both.")
+        if bool(self.page_times) != bool(self.page) or (self.page and self.timed_out is not None):
+            raise ValueError("give page_times together with page, or else timed_out.")
         if self.groups and self.explore_a is None:
             raise ValueError("groups need explore_a. The published value for market entry is 0.66.")
         return self
@@ -74,23 +89,24 @@ class OTreeMapping(Section):
 def read_otree(export: Source, mapping: Mapping[str, Any] | str | Path) -> pd.DataFrame:
     """A trials table from an oTree export. ``mapping`` holds `OTreeMapping`'s keys, or is a TOML file.
 
-    Rounds after a participant's last choice were never played; they are left out, and counted.
+    Left out, and counted, are bots, demo sessions, rounds that were never played, and each person's rounds
+    in a problem from their first timeout on.
     """
     if isinstance(mapping, Mapping):
-        columns = OTreeMapping.checked(dict(mapping), "The mapping")
+        columns, folder = OTreeMapping.checked(dict(mapping), "The mapping"), Path()
     else:
-        columns = OTreeMapping.checked(read_toml(mapping), str(mapping))
+        columns, folder = OTreeMapping.checked(read_toml(mapping), str(mapping)), Path(mapping).parent
     table = read_table(export)
-    table = table if _ROUND in table else _by_round(table, columns)
-    table = _played(replace(table, keys=(_PERSON, _ROUND)), columns)
-    chose_a, rounds = table.positions(columns.choice, [columns.a, columns.b]) == 0, table.integers(_ROUND)
+    table = table if ROUND in table else _by_round(table, columns)
+    table = played(real_participants(replace(table, keys=(PERSON, ROUND)), columns.include), columns.choice)
+    table = table.select(before_timeouts(table, _problems(table, columns), _timeouts(table, columns, folder)))
+    chose_a, rounds = table.positions(columns.choice, [columns.a, columns.b]) == 0, table.integers(ROUND)
     payoffs = columns.payoff_a, columns.payoff_b, columns.obtained, columns.forgone
     first, second = map(table.numbers, filter(None, payoffs))
     in_order = chose_a | bool(columns.payoff_a)
-    numbered = (rounds - 1) // (columns.rounds_per_problem or rounds.max()) + 1
     trials = {
-        "person": table.text(_PERSON),
-        "problem": table.text(columns.problem) if columns.problem else numbered,
+        "person": table.text(PERSON),
+        "problem": _problems(table, columns),
         "trial": rounds,
         "choice": np.where(chose_a, "A", "B").astype(object),
         "payoff_a": np.where(in_order, first, second),
@@ -102,11 +118,26 @@ def read_otree(export: Source, mapping: Mapping[str, Any] | str | Path) -> pd.Da
     return read_trials(replace(table, cells={}).with_columns(trials), explore_a=columns.explore_a)
 
 
+def _problems(table: Table, columns: OTreeMapping) -> np.ndarray:
+    if columns.problem:
+        return table.naming(columns.problem).text(columns.problem)
+    rounds = table.integers(ROUND)
+    return (rounds - 1) // (columns.rounds_per_problem or rounds.max()) + 1
+
+
+def _timeouts(table: Table, columns: OTreeMapping, folder: Path) -> np.ndarray:
+    if columns.page_times and columns.page:
+        return timeouts_in_page_times(table, folder / columns.page_times, columns.page, columns.app)
+    if columns.timed_out is None:
+        return timeouts_unstated(table, columns.choice)
+    return table.flags(columns.timed_out, False) if columns.timed_out else np.zeros(len(table), bool)
+
+
 def _by_round(wide: Table, columns: OTreeMapping) -> Table:
     """The wide export's columns APP.ROUND.FIELD, stacked into a row for each participant and round."""
     found = [match for name in wide.columns if (match := _WIDE_COLUMN.fullmatch(name))]
     if not found:
-        raise InputError(f"{wide.source}: is not an oTree export, as it has no {_ROUND}. Download it again.")
+        raise InputError(f"{wide.source}: is not an oTree export, as it has no {ROUND}. Download it again.")
     apps = sorted({match["app"] for match in found if match["field"] == columns.choice})
     if not apps:
         raise unknown_name(wide.source, "field", columns.choice, sorted({match["field"] for match in found}))
@@ -122,17 +153,5 @@ def _by_round(wide: Table, columns: OTreeMapping) -> Table:
     }
     rest = wide.without(*(match[0] for match in found))
     return rest.select(np.tile(np.arange(len(wide)), len(rounds))).with_columns(
-        stacked | {_ROUND: np.repeat(rounds, len(wide))}
+        stacked | {ROUND: np.repeat(rounds, len(wide))}
     )
-
-
-def _played(table: Table, columns: OTreeMapping) -> Table:
-    rounds, chosen = table.integers(_ROUND), table.codes(columns.choice, False)[0] >= 0
-    last = pd.Series(rounds * chosen).groupby(table.codes(_PERSON)[0]).transform("max").to_numpy()
-    if not chosen.any():
-        raise InputError(
-            f"{table.source}: {columns.choice} is empty throughout. Name the column of the choice."
-        )
-    if unplayed := int((rounds > last).sum()):
-        log.info("Left out %s rounds that were never played.", f"{unplayed:,}")
-    return table.select(rounds <= last)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from choosery.errors import InputError, listed
 from choosery.io.tables.reading import Source, read_table
+from choosery.io.tables.spelling import positions_among
 from choosery.kernels.learning.model import MOST_MU
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 
@@ -27,7 +28,7 @@ def parse_traits(source: Source, people: Sequence[str] | None = None) -> tuple[t
         else:
             table.refuse((values < 0) | (values > 1), trait, "Give a number from 0 to 1.")
     wanted = names if people is None else pd.Index(people)
-    rows = names.get_indexer(wanted)
+    rows = positions_among(names, wanted)
     if (rows < 0).any():
         raise InputError(
             f"{table.source}: has no row for person {listed(wanted[rows < 0])}. Add their traits."

@@ -88,7 +88,9 @@ def parse_trials(source: TrialsSource, explore_a: float | None = None) -> Trials
     for column in _COLUMNS:
         table.find(column)
     (person, people), (problem, problems) = table.codes("person"), table.codes("problem")
-    group, groups = table.codes("group", False) if "group" in table else (np.full(len(table), -1), ())
+    group, groups = (
+        table.naming("group").codes("group", False) if "group" in table else (np.full(len(table), -1), ())
+    )
     trial, chose_a = table.integers("trial"), table.positions("choice", ["A", "B"]) == 0
     payoffs = _payoffs(table, "payoff_a"), _payoffs(table, "payoff_b")
     explore = exploration(table, explore_a, np.where(group < 0, 0.5, np.nan))

@@ -9,6 +9,7 @@ import pandas as pd
 from choosery.core.finding import Finding
 from choosery.errors import InputError
 from choosery.io.tables.reading import Source, read_table
+from choosery.io.tables.spelling import respelled
 from choosery.io.tables.writing import write_table
 from choosery.learning import published
 from choosery.learning.checks.comparison import FOLDS, full_candidates, ranked
@@ -111,7 +112,7 @@ def _read_competition(
     target = as_target(observed, problems)
     places = table.positions("set", names) if "set" in table else np.zeros(len(table), int)
     sets: dict[str, list[str]] = {}
-    for problem, place in zip(table.text("problem"), places, strict=True):
+    for problem, place in zip(respelled(table.text("problem"), target.problems), places, strict=True):
         if problem in target.problems:
             sets.setdefault(names[place], []).append(problem)
     return matched(problems, target), target, sets

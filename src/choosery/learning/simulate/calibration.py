@@ -1,7 +1,7 @@
 """The grid search for L: the correlations with which simulated play comes closest to observed play."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from choosery.errors import InputError, LimitError, check_count, listed, unknown_name
 from choosery.io.tables.reading import Source
+from choosery.io.tables.spelling import respelled
 from choosery.kernels.lanes import WIDTH, in_lanes
 from choosery.learning import published
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
@@ -130,7 +131,8 @@ def score_against_independence(
 
 def matched(problems: list[Problem], target: Target) -> list[Problem]:
     """The problems that were observed."""
-    by_name = {problem.name: problem for problem in problems}
+    names = respelled([problem.name for problem in problems], target.problems)
+    by_name = {name: replace(problem, name=name) for name, problem in zip(names, problems, strict=True)}
     if isinstance(problems[0], Recording):
         raise InputError("The search for L needs the games or lotteries themselves, not recorded trials.")
     if list(problems[0].statistics) != target.statistics:

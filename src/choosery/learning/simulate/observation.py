@@ -8,6 +8,7 @@ import pandas as pd
 
 from choosery.errors import InputError
 from choosery.io.tables.reading import read_table
+from choosery.io.tables.spelling import respelled
 from choosery.kernels.lanes import from_lanes, in_lanes
 from choosery.learning.data.problems import (
     Game,
@@ -62,7 +63,7 @@ def _groups(trials: Trials, games: dict[str, Game]) -> Iterator[tuple[Problem, n
     for problem, groups in sorted(runs.items()):
         place, game = (
             f"{trials.source}, problem {trials.problems[problem]}",
-            games.get(trials.problems[problem]),
+            games.get(respelled([trials.problems[problem]], games)[0]),
         )
         if game is None:
             raise InputError(f"{place}: is not among the games. Add it to them.")

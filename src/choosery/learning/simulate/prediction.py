@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from choosery.errors import InputError, listed
+from choosery.io.tables.spelling import positions_among
 from choosery.kernels.lanes import from_lanes
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
 from choosery.learning.data.trials import TrialsSource, parse_trials
@@ -63,7 +64,7 @@ def predict_choices(
 ) -> pd.DataFrame:
     """New trials of fitted people, with probability_a: the chance of A, given the trials before."""
     parsed = parse_trials(trials, explore_a)
-    places = pd.Index(fit.people["person"]).get_indexer(parsed.people)
+    places = positions_among(fit.people["person"], parsed.people)
     if (places < 0).any():
         unknown = listed(np.array(parsed.people)[places < 0])
         raise InputError(

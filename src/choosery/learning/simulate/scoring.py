@@ -7,6 +7,7 @@ import pandas as pd
 
 from choosery.errors import InputError, listed
 from choosery.io.tables.reading import Source, Table, read_table
+from choosery.io.tables.spelling import respelled
 from choosery.learning import published
 from choosery.learning.data.problems import Game, Problem, ProblemsSource
 from choosery.learning.simulate.averages import check_blocks
@@ -27,7 +28,7 @@ class Target:
 
     @classmethod
     def read(cls, source: Source) -> "Target":
-        table = read_table(source)
+        table = replace(read_table(source), keys=("problem", "block"))
         statistics = list(Game.statistics if "entry" in table else Problem.statistics)
         problems, blocks = table.codes("problem")[1], int(table.integers("block").max())
         values = _cube(table, problems, blocks, statistics)
@@ -83,7 +84,7 @@ def _cube(
     block = table.integers("block")
     check_blocks(blocks)
     table.refuse((block < 1) | (block > blocks), "block", f"Give 1 to {blocks}, as in the observations.")
-    cells = pd.MultiIndex.from_arrays([table.text("problem"), block])
+    cells = pd.MultiIndex.from_arrays([respelled(table.text("problem"), problems), block])
     table.refuse(cells.duplicated(), "block", "Give each problem and block one row.")
     wanted = pd.MultiIndex.from_product([problems, range(1, blocks + 1)])
     rows = cells.get_indexer(wanted)
