@@ -82,6 +82,8 @@ def test_ngene_codes_become_levels(flights, saved):
     path = saved(NGD, "d.ngd")
     design = read_design(flights, path).dropna()
     assert design.to_numpy().tolist()[:2] == [[1, 2, "1", 1200, "sleeper"], [1, 2, "2", 20, "basic"]]
+    backwards = pd.read_csv(path, sep="\t", nrows=2).iloc[:, ::-1]
+    assert read_design(flights, backwards).dropna().equals(design)
     study = flights.changed(data={"codes": {"seat": {"basic": 2, "wide": 1, "sleeper": 0}}})
     assert read_design(study, path)["seat"].tolist()[:2] == ["basic", "sleeper"]
     with pytest.raises(InputError, match="has the alternatives alt1, alt2"):

@@ -45,6 +45,10 @@ def test_the_levels_say_what_a_mark_means(saved, separator, mark, scale):
     assert prices_in(study, path) == [1200 * scale, 1500 * scale]
 
 
+def test_a_level_outweighs_a_likely_size():
+    assert prices_in(study_of(levels=[2, 1200]), answers(["2", "1.200"])) == [2, 1200]
+
+
 def test_german_rents(shared):
     folder = shared / "cases" / "off_the_levels"
     study = load_study(folder / "rent.toml")
@@ -226,6 +230,12 @@ def test_value_labels_that_are_numbers(tmp_path, write, labels):
         read_choices(study_of(coding="linear"), path)
 
 
+def test_value_labels_of_which_one_is_a_name(tmp_path):
+    labels = {"price": {1: "0", 2: "1", 3: "2 or more"}}
+    pyreadstat.write_sav(answers([1, 2, 3, 1]), str(tmp_path / "t.sav"), variable_value_labels=labels)
+    assert prices_in(OPEN, tmp_path / "t.sav") == ["0", "1", "2 or more", "0"]
+
+
 def test_labelled_times_and_a_hidden_pilot(shared):
     folder = shared / "cases" / "other_tools"
     study = load_study(folder / "study.toml")
@@ -248,3 +258,13 @@ def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
     with pytest.raises(InputError, match="Unhide one of pilot"):
         read_table(tmp_path / "t.xlsx")
     assert read_table(tmp_path / "t.xlsx", sheet="pilot").numbers("b").tolist() == [2]
+
+
+def test_a_no_break_space_in_a_study_file_is_named(saved):
+    with pytest.raises(InputError, match=r"line 2, column 8.*no-break"):
+        load_study(saved("[attributes]\nprice =\xa0{}\n", "study.toml"))
+
+
+def test_round_ids_as_r_writes_them():
+    table = answers([1, 2, 3, 4], person=["1e+05", "100000", "1e5", "1e5"])
+    assert sorted(parse_choices(OPEN, table)[1].people) == ["100000", "1e5"]

@@ -30,6 +30,8 @@ SPELLINGS = {
     "currency": 'id,unit price\n007,$1.50\nZoë,"$1,200.00"\n',
     "trailing separators": "id,unit price\n007,1.5,\nZoë,1200,\n",
     "short row": "id,unit price,note\n007,1.5\nZoë,1200,late\n",
+    "totals": "id,unit price\n007,1.5\nZoë,1200\nTotal,1201.5\n",
+    "wide digits": "id,unit price\n007,１．５\nZoë,１２００\n",
     "row names": '"","id","unit price"\n"1","007",1.5\n"2","Zoë",1.2e3\n',
 }
 

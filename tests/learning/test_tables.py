@@ -113,6 +113,7 @@ def test_both_otree_exports_give_the_same_trials(app_export, tmp_path, caplog):
     assert set(trials["group"]) == {"s1-1", "s2-1"}
     assert "Left out 2 rounds" in caplog.text
     pd.testing.assert_frame_equal(trials, learning.read_otree(tmp_path / "all_apps_wide.csv", MAPPING))
+    pd.testing.assert_frame_equal(trials, learning.read_otree(wide.rename(columns=str.upper), MAPPING))
 
 
 def test_faults_in_otree_exports_are_named(app_export):

@@ -73,7 +73,8 @@ def _levels(fit: Fit) -> tuple[pd.DataFrame, np.ndarray]:
     spans = level_spans(fit)
     rows = [(s.attribute, level, s.levels[0], s.alternative or "") for s in spans for level in s.levels[1:]]
     table = pd.DataFrame(rows, columns=["attribute", "level", "versus", "alternative"])
-    return table, np.concatenate([span.contrasts[1:] for span in spans])
+    none = np.empty((0, len(fit.study.model.names)))
+    return table, np.vstack([none, *(span.contrasts[1:] for span in spans)])
 
 
 def importances(gamma: np.ndarray, spans: dict[str, list[Span]]) -> np.ndarray:

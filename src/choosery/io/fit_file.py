@@ -248,7 +248,7 @@ def _put(group: Any, name: str, dimensions: str, values: np.ndarray) -> None:
         if dimension not in group.dimensions:
             group.dimensions[dimension] = size
     # Chunks of about a megabyte, each with a checksum, so that damage is noticed instead of read as numbers.
-    chunks = (min(len(values), 2**20 // (values[:1].nbytes or 1) + 1), *values.shape[1:])
+    chunks = (min(len(values), 2**20 // values[:1].nbytes + 1), *values.shape[1:]) if values.size else True
     data = values.astype(np.int8) if values.dtype == bool else values
     group.create_variable(name, tuple(dimensions.split()), data=data, chunks=chunks, fletcher32=True)
 

@@ -43,9 +43,17 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}. Correct the TOML there; names need straight quotes.") from None
+        raise InputError(f"{path}: {error}. {_remedy(text, str(error))}") from None
     except RecursionError:
         raise LimitError(f"{path}: has tables or lists nested too deeply. Flatten them.") from None
+
+
+def _remedy(text: str, complaint: str) -> str:
+    """Text pasted from a web page may hold spaces that look like any other."""
+    at = re.search(r"at line (\d+), column (\d+)", complaint)
+    if at and re.match(r"[^\S \t]", text.split("\n")[int(at[1]) - 1][int(at[2]) - 1 :]):
+        return "That is a no-break or other special space. Type a plain one in its place."
+    return "Correct the TOML there; names need straight quotes."
 
 
 def write_study(study: Study, path: str | Path) -> None:

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 Decimal = Literal[".", ","]
-_MARKS: tuple[Decimal, ...] = (".", ",")
+Likely = Callable[[np.ndarray], np.ndarray]
+"""Whether each of some numbers is what a column should hold."""
 _SAMPLED_ROWS = 2000
 _NUMBER_AND_UNIT = re.compile(r"([$€£¥]? ?[+−-]?\d(?:[\d.,'’\s]*\d)?)\s*(.*)", re.DOTALL)
 
@@ -37,18 +38,18 @@ class Notation:
             pc.match_substring_regex(pa.chunked_array(heads, pa.string()), decimal_comma)
         ).as_py()
 
-    def settled_by(self, texts: pa.Array, likely: Callable[[np.ndarray], np.ndarray]) -> Self:
-        """With the one mark, if there is one, that makes likely values of texts such as 1.200."""
+    def settled_by(self, texts: pa.Array, *tests: Likely) -> Self:
+        """With the mark that texts such as 1.200 need to pass a test; the first test that decides counts."""
+        texts = texts.unique()
         if self.stated or not pc.match_substring_regex(texts, r"[.,]\d{3}(\D|$)").true_count:
             return self
-        texts = texts.unique()
         point, comma = _numbers(texts, "."), _numbers(texts, ",")
         ambiguous = (point < comma) | (point > comma)
-        fitting = [
-            mark for mark, read in zip(_MARKS, (point, comma), strict=True) if likely(read[ambiguous]).all()
-        ]
-        settled = len(fitting) == 1 and not _proved(point, comma)
-        return replace(self, stated=fitting[0]) if settled else self
+        for likely in () if _proved(point, comma) else tests:
+            by_point, by_comma = likely(point[ambiguous]).all(), likely(comma[ambiguous]).all()
+            if by_point != by_comma:
+                return replace(self, stated="." if by_point else ",")
+        return self
 
     def read(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """One column's numbers, NaN where a text is none; and whether nothing settles how to read each."""
@@ -90,6 +91,9 @@ def _proved(point: np.ndarray, comma: np.ndarray) -> set[str]:
 def _numbers(texts: pa.Array, decimal: Decimal) -> np.ndarray:
     """The numbers that the texts spell with this decimal mark; NaN where they spell none."""
     group = r"[,'’\s\x{a0}\x{202f}]" if decimal == "." else r"[.'’\s\x{a0}\x{202f}]"
+    if (wide := pc.match_substring_regex(texts, "^[，－．０-９]+$")).true_count:
+        # As Chinese and Japanese keyboards type them.
+        texts = pc.if_else(wide, pc.utf8_normalize(texts, "NFKC"), texts)
     texts = pc.replace_substring_regex(_without_currency(texts), r"^\((.+)\)$|^−(.+)", r"-\1\2")
     whole = rf"[1-9]\d{{0,2}}({group}\d{{3}})+"
     spelled = pc.match_substring_regex(

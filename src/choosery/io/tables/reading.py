@@ -1,7 +1,8 @@
 """The one reader of tables."""
 
+import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -16,10 +17,14 @@ import pyarrow.compute as pc
 from choosery.errors import InputError, did_you_mean, listed
 from choosery.io.tables.cells import FLAGS, ID_LIKE, MISSING, folded, loosely, ordered_codes, printable
 from choosery.io.tables.formats import read_sheet
-from choosery.io.tables.notation import Decimal, Notation
+from choosery.io.tables.notation import Decimal, Likely, Notation
 from choosery.io.tables.sheets import Sheet, column_of, from_frame
 from choosery.io.tables.spelling import in_one_spelling
 from choosery.io.tables.value_labels import numeric_labels, unlabelled
+
+log = logging.getLogger(__name__)
+
+_TOTALS = ("total", "totals", "grand_total", "sum")
 
 Needed = bool | np.ndarray
 """Which rows may not be empty: all, none, or those of a mask."""
@@ -150,12 +155,12 @@ class Table:
             return False
         return bool(np.isnan(self.notation.read(pa.array(self.codes(name, False)[1], pa.string()))[0]).any())
 
-    def settled_by(self, name: str, likely: Callable[[np.ndarray], np.ndarray]) -> Self:
+    def settled_by(self, name: str, *tests: Likely) -> Self:
         """With the decimal mark that makes this column's values likely, where its cells leave that open."""
         column = self._as_labelled(name)
         if not pa.types.is_string(column.type):
             return self
-        return replace(self, notation=self.notation.settled_by(column, likely))
+        return replace(self, notation=self.notation.settled_by(column, *tests))
 
     def values(self, name: str) -> np.ndarray:
         """A column of unknown meaning: as numbers if nothing is lost by that, else as text."""
@@ -168,6 +173,8 @@ class Table:
                 numbers = self.numbers(name, False)
                 whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < 2**53
                 return numbers.astype(np.int64) if whole else numbers
+        if self.find(name) in self.labels:
+            return self.text(name, False)
         return np.array(column.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False), object)
 
     def text(self, name: str, needed: Needed = True) -> np.ndarray:
@@ -288,4 +295,18 @@ def _table_of(sheet: Sheet, source: str, decimal: Decimal | None = None) -> Tabl
         table = table.select(filled.to_numpy(zero_copy_only=False))
     if not (cells and len(table)):
         raise InputError(f"{source}: has a header but no rows. Give a table with some.")
+    return _without_total(table)
+
+
+def _without_total(table: Table) -> Table:
+    """A spreadsheet's last row of sums could pass for one more game or person."""
+    lasts = (column[-1].as_py() for column in table.cells.values())
+    if len(table) < 3 or folded(str(next((cell for cell in lasts if cell is not None), ""))) not in _TOTALS:
+        return table
+    for name in table.columns:
+        with suppress(InputError):
+            values = table.numbers(name, False)
+            if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1]):
+                log.info("%s: left out row %s, which holds totals.", table.source, table.rows[-1])
+                return table.select(np.arange(len(table) - 1))
     return table

@@ -1,6 +1,7 @@
 """Names of people, tasks and problems that differ only in case, Unicode form or kind of space."""
 
 import logging
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,10 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from choosery.core.settings.section import as_text
 from choosery.errors import listed
 from choosery.io.tables.cells import printable
 
 log = logging.getLogger(__name__)
+
+_SCIENTIFIC = r"^[1-9](\.\d+)?[eE]\+0\d$"
+"""As R writes the id 100000. Longer ids in this form have lost digits, and stay as they are."""
 
 
 def in_one_spelling(
@@ -21,6 +26,8 @@ def in_one_spelling(
 
     Case counts only where nothing else tells two rows apart, as may happen with ids that a program made.
     """
+    if pc.match_substring_regex(pa.array(names, pa.string()), _SCIENTIFIC).true_count:
+        names = tuple(as_text(float(name)) if re.match(_SCIENTIFIC, name) else name for name in names)
     loose = _keys(names)
     if loose.max(initial=-1) + 1 == len(names):
         return codes, names

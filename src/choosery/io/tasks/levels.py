@@ -17,7 +17,7 @@ from choosery.errors import IdentificationError, InputError, LimitError, listed
 from choosery.io.tables.cells import FLAGS, folded
 from choosery.io.tables.notation import split_unit
 from choosery.io.tables.reading import Needed, Table
-from choosery.io.tasks.plausibility import is_level, is_near
+from choosery.io.tasks.plausibility import is_level, is_near, rounded_to
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def read_values(table: Table, attribute: Attribute, needed: Needed = True) -> np
         positions = table.positions(attribute.name, [str(level) for level in attribute.levels], needed)
         return np.where(positions < 0, np.nan, positions)
     if attribute.range:
-        table = table.settled_by(attribute.name, partial(is_near, attribute))
+        table = table.settled_by(attribute.name, partial(is_level, attribute), partial(is_near, attribute))
     values, wordy = table.numbers_and_words(attribute.name)
     if wordy.any() and attribute.levels:
         table = _without_unit(table, attribute)
@@ -47,14 +47,13 @@ def read_values(table: Table, attribute: Attribute, needed: Needed = True) -> np
 
 
 def on_levels(table: Table, name: str, values: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Each value as the level that it stands for. Other programs round levels to about seven digits."""
-    levels = np.sort(levels)
-    nearest = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
-    off = np.abs(values - nearest) > 1e-6 * np.abs(nearest)
+    """Each value as the level that it stands for."""
+    levels, found = np.sort(levels), rounded_to(levels, values)
+    off = np.isnan(found) & ~np.isnan(values)
     table.refuse(
         off, name, f"Choose from {listed(map(as_text, levels.tolist()))}, or add the level to the study."
     )
-    return np.where(np.isnan(values), np.nan, nearest)
+    return found
 
 
 def discover_levels(table: Table, attribute: Attribute, place: str) -> list[Any] | None:
@@ -72,7 +71,7 @@ def discover_levels(table: Table, attribute: Attribute, place: str) -> list[Any]
         names = table.codes(attribute.name, False)[1]
         if {folded(name) for name in names} <= {"true", "false"}:
             return None
-        if wordy.any() and not settings.coding:
+        if wordy.any() and not (settings.coding or table.is_labelled(attribute.name)):
             _refuse_mixed(table, attribute.name, values, wordy)
         levels = list({folded(name): name for name in names}.values())
         if settings.better:

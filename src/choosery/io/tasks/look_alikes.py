@@ -24,15 +24,14 @@ _OTHER_WEIGHTS = {"kg", "g", "lb", "lbs", "body", "birth", "overweight", "underw
 def with_look_alikes(study: Study, rows: Grouping, *, answers: bool = False) -> Grouping:
     """Use a column that can only be availability, and ask about any other that may be that or a weight.
 
-    ``[data.columns]`` settles the question for ``answers``, which are the only tables that it maps.
+    ``[data.columns]`` settles the question, in tables that it has mapped, such as ``answers``.
     """
-    mapped = set(map(folded, study.settings.data.columns)) if answers else set()
-    given = "available" in rows.table
+    mapped, given = set(map(folded, study.settings.data.columns)), "available" in rows.table
     for name in _unused(study, rows):
-        words = _words(name)
-        if words & (_AVAILABLE | _UNAVAILABLE) and "available" not in mapped:
-            rows = _with_availability(rows, name, given, answers)
-        elif _is_weight(rows, name) and "weight" not in mapped:
+        if _words(name) & (_AVAILABLE | _UNAVAILABLE):
+            if "available" not in mapped or not (answers or given):
+                rows = _with_availability(rows, name, given or "available" in mapped, answers)
+        elif "weight" not in mapped and _is_weight(rows, name):
             problem = (
                 f'{rows.table.source}: the column "{printable(name)}" looks like a weight, but is not used.'
             )
@@ -40,8 +39,7 @@ def with_look_alikes(study: Study, rows: Grouping, *, answers: bool = False) -> 
                 raise InputError(
                     f'{problem} Under [data.columns], write weight = "{name}", or weight = 1 for none.'
                 )
-            if "weight" not in map(folded, study.settings.data.columns):
-                log.warning('%s To use it, call it "weight".', problem)
+            log.warning('%s To use it, call it "weight".', problem)
     return rows
 
 
@@ -71,6 +69,7 @@ def _words(name: str) -> set[str]:
 
 
 def _with_availability(rows: Grouping, name: str, given: bool, answers: bool) -> Grouping:
+    """``given`` says that the user has stated availability in another way."""
     table, words = rows.table, _words(name)
     codes, texts = table.blanked(name).codes(name, False)
     meant = np.array([({"0": 0.0, "1": 1.0} | FLAGS).get(folded(text), np.nan) for text in texts])
@@ -88,7 +87,7 @@ def _with_availability(rows: Grouping, name: str, given: bool, answers: bool) ->
         log.warning("%s: %s is not used as availability, as it names no alternative.", table.source, column)
         return rows
     rest = words - _AVAILABLE - _FILLERS - (_words(rows.labels[own[0]]) if len(own) == 1 else set())
-    contradicted = answers and (table.flags("chosen", False) & off).any()
+    contradicted = "chosen" in table and (table.flags("chosen", False) & off).any()
     if rest or contradicted or (given and not own):
         using, passing = f"not `{name}`" if negated else name, '"available"' if given else "1"
         remedy = (

@@ -22,11 +22,17 @@ _FEW_VALUES = 10
 """More distinct values off the levels than this, and than there are levels, were measured."""
 
 
-def is_level(attribute: Attribute, values: np.ndarray) -> np.ndarray:
-    """Other programs round levels to about seven digits."""
-    levels = np.sort(attribute.values)
+def rounded_to(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each value as the level that it is, else NaN. Other programs round levels to about seven digits."""
+    levels = np.sort(levels)
     nearest = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
-    return np.abs(values - nearest) <= 1e-6 * np.abs(nearest)
+    return np.where(np.abs(values - nearest) <= 1e-6 * np.abs(nearest), nearest, np.nan)
+
+
+def is_level(attribute: Attribute, values: np.ndarray) -> np.ndarray:
+    return (
+        ~np.isnan(rounded_to(attribute.values, values)) if attribute.levels else np.zeros(len(values), bool)
+    )
 
 
 def is_near(attribute: Attribute, values: np.ndarray) -> np.ndarray:

@@ -54,7 +54,9 @@ def _labels(study: Study, table: Table, theirs: list[str]) -> dict[str, str]:
     ours = {folded(label): label for label in experiment.labels}
     if experiment.rules.alternatives is None or set(map(folded, theirs)) <= set(ours):
         return {name: ours.get(folded(name), name) for name in theirs}
-    if experiment.labelled and not all(re.fullmatch(r"alt\w", folded(name)) for name in theirs):
+    if all(re.fullmatch(r"alt(\w|\d+)", folded(name)) for name in theirs):
+        theirs = sorted(theirs, key=lambda name: (len(name), folded(name)))
+    elif experiment.labelled:
         unknown = next(name for name in theirs if folded(name) not in ours)
         raise unknown_name(table.source, "alternative", unknown, experiment.labels)
     for left_out in experiment.fixed, experiment.opt_outs:

@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from choosery.core.settings.section import Section, as_text
 from choosery.errors import InputError, listed, unknown_name
 from choosery.io.study_file import read_toml
+from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table, read_table
 from choosery.learning.data.otree_rounds import (
     PERSON,
@@ -26,7 +27,7 @@ from choosery.learning.data.otree_rounds import (
 )
 from choosery.learning.data.trials import read_trials
 
-_WIDE_COLUMN = re.compile(r"(?P<app>\w+)\.(?P<round>\d+)\.(?P<field>(?:player|group|subsession)\..+)")
+_WIDE_COLUMN = re.compile(r"(?P<app>\w+)\.(?P<round>\d+)\.(?P<field>(?:player|group|subsession)\..+)", re.I)
 _SESSION, _GROUP = "session.code", "group.id_in_subsession"
 # oTree exports a BooleanField as 1 and 0.
 _Value = Annotated[
@@ -138,12 +139,13 @@ def _by_round(wide: Table, columns: OTreeMapping) -> Table:
     found = [match for name in wide.columns if (match := _WIDE_COLUMN.fullmatch(name))]
     if not found:
         raise InputError(f"{wide.source}: is not an oTree export, as it has no {ROUND}. Download it again.")
-    apps = sorted({match["app"] for match in found if match["field"] == columns.choice})
+    apps = sorted({match["app"] for match in found if folded(match["field"]) == folded(columns.choice)})
     if not apps:
         raise unknown_name(wide.source, "field", columns.choice, sorted({match["field"] for match in found}))
-    if columns.app not in apps and (columns.app or len(apps) > 1):
+    named = [app for app in apps if folded(app) == folded(columns.app or app)]
+    if len(named) != 1:
         raise InputError(f"{wide.source}: {columns.choice} is in {listed(apps)}. Name one of them as app.")
-    app = columns.app or apps[0]
+    app = named[0]
     rounds = sorted({int(match["round"]) for match in found if match["app"] == app})
     stacked = {
         field: pa.concat_arrays(

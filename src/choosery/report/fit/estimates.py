@@ -26,7 +26,7 @@ def tastes(fit: Fit) -> Part:
     }
     labels = [by_name[name] for name in shares.index]
     blocks: list[Block] = []
-    if len(worths) <= figures.MOST_ROWS:
+    if 0 < len(worths) <= figures.MOST_ROWS:
         caption = "Part-worths: mean utility against each attribute's first level, with 95% intervals."
         blocks.append(Chart(caption, figures.intervals(_level_labels(fit, worths), worths)))
     if 1 < len(shares) <= figures.MOST_ROWS:
@@ -48,7 +48,7 @@ def differences(fit: Fit) -> Part | None:
     levels, spread, note = level_spread(fit), fit.spread, ""
     labels = _level_labels(fit, levels)
     blocks: list[Block] = []
-    if len(levels) <= figures.MOST_ROWS:
+    if 0 < len(levels) <= figures.MOST_ROWS:
         caption = "Tastes between people: the median, the middle half (dark) and the middle 80% (pale)."
         caption += " The thin lines are 95% intervals for the ends of the pale bar."
         blocks.append(Chart(caption, figures.between_people(labels, levels)))
