@@ -76,7 +76,7 @@ def test_a_written_study_keeps_its_prior(load, tmp_path):
         (STUDY + '[model]\ninteractions = ["price * saet"]', 'Did you mean "seat"?'),
         (STUDY + '[model]\ncomplexity = ["tradeofs"]', 'Did you mean "tradeoffs"?'),
         (STUDY.replace(', better = "lower"', "") + '[model]\ncomplexity = ["tradeoffs"]', "Add better"),
-        ('title = "Empty"', '"attributes" is missing'),
+        ('title = "Empty"', "has no attributes"),
     ],
 )
 def test_mistakes_are_named(load, text, message):

@@ -141,6 +141,13 @@ def test_other_names_for_availability(column):
     assert parse_choices(OPEN.changed(data={"columns": {"available": 1}}), table)[1].tasks.available.all()
 
 
+def test_an_opt_outs_cells_may_be_empty():
+    study = OPEN.changed(alternatives={"car": {"opt_out": True}})
+    assert parse_choices(study, answers([1, 2, 3, 4], avail=[1, None, 1, 0]))[1].tasks.available.sum() == 3
+    with pytest.raises(InputError, match="looks like a weight"):
+        read_choices(study, answers([1, 2, 3, 4], wt=[1, None, 2, None]))
+
+
 def test_a_wide_table_with_availability_under_two_names():
     wide = {"person": [1, 2], "choice": "bus", "price_bus": 1, "price_car": 2, "price_air": 3}
     table = pd.DataFrame(wide | {"av_air": [0, 1], "availability_car": [1, 0]})

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from choosery.core.study import Study
 from choosery.errors import InputError
@@ -30,7 +31,7 @@ def with_look_alikes(study: Study, rows: Grouping, *, answers: bool = False) -> 
     for name in _unused(study, rows):
         if _words(name) & (_AVAILABLE | _UNAVAILABLE):
             if "available" not in mapped or not (answers or given):
-                rows = _with_availability(rows, name, given or "available" in mapped, answers)
+                rows = _with_availability(study, rows, name, given or "available" in mapped, answers)
         elif "weight" not in mapped and _is_weight(rows, name):
             problem = (
                 f'{rows.table.source}: the column "{printable(name)}" looks like a weight, but is not used.'
@@ -68,7 +69,7 @@ def _words(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+|\d+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))))
 
 
-def _with_availability(rows: Grouping, name: str, given: bool, answers: bool) -> Grouping:
+def _with_availability(study: Study, rows: Grouping, name: str, given: bool, answers: bool) -> Grouping:
     """``given`` says that the user has stated availability in another way."""
     table, words = rows.table, _words(name)
     codes, texts = table.blanked(name).codes(name, False)
@@ -101,7 +102,8 @@ def _with_availability(rows: Grouping, name: str, given: bool, answers: bool) ->
         )
     log.info("%s: read %s as availability.", table.source, column)
     if not own:
-        table.flags(name)
+        # An opt-out or status quo is on offer unless the column says otherwise.
+        table.flags(name, ~np.isin(rows.labels, study.experiment.fixed)[rows.label])
     return replace(rows, table=table.without(name).with_columns({"available": (before & ~off).astype(int)}))
 
 
@@ -111,6 +113,7 @@ def _is_weight(rows: Grouping, name: str) -> bool:
     if "weight" in rows.table or words & _OTHER_WEIGHTS or not any(map(_WEIGHT.fullmatch, words)):
         return False
     with suppress(InputError):
-        weight = rows.by_task(name, np.nan_to_num(rows.table.numbers(name, False)))
-        return bool(0 <= weight.min() < weight.max())
+        by_task = pd.Series(rows.table.numbers(name, False)).groupby(rows.task)
+        low, high = by_task.min(), by_task.max()
+        return low.equals(high) and bool(0 <= low.min() < low.max())
     return False

@@ -45,7 +45,7 @@ def from_single_file(study: Study, table: Table) -> Table:
     remedy = "Give 1 for the chosen concept and 0 for the others. Best-worst and constant sums are not read."
     theirs.refuse(~np.isin(response, (0, 1)) & ~np.isnan(response), RESPONSE, remedy)
     columns = {"person": theirs.cells[theirs.find(RESPONDENT)], "chosen": response}
-    return long_from_sawtooth(study, theirs.without(RESPONDENT, RESPONSE).with_columns(columns))
+    return long_from_sawtooth(study, theirs.without(RESPONSE).with_columns(columns))
 
 
 def long_from_sawtooth(study: Study, table: Table) -> Table:
