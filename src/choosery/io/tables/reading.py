@@ -1,5 +1,6 @@
 """The one reader of tables."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,8 +17,14 @@ import pyarrow.compute as pc
 from choosery.errors import InputError, did_you_mean, listed
 from choosery.io.tables.cells import FLAGS, ID_LIKE, MISSING, folded, loosely, ordered_codes, printable
 from choosery.io.tables.formats import read_sheet
-from choosery.io.tables.notation import Decimal, Notation
+from choosery.io.tables.notation import Decimal, Likely, Notation
 from choosery.io.tables.sheets import Sheet, column_of, from_frame
+from choosery.io.tables.spelling import in_one_spelling
+from choosery.io.tables.value_labels import numeric_labels, unlabelled
+
+log = logging.getLogger(__name__)
+
+_TOTALS = ("total", "totals", "grand_total", "sum")
 
 Needed = bool | np.ndarray
 """Which rows may not be empty: all, none, or those of a mask."""
@@ -36,7 +43,7 @@ class Table:
     """Names that head more than one column."""
     notation: Notation = field(default_factory=Notation)
     keys: tuple[str, ...] = ()
-    """Columns that say whose row it is, for messages."""
+    """Columns that say whose row it is. In them, spellings of one name count as one."""
     attrs: Mapping[Any, Any] = field(default_factory=dict)
     """Those of the pandas table that it came from."""
 
@@ -93,6 +100,10 @@ class Table:
         found = [self.find(name) for name in (*(key for key in self.keys if key in self), *names)]
         return replace(self, cells={name: self.cells[name] for name in found})
 
+    def naming(self, name: str) -> Self:
+        """With one more key."""
+        return replace(self, keys=(*self.keys, name))
+
     def without(self, *names: str) -> Self:
         """Without these columns, if it has them."""
         unwanted = set(map(folded, names))
@@ -124,7 +135,11 @@ class Table:
         """Each row's position among the distinct texts (−1 if empty), and those in natural order."""
         found = self.find(name)
         if found not in self._coded:
-            self._coded[found] = ordered_codes(self.cells[found], self.labels.get(found, {}))
+            coded = ordered_codes(self.cells[found], self.labels.get(found, {}))
+            if folded(name) in map(folded, self.keys):
+                others = (self.ranks(key) for key in self.keys if key in self and self.find(key) != found)
+                coded = in_one_spelling(*coded, others, f"{self.source}, {name}")
+            self._coded[found] = coded
         codes, distinct = self._coded[found]
         self.refuse((codes < 0) & needed, name, "Fill it in.")
         return codes, distinct
@@ -134,16 +149,23 @@ class Table:
         return self.cells[self.find(name)].dictionary_encode().indices.fill_null(-1).to_numpy()
 
     def is_labelled(self, name: str) -> bool:
-        """Whether Stata or SPSS gives a name to every value in the column."""
-        labels = self.labels.get(self.find(name))
-        return bool(
-            labels and set(self.cells[self.find(name)].drop_null().unique().to_pylist()) <= set(labels)
-        )
+        """Whether Stata or SPSS gives a name, and not just a number, to every value in the column."""
+        labels = self.labels.get(self.find(name), {})
+        if not labels or unlabelled(self.cells[self.find(name)], labels).any():
+            return False
+        return bool(np.isnan(self.notation.read(pa.array(self.codes(name, False)[1], pa.string()))[0]).any())
+
+    def settled_by(self, name: str, *tests: Likely) -> Self:
+        """With the decimal mark that makes this column's values likely, where its cells leave that open."""
+        column = self._as_labelled(name)
+        if not pa.types.is_string(column.type):
+            return self
+        return replace(self, notation=self.notation.settled_by(column, *tests))
 
     def values(self, name: str) -> np.ndarray:
         """A column of unknown meaning: as numbers if nothing is lost by that, else as text."""
         column = self.cells[self.find(name)]
-        if pa.types.is_integer(column.type) and not column.null_count:
+        if pa.types.is_integer(column.type) and not (column.null_count or self.find(name) in self.labels):
             return column.to_numpy().astype(np.int64)
         is_text = pa.types.is_string(column.type)
         if not (is_text and pc.match_substring_regex(column.unique(), ID_LIKE).true_count):
@@ -151,6 +173,8 @@ class Table:
                 numbers = self.numbers(name, False)
                 whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < 2**53
                 return numbers.astype(np.int64) if whole else numbers
+        if self.find(name) in self.labels:
+            return self.text(name, False)
         return np.array(column.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False), object)
 
     def text(self, name: str, needed: Needed = True) -> np.ndarray:
@@ -203,7 +227,7 @@ class Table:
 
     def numbers_and_words(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, NaN where there is none, and whether each row holds something else instead."""
-        column = self.cells[self.find(name)]
+        column = self._as_labelled(name)
         if pa.types.is_string(column.type) and self.notation.plain:
             with suppress(pa.ArrowInvalid):
                 # A cast that fails is slow, so the first cells go first.
@@ -228,6 +252,15 @@ class Table:
             values[odd], wordy[odd] = np.nan, ~missing.to_numpy(zero_copy_only=False)
         return values[codes], wordy[codes]
 
+    def _as_labelled(self, name: str) -> pa.Array:
+        """The cells or, where value labels are other numbers than their codes, the labels."""
+        column, labels = self.cells[self.find(name)], self.labels.get(self.find(name))
+        if not (labels and (numbers := numeric_labels(column, labels, self.notation))):
+            return column
+        remedy = f"Other rows are read by their value labels, {listed(numbers.values())}. Label this one too."
+        self.refuse(unlabelled(column, labels), name, remedy)
+        return pa.array(numbers.values()).take(pc.index_in(column, pa.array(list(numbers), column.type)))
+
     @cached_property
     def _coded(self) -> dict[str, tuple[np.ndarray, tuple[str, ...]]]:
         return {}
@@ -244,7 +277,7 @@ Source: TypeAlias = str | Path | pd.DataFrame | Table
 
 
 def read_table(source: Source, *, decimal: Decimal | None = None, sheet: str | None = None) -> Table:
-    """Read CSV, TSV, Excel, Stata or SPSS, or take a pandas table. Titles and empty rows are passed over."""
+    """Read text, Excel, Stata, SPSS or R, or take a pandas table. Titles and empty rows are passed over."""
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):
@@ -262,4 +295,18 @@ def _table_of(sheet: Sheet, source: str, decimal: Decimal | None = None) -> Tabl
         table = table.select(filled.to_numpy(zero_copy_only=False))
     if not (cells and len(table)):
         raise InputError(f"{source}: has a header but no rows. Give a table with some.")
+    return _without_total(table)
+
+
+def _without_total(table: Table) -> Table:
+    """A spreadsheet's last row of sums could pass for one more game or person."""
+    lasts = (column[-1].as_py() for column in table.cells.values())
+    if len(table) < 3 or folded(str(next((cell for cell in lasts if cell is not None), ""))) not in _TOTALS:
+        return table
+    for name in table.columns:
+        with suppress(InputError):
+            values = table.numbers(name, False)
+            if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1]):
+                log.info("%s: left out row %s, which holds totals.", table.source, table.rows[-1])
+                return table.select(np.arange(len(table) - 1))
     return table
