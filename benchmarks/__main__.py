@@ -42,8 +42,6 @@ This page is written by `uv run --group test python -m benchmarks`. To run only 
 {areas}.
 Each ratio compares two timings from one run. Peers need R with bayesm, and uv to install the Python ones.
 The public data sets are not shipped: see [Contributing](contributing.md).
-
-Measured on {cores} cores ({cpu}, {system}), with Python {python} and numba {numba}.
 """
 
 
@@ -51,9 +49,17 @@ def row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def machine() -> str:
+    """Stated for each area, since areas may be run apart."""
+    return (
+        f"Measured on {os.cpu_count()} cores ({get_host_cpu_name()}, {platform.system()}), with Python "
+        f"{platform.python_version()} and numba {version('numba')}."
+    )
+
+
 def measure(area: str) -> str:
     module = importlib.import_module(f"benchmarks.{area}")
-    lines = [inspect.getdoc(module) or ""]
+    lines = [inspect.getdoc(module) or "", "", machine()]
     for columns, results in groupby(module.run(), lambda result: result.COLUMNS):
         lines += ["", row(columns), row("---" for _ in columns)]
         for result in results:
@@ -65,14 +71,7 @@ def measure(area: str) -> str:
 def main(asked: list[str]) -> int:
     if unknown := set(asked) - set(AREAS):
         sys.exit(f"Unknown area {unknown.pop()}. Choose from {', '.join(AREAS)}.")
-    introduction = INTRODUCTION.format(
-        areas=", ".join(f"`{area}`" for area in AREAS),
-        cores=os.cpu_count(),
-        cpu=get_host_cpu_name(),
-        system=platform.system(),
-        python=platform.python_version(),
-        numba=version("numba"),
-    )
+    introduction = INTRODUCTION.format(areas=", ".join(f"`{area}`" for area in AREAS))
     missed = False
     for area in asked or AREAS:
         table = measure(area)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,11 +59,19 @@ def test_a_slow_tail_or_correlation_fails_though_the_bulk_of_every_mean_mixes():
     assert sticky.shortfalls.idxmax() == "a"
 
 
+def test_the_bulk_figures_are_those_of_arviz_even_with_ties_and_an_odd_length():
+    rng = np.random.default_rng(0)
+    draws = (rng.normal(size=(4, 301)) * [[1], [1], [1], [1.6]] + rng.normal(0, 0.1, (4, 1))).round(1)
+    ess, rhat = diagnostics._bulk(draws)
+    assert 0 <= array_stats.ess(draws) - ess < 1
+    assert 0 <= array_stats.rhat(draws) - rhat < 0.001 < rhat - 1
+
+
 @given(st.floats(1.008, 1.012))
 def test_a_pass_and_a_fail_never_print_the_same_rhat(rhat):
     rng = np.random.default_rng(0)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(diagnostics.array_stats, "rhat", lambda _: rhat)
+        patch.setattr(diagnostics.array_stats, "rhat", lambda *_, **__: rhat)
         found = diagnosis_of(rng.standard_normal((4000, 4)), rng.uniform(-1, 1, 4000))
     assert (found.shortfall <= 1) == (float(f"{found.max_rhat:.3f}") < 1.01) == (rhat < 1.01)
 
@@ -94,6 +103,22 @@ def test_a_size_that_rests_on_the_prior_is_named_with_how_far_it_would_move(tmp_
     assert "rests partly on the prior" in choosery.write_report(loaded, tmp_path / "r.html").read_text(
         "utf-8"
     )
+
+
+def test_a_few_close_calls_are_not_taken_for_noise_without_a_word():
+    names = list("abcdefgh")
+    tables = {
+        "attributes": {name: {"levels": [0, 1]} for name in names},
+        "design": {"kind": "sequential", "alternatives": 2, "tasks": 6},
+        "prior": {name: {"mean": 1, "sd": 1.5} for name in names},
+    }
+    study = choosery.Study.from_dict(tables)
+    few, many = (
+        choosery.fit(each, choosery.simulate_choices(each, people=30), HierarchicalBayes(ess=100, rhat=1.05))
+        for each in (study, study.changed(design={"alternatives": 4, "tasks": 16}))
+    )
+    assert "several times too small" in few.verdict
+    assert "several times too small" not in many.verdict
 
 
 def test_almost_deterministic_choices_are_named():

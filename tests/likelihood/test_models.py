@@ -89,6 +89,17 @@ def test_too_few_draws_are_caught_on_fresh_ones():
     assert "Fresh draws" in result.verdict
 
 
+def test_complexity_is_held_common_if_its_spread_cannot_be_simulated(monkeypatch):
+    monkeypatch.setattr("choosery.estimate.likelihood.mixed._DRAWS", (64,))
+    study, rng = study_with(complexity=["tradeoffs"]), np.random.default_rng(0)
+    choices = answered(study, rng.normal([*TASTES, -0.4], [0.4, 0.4, 0.4, 1.5], (300, 4)), 20, rng)
+    fixed, free = (fit_choices(study, choices, MixedLogit(draws, 1)) for draws in (64, None))
+    assert not fixed.converged
+    assert free.converged
+    assert "Complexity is held common" in free.verdict
+    assert not free.study.model.random[-1]
+
+
 def test_the_table_of_classes_finds_their_number_and_shares_what_is_common():
     study, rng = study_with(common=["speed"]), np.random.default_rng(0)
     means = np.array([[-1.5, 0.2, 0.4], [0, 1.2, 0.4], [0.5, -0.5, 0.4]])

@@ -1,7 +1,7 @@
 """The panel mixed logit, by maximum simulated likelihood."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -35,6 +35,10 @@ _HESSIAN_STEP = 0.02
 _LARGEST_SHIFT = 0.5
 _REMEDY = "List some coefficients under [model] common, set correlated = false, or use the method hb."
 _HELD_COMMON = "Held common to all people, as a spread of its own cannot be told from the main effect's: {}."
+_COMMON_COMPLEXITY = (
+    "Complexity is held common to all people, since the fit did not converge with its spread. The method hb "
+    "can estimate that."
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ class MixedLogit:
 
     name: ClassVar[str] = "mixed"
     draws: int | None = None
-    """Sobol draws for each person. Default: 1,024, and up to 16,384 while fresh draws move the estimates."""
+    """Sobol draws for each person. Default: 1,024, and up to 16,384 while fresh draws move the estimates;
+    if that fails, complexity is held common."""
     starts: int = 4
     """Starting points, each followed on fewer draws. The best is finished."""
     errors: Errors | None = None
@@ -57,6 +62,18 @@ class MixedLogit:
 
     def estimate(
         self, study: Study, choices: Choices, used: np.ndarray, *, seed: int = 0, threads: int | None = None
+    ) -> Fit:
+        fit = self._estimate(study, choices, used, seed, threads)
+        tastes, complexity = np.split(study.model.random, [len(study.model.terms)])
+        if fit.converged or self.draws or not (tastes.any() and complexity.any()):
+            return fit
+        simpler = self._estimate(study.with_common(["complexity"]), choices, used, seed, threads)
+        return (
+            replace(simpler, cautions=(*simpler.cautions, _COMMON_COMPLEXITY)) if simpler.converged else fit
+        )
+
+    def _estimate(
+        self, study: Study, choices: Choices, used: np.ndarray, seed: int, threads: int | None
     ) -> Fit:
         answers = choices.select(used)
         hidden = _hidden_spreads(study.model, answers)
@@ -87,8 +104,8 @@ class MixedLogit:
 
         unsteady = (
             f"Fresh draws move an estimate by {shift:.1f} standard errors. "
-            f"Ask for more than {draws} draws. Or list some coefficients under [model] common, complexity "
-            "first, or use the method hb."
+            f"Ask for more than {draws} draws. Or list some coefficients under [model] common, or use the "
+            "method hb."
         )
         estimate = Estimate(
             scaled,
