@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from choosery.analysis.crowd import Crowd
+from choosery.analysis.crowd import Crowd, task_covariates
 from choosery.analysis.segments import with_segment
 from choosery.core.fit import Fit
 from choosery.core.settings.section import as_text
@@ -26,6 +26,10 @@ def audience(fit: Fit, segment: Segment | None = None, people: Sequence[str] | N
         raise InputError("Both a segment and people are given. Give one or the other.")
     if people is None and not segment:
         return Crowd.everybody(fit)
+    varying = task_covariates(fit)
+    if segment and (of_tasks := {name: segment[name] for name in segment if name in varying}):
+        of_people = {name: segment[name] for name in segment if name not in varying}
+        return _in_situations(audience(fit, of_people), of_tasks)
     inside = _segment(fit, segment) if segment else _named(fit, people)
     if inside.sum() > 1 and not fit.choices.person_weights[inside].any():
         raise InputError("All of these people have a weight of 0. Choose others.")
@@ -43,9 +47,13 @@ def positions(fit: Fit, people: Any) -> np.ndarray:
 def crowds_by_task(crowd: Crowd, tasks: Tasks) -> list[tuple[np.ndarray, Crowd]]:
     """Groups of tasks, each with the crowd that faces it, given the tasks' own person and covariates."""
     fit = crowd.fit
-    names = [each.name for each in fit.study.model.covariates if each.name in tasks.context]
+    model = fit.study.model
+    given = [each.name for each in model.covariates if each.name in tasks.context]
+    # Those in interactions are coded with the tasks, so that they split no person's tasks into groups.
+    names = [each.name for each in model.explanatory if each.name in given]
+    in_tasks = [name for name in given if name not in names]
     who = np.full(len(tasks), -1)
-    if "person" in tasks.context and (fit.individuals or len(names) < len(fit.study.model.covariates)):
+    if "person" in tasks.context and (fit.individuals or len(given) < len(model.covariates)):
         who = positions(fit, tasks.context["person"])
     keys = pd.DataFrame({"person": who, **{name: tasks.context[name] for name in names}})
 
@@ -53,9 +61,18 @@ def crowds_by_task(crowd: Crowd, tasks: Tasks) -> list[tuple[np.ndarray, Crowd]]
         for rows in keys.groupby(list(keys), sort=False).indices.values():
             first = rows[:1]
             own = crowd if who[first] < 0 else crowd.select(who[first], known=True)
-            yield rows, own.given({name: tasks.context[name][rows[0]] for name in names}) if names else own
+            facts = {name: tasks.context[name][rows[0]] for name in names}
+            yield rows, own.given(facts, in_tasks) if given else own
 
     return list(groups())
+
+
+def _in_situations(crowd: Crowd, conditions: Segment) -> Crowd:
+    """The crowd in those of its tasks whose covariates meet the conditions."""
+    met = [_has_value(name, crowd.facts.context[name], wanted) for name, wanted in conditions.items()]
+    if not crowd.weights[inside := np.logical_and.reduce(met)].any():
+        raise InputError(f"segment: no task meets the conditions on {listed(conditions)}. Widen them.")
+    return crowd.within(np.flatnonzero(inside))
 
 
 def _named(fit: Fit, people: Any) -> np.ndarray:
@@ -81,10 +98,15 @@ def _matches(fit: Fit, name: str, wanted: Any) -> np.ndarray:
     choices, context = fit.choices, fit.choices.tasks.context
     if name not in context:
         raise unknown_name("segment", "column", name, [each for each in context if each != "task"])
-    codes, distinct = pd.factorize(context[name], use_na_sentinel=False)
-    own = codes[choices.starts[:-1]]
-    if (codes != own[choices.person]).any():
-        raise InputError(f"segment: {name} changes between a person's tasks. Choose a fact about people.")
+    if choices.departs(name).any():
+        raise InputError(
+            f"segment: {name} changes between a person's tasks. Choose a fact about people, or a covariate."
+        )
+    return _has_value(name, context[name][choices.starts[:-1]], wanted)
+
+
+def _has_value(name: str, column: np.ndarray, wanted: Any) -> np.ndarray:
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
     known = [str(as_text(value)) for value in distinct.tolist()]
     inside = np.zeros(len(known), bool)
     for text in _texts(wanted):
@@ -94,7 +116,7 @@ def _matches(fit: Fit, name: str, wanted: Any) -> np.ndarray:
         if not found.any():
             raise unknown_name("segment", f"value of {name}", text, known)
         inside |= found
-    return inside[own]
+    return inside[codes]
 
 
 def _in_range(numbers: np.ndarray, text: str) -> np.ndarray:

@@ -5,13 +5,14 @@ each draw of the fit. Draws use a smaller crowd than the estimate, and the basel
 smaller crowd, so that its sampling error cancels.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from choosery.core.fit import INTERVAL, Fit, PopulationDraws
 from choosery.core.model import Model
@@ -34,7 +35,7 @@ class Effort(NamedTuple):
 class Sample(NamedTuple):
     gamma: np.ndarray
     """[draw, member, coefficient], as utility uses them. Interactions with covariates are zero, having been
-    added to the tastes that they modify."""
+    added to the tastes that they modify, unless the crowd leaves them to its tasks."""
     weights: np.ndarray
     """[draw, member], summing to 1 in each draw."""
     nesting: np.ndarray
@@ -57,27 +58,62 @@ class Sample(NamedTuple):
 class Crowd:
     fit: Fit
     facts: Tasks
-    """One task for each person, whose context holds their covariates."""
-    weights: np.ndarray
-    known: np.ndarray | None = None
-    """Their positions in the fit, if their own answers count. Otherwise only their covariates do."""
+    """[situation]: a task whose context holds the covariates. A person has one situation, or where covariates
+    vary by task, one for each combination that they met."""
+    person: np.ndarray
+    """[situation]: a position among the fit's people, never falling."""
+    shares: np.ndarray
+    """[situation]: its share of the person's tasks."""
+    own_answers: bool = False
+    """Whether people's own answers count. Otherwise only their covariates do."""
+    in_tasks: Collection[str] = ()
+    """Covariates whose interactions are kept apart, since each task gives its own value."""
 
     @classmethod
     def everybody(cls, fit: Fit) -> Self:
         """The population that the fit's weighted sample stands for."""
-        return cls(fit, fit.choices.first_tasks, fit.choices.person_weights)
+        choices = fit.choices
+        varying = {name: choices.tasks.context[name] for name in task_covariates(fit)}
+        if not varying:
+            people = np.arange(len(choices.people))
+            return cls(fit, choices.first_tasks, people, np.ones(len(people)))
+        situation = pd.MultiIndex.from_arrays([choices.person, *varying.values()]).factorize()[0]
+        _, first, counts = np.unique(situation, return_index=True, return_counts=True)
+        person = choices.person[first]
+        return cls(fit, choices.tasks.select(first), person, counts / np.diff(choices.starts)[person])
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """[situation]. One person alone counts, whatever their weight."""
+        alone = self.person[0] == self.person[-1]
+        return self.shares if alone else self.shares * self.fit.choices.person_weights[self.person]
+
+    @property
+    def known(self) -> np.ndarray | None:
+        """`person`, if their own answers count."""
+        return self.person if self.own_answers else None
 
     def select(self, positions: np.ndarray, *, known: bool) -> Self:
         """Some of `everybody`. A pooled logit knows nothing of people but their covariates."""
-        own = positions if known and self.fit.individuals else None
-        weights = self.weights[positions] if len(positions) > 1 else np.ones(1)
-        return replace(self, facts=self.facts.select(positions), weights=weights, known=own)
+        starts, ends = (np.searchsorted(self.person, positions, side) for side in ("left", "right"))
+        theirs = self.within(np.concatenate([*map(np.arange, starts, ends)]))
+        return replace(theirs, own_answers=known and self.fit.individuals is not None)
 
-    def given(self, covariates: Mapping[str, Any]) -> Self:
-        """The same people, had they these covariates."""
-        crowd = self
-        if self.known is None and len(covariates) == len(self.fit.study.model.covariates):
-            crowd = self.select(np.zeros(1, int), known=False)
+    def within(self, situations: np.ndarray) -> Self:
+        """In some of its situations only."""
+        facts = self.facts.select(situations)
+        return replace(self, facts=facts, person=self.person[situations], shares=self.shares[situations])
+
+    def by_person(self, values: np.ndarray) -> np.ndarray:
+        """[person, column]: the mean over each one's tasks of values [situation, column]."""
+        return np.add.reduceat(values * self.shares[:, None], np.unique(self.person, return_index=True)[1])
+
+    def given(self, covariates: Mapping[str, Any], in_tasks: Collection[str] = ()) -> Self:
+        """The same people, had they these covariates, and with those ``in_tasks`` left to each task."""
+        crowd = replace(self, in_tasks=in_tasks)
+        all_set = len(covariates) + len(in_tasks) == len(self.fit.study.model.covariates)
+        if all_set and (self.known is None or self.person[0] == self.person[-1]):
+            crowd = crowd.within(np.zeros(1, int))
         columns = {name: np.full(len(crowd.facts), value) for name, value in covariates.items()}
         return replace(crowd, facts=crowd.facts.with_context(**columns))
 
@@ -110,7 +146,7 @@ class Crowd:
         for start in range(0, len(self._own_draws), step):
             latent = self._own_draws[start : start + step, self.known].astype(float)
             weights = np.tile(self.weights, (len(latent), 1))
-            gamma = _for_people(self.fit.study.model, latent, self.facts)
+            gamma = _for_people(self.fit.study.model, latent, self.facts, self.in_tasks)
             yield Sample(gamma, weights / weights.sum(axis=1, keepdims=True), np.empty((len(latent), 0)))
 
     def _simulated(self, draws: PopulationDraws, members: int) -> Iterator[Sample]:
@@ -133,7 +169,8 @@ class Crowd:
                 latent = latent + explanatory @ some.shift
             if spread:
                 latent = latent + normals @ square_root(some.covariance).mT
-            gamma = _for_people(model, np.broadcast_to(latent, (len(some), members, latent.shape[-1])), facts)
+            latent = np.broadcast_to(latent, (len(some), members, latent.shape[-1]))
+            gamma = _for_people(model, latent, facts, self.in_tasks)
             yield Sample(gamma, np.full(gamma.shape[:2], 1 / members), some.nesting)
 
     @cached_property
@@ -145,6 +182,13 @@ class Crowd:
         return order, self.weights[order].cumsum() / self.weights.sum()
 
 
+def task_covariates(fit: Fit) -> list[str]:
+    """The covariates that change between some person's tasks."""
+    model = fit.study.model
+    interacted = (each.name for each in model.covariates if each not in model.explanatory)
+    return [name for name in interacted if fit.choices.departs(name).any()]
+
+
 def interval(outcomes: np.ndarray) -> np.ndarray:
     """The estimate, and the low and high ends of its interval, as [3, ...]."""
     ends = [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2]
@@ -153,13 +197,15 @@ def interval(outcomes: np.ndarray) -> np.ndarray:
     return np.array([outcomes[0], low, high])
 
 
-def _for_people(model: Model, latent: np.ndarray, facts: Tasks) -> np.ndarray:
+def _for_people(model: Model, latent: np.ndarray, facts: Tasks, in_tasks: Collection[str]) -> np.ndarray:
     """`Sample.gamma` from latent values [draw, member, coefficient]."""
     gamma = model.coefficients(latent)
-    if len(model.explanatory) == len(model.covariates):
+    if len(model.explanatory) + len(in_tasks) == len(model.covariates):
         return gamma
     gamma = gamma.copy()
-    coded = {each.name: model.code_covariate(each, facts) for each in model.covariates}
+    coded = {
+        each.name: model.code_covariate(each, facts) for each in model.covariates if each.name not in in_tasks
+    }
     for k, term in enumerate(model.terms):
         personal = [factor for factor in term.factors if factor.variable.name in coded]
         if personal:

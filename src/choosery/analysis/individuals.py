@@ -113,11 +113,12 @@ def _sheets(fit: Fit) -> dict[str, pd.DataFrame]:
 def _worths(fit: Fit) -> dict[str, pd.DataFrame]:
     spans, ranges = level_spans(fit), importance_spans(fit)
     crowd = Crowd.everybody(fit).select(np.arange(len(fit.choices.people)), known=True)
-    gamma, importance = np.zeros(_individuals(fit).mean.shape), np.zeros((len(crowd.weights), len(ranges)))
+    gamma, importance = (np.zeros((len(crowd.person), len(each))) for each in (fit.study.model.names, ranges))
     share = 1 / len(_individuals(fit).draws)
     for sample in crowd.best():
         gamma += share * sample.gamma.sum(axis=0)
         importance += share * importances(sample.gamma, ranges).sum(axis=0)
+    gamma, importance = crowd.by_person(gamma), crowd.by_person(importance)
     levels = [
         ".".join(filter(None, [s.attribute, level, s.alternative])) for s in spans for level in s.levels
     ]

@@ -8,7 +8,7 @@ from choosery.cli.common import Json, check_outputs, emit
 
 def convert(
     study: Path,
-    table: Path,
+    table: list[Path],
     /,
     *,
     out: Path,
@@ -24,6 +24,7 @@ def convert(
         The study file. Its [data] section says how your answers are laid out.
     table
         A design (ours, Ngene's or Sawtooth's), or answers (long, wide, or from Qualtrics or Sawtooth).
+        Answers may be in several files.
     out
         Where to write it: .csv, .tsv, .xlsx, .dta or .sav.
     to
@@ -36,8 +37,7 @@ def convert(
     from choosery.io.tools import conversion
 
     loaded = load_study(study)
-    joined = loaded.settings.data.design
-    check_outputs([study, table, design, joined and loaded.folder / joined], tables=[out])
+    check_outputs([study, *table, design, *loaded.data_files], tables=[out])
     frame = conversion.convert(loaded, table, to, design)
     write_table(frame, out)
     facts = {"out": out, "rows": len(frame), "columns": list(frame.columns)}

@@ -15,7 +15,7 @@ _SLOWEST = 5
 
 def fit(
     study: Path,
-    choices: Path,
+    choices: list[Path],
     /,
     *,
     method: MethodName = "hb",
@@ -40,7 +40,7 @@ def fit(
     study
         The study file. Its [model] table says what is estimated.
     choices
-        The answers, one row for each alternative of each task.
+        The answers: one file or several, in choosery's layout or the one that [data] describes.
     method
         Hierarchical Bayes, a pooled or nested logit, a simulated mixed logit, or latent classes.
     out
@@ -72,13 +72,14 @@ def fit(
 
     if individuals and method == "logit":
         raise InputError("--individuals: in a logit all people are alike. Use --method hb, mixed or classes.")
-    check_outputs([study, choices], tables=[individuals], others=[out])
+    loaded = load_study(study)
+    check_outputs([study, *choices, *loaded.data_files], tables=[individuals], others=[out])
     given: dict[str, Any] = {"classes": classes, "draws": draws, "starts": starts, "errors": errors}
     given |= {"allow_adaptive": allow_adaptive or None, "prior": prior, "chains": chains, "ess": ess}
     chosen = fitting.method_named(
         method, **{name: value for name, value in given.items() if value is not None}
     )
-    result = fitting.fit(load_study(study), choices, chosen, seed=seed, threads=threads)
+    result = fitting.fit(loaded, choices, chosen, seed=seed, threads=threads)
 
     if individuals:
         from choosery.analysis.individuals import write_individuals

@@ -53,7 +53,7 @@ class Model:
 
     @cached_property
     def covariates(self) -> tuple[Attribute, ...]:
-        """Facts about people that the study declares."""
+        """Facts that the study declares: about people or, if they are in interactions, about tasks too."""
         return tuple(
             Attribute(
                 name,

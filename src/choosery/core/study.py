@@ -44,6 +44,11 @@ class Study:
     def title(self) -> str:
         return self.settings.title
 
+    @property
+    def data_files(self) -> list[Path]:
+        """Those that are read along with the answers."""
+        return [self.folder / name for name in (self.settings.data.design, self.settings.data.people) if name]
+
     @cached_property
     def experiment(self) -> Experiment:
         return Experiment.of(self.settings, self.source)

@@ -101,8 +101,13 @@ class Choices:
 
     @property
     def first_tasks(self) -> Tasks:
-        """One task for each person, whose context holds their covariates."""
+        """One task for each person, whose context holds the facts about them."""
         return self.tasks.select(self.starts[:-1])
+
+    def departs(self, name: str) -> np.ndarray:
+        """[task]: whether this column of the context differs from the person's first task."""
+        codes = pd.factorize(self.tasks.context[name])[0]
+        return codes != codes[self.starts[self.person]]
 
     def select(self, keep: np.ndarray) -> Self:
         """The tasks where ``keep`` is true. People with none left are dropped."""

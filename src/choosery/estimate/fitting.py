@@ -17,10 +17,10 @@ from choosery.core.provenance import (
 from choosery.core.signs import wrong_signs
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
-from choosery.errors import InputError, unknown_name
+from choosery.errors import InputError, listed, unknown_name
 from choosery.estimate.identification import check_identified
 from choosery.io.answers.choices import parse_choices
-from choosery.io.tables.reading import Source
+from choosery.io.answers.files import Answers, as_several
 from choosery.runtime.threads import thread_count
 
 # Imported on demand, so that a quick logit does not load the other methods' libraries.
@@ -45,13 +45,13 @@ class Method(Protocol):
 
 def fit(
     study: Study,
-    answers: Source,
+    answers: Answers,
     method: str | Method = "hb",
     *,
     seed: int = 0,
     threads: int | None = None,
 ) -> Fit:
-    """Estimate the study's model from a table of choices, or from its file.
+    """Estimate the study's model from a table of choices, or from its file, or from a list of either.
 
     ``method`` is "hb", "logit", "mixed" or "classes", or for other settings a `HierarchicalBayes`,
     `MaximumLikelihood`, `MixedLogit` or `LatentClass`. Hold-out, repeated and attention tasks are left out.
@@ -111,5 +111,6 @@ def method_named(name: str, **options: Any) -> Method:
     return method(**options)
 
 
-def source_name(answers: Source) -> str:
-    return "the answers" if isinstance(answers, pd.DataFrame) else str(answers)
+def source_name(answers: Answers) -> str:
+    names = ("the answers" if isinstance(each, pd.DataFrame) else str(each) for each in as_several(answers))
+    return listed(dict.fromkeys(names))

@@ -29,7 +29,7 @@ def read_scenarios(fit: Fit, source: Source, *, audience_named: bool) -> Tasks:
     place = "the scenarios" if isinstance(source, pd.DataFrame) else str(source)
     table = _as_read(fit, source)
     if answers := holds_answers(study, table):
-        table = long_answers(study, table)
+        table = long_answers(study, table, to_predict=True)
     absent = [name for name in derived.formulas if name not in table]
     tasks = parse_scenarios(study, table.with_columns({name: np.zeros(len(table)) for name in absent}))
     check_own_levels(study.experiment, tasks, place)

@@ -4,7 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from choosery.core.settings.design import MOST_LABELS, MOST_TASKS_EACH
 from choosery.core.settings.section import Name, Section
+
+_Pattern = Annotated[str, Field(max_length=200)]
 
 
 def _as_list(codes: Any) -> Any:
@@ -25,8 +28,20 @@ class DataSettings(Section):
     """Use only the rows where this expression holds, such as "PURPOSE in [1, 3]"."""
     design: str | None = None
     """The design that answers without attributes are joined to, relative to the study file."""
-    answers: str | None = Field(None, max_length=200)
-    """With one row per person, each answer's column, named with {task}, {position} or {version}."""
+    answers: _Pattern | Annotated[tuple[Name, ...], Field(max_length=MOST_TASKS_EACH)] | None = None
+    """With one row per person, each answer's column: named with {task}, {position} or {version}, or listed
+    in the order of the tasks."""
+    shown: _Pattern | None = None
+    """With one row per person, the columns that hold the levels shown, named with {task}, {alternative}, and
+    {attribute} or {row}. Default: "F-{task}-{alternative}-{row}", with any first letters."""
+    shown_names: _Pattern | None = None
+    """The columns that name the attribute in each {row} of ``shown``. Default: "F-{task}-{row}"."""
+    rows_per_task: int | None = Field(None, ge=2, le=MOST_LABELS)
+    """In a long table without ids, how many rows in turn make a task, in the order of the alternatives."""
+    people: str | None = None
+    """A table with a row of facts for each person, relative to the study file. It is joined by ``person``."""
+    same_people: bool | None = None
+    """Whether an id that is in several files of answers is one person. Needed only if there is such an id."""
     include: tuple[Literal["unfinished", "tests"], ...] = ()
     """The responses of a Qualtrics or Sawtooth export to use, beyond those that are real and finished."""
     decimal: Literal[".", ","] | None = None

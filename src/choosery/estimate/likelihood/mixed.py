@@ -110,7 +110,7 @@ class MixedLogit:
 
 def _hidden_spreads(model: Model, answers: Choices) -> list[str]:
     """Interactions with a covariate of two values. Each group shows one variance, and correlated
-    coefficients would have three parameters for the two.
+    coefficients would have three parameters for the two. People who meet both values show the third.
     """
     if not model.settings.correlated:
         return []
@@ -118,7 +118,7 @@ def _hidden_spreads(model: Model, answers: Choices) -> list[str]:
         term.name
         for term, random in zip(model.terms, model.random, strict=False)
         for factor in term.factors
-        if random and factor.variable in model.covariates
+        if random and factor.variable in model.covariates and not answers.departs(factor.variable.name).any()
         if len(np.unique(model.code_covariate(factor.variable, answers.first_tasks)[:, factor.column])) < 3
     ]
 

@@ -14,7 +14,10 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.core.terms import check_own_levels
 from choosery.errors import InputError
-from choosery.io.answers.layouts import READ_WITH, long_answers
+from choosery.io.answers.checks import check_covariates, chosen_rows, every_fault
+from choosery.io.answers.files import Answers
+from choosery.io.answers.layouts import READ_WITH, long_answers, require_columns
+from choosery.io.answers.long import answered
 from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table
 from choosery.io.tasks.grouping import Grouping
@@ -30,11 +33,12 @@ from choosery.io.tasks.shown import (
 )
 
 
-def read_choices(study: Study, source: Source, design: Source | None = None) -> pd.DataFrame:
+def read_choices(study: Study, source: Answers, design: Source | None = None) -> pd.DataFrame:
     """Read and check answers, in any layout that the study's ``[data]`` describes, as a long table.
 
     It has a row for each person, task and alternative, in that order, and keeps the file's other columns.
     Answers that lack the attributes are joined to ``design``, which is by default the one in ``[data]``.
+    ``source`` may be a list of files or tables. Tasks with a blank answer are left out, and counted.
     """
     study, rows, choices = _checked(study, long_answers(study, source, design))
     frame = choices_table(study.experiment, choices)
@@ -47,7 +51,7 @@ def read_choices(study: Study, source: Source, design: Source | None = None) -> 
     return frame
 
 
-def parse_choices(study: Study, source: Source, design: Source | None = None) -> tuple[Study, Choices]:
+def parse_choices(study: Study, source: Answers, design: Source | None = None) -> tuple[Study, Choices]:
     """The answers as arrays, and the study with all that it left to the data written out."""
     study, choices = _expanded(study, source, design)
     study = study.frozen_on(choices)
@@ -57,7 +61,7 @@ def parse_choices(study: Study, source: Source, design: Source | None = None) ->
     return with_own_levels(study, choices.tasks), choices
 
 
-def further_choices(study: Study, source: Source) -> Choices:
+def further_choices(study: Study, source: Answers) -> Choices:
     """More answers to a study that has been fitted, which they cannot change."""
     choices = _expanded(study, source, None)[1]
     check_own_levels(study.experiment, choices.tasks, "the answers")
@@ -73,7 +77,7 @@ def choices_table(experiment: Experiment, choices: Choices) -> pd.DataFrame:
     return experiment.table(tasks, ("person", "task"), chosen=chosen.astype(int))
 
 
-def _expanded(study: Study, source: Source, design: Source | None) -> tuple[Study, Choices]:
+def _expanded(study: Study, source: Answers, design: Source | None) -> tuple[Study, Choices]:
     study, _, choices = _checked(study, long_answers(study, source, design))
     if not study.experiment.rules.dual_response:
         return study, choices
@@ -85,19 +89,20 @@ def _expanded(study: Study, source: Source, design: Source | None) -> tuple[Stud
 
 def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
     """The choices as answered, before dual responses are expanded."""
+    try:
+        table = answered(table)
+        return _read(study, table)
+    except InputError as first:
+        # Reading stops at the first fault, so that a sound table pays nothing for the search for others.
+        raise every_fault(study, table, first) from None
+
+
+def _read(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
     dual = study.experiment.rules.dual_response
-    for name in (
-        "person",
-        "task",
-        "alternative",
-        "chosen",
-        *study.experiment.names,
-        *study.settings.covariates,
-    ):
-        table.find(name)
+    require_columns(study, table)
     rows = Grouping.of(table, *read_labels(table, study), aligned=dual)
     available = read_availability(rows)
-    chosen = _chosen_rows(rows, available)
+    chosen = chosen_rows(study, rows, available)
     study = _with_found_levels(study, rows, available)
     tasks = read_tasks(study, rows, available)
     if dual:
@@ -111,28 +116,8 @@ def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
     choices = Choices(
         tasks, rows.by_slot(chosen, False).argmax(axis=1), person[rows.first], people, read_weights(rows)
     )
-    for name in study.settings.covariates:
-        own = tasks.context[name]
-        rows.refuse(
-            own != own[choices.starts[choices.person]],
-            f"{name} differs from this person's first task. A covariate has one value for each person.",
-        )
+    check_covariates(study, rows, choices)
     return study, rows, choices
-
-
-def _chosen_rows(rows: Grouping, available: np.ndarray) -> np.ndarray:
-    chosen = rows.table.flags("chosen")
-    count = rows.count(chosen)
-    if rows.count(available).max() < 2:
-        raise InputError(
-            f"{rows.table.source}: no task offers two alternatives. Give its rows one person and task."
-        )
-    rows.refuse(count == 0, "no alternative is chosen. Mark one, or remove the task.")
-    rows.refuse(count > 1, "more than one alternative is chosen. Mark only one.")
-    rows.table.refuse(
-        chosen & ~available, "alternative", "It is chosen but not available. Correct one of these."
-    )
-    return chosen
 
 
 def _with_found_levels(study: Study, rows: Grouping, available: np.ndarray) -> Study:

@@ -14,6 +14,7 @@ from choosery.core.policy import as_shown
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, did_you_mean, listed
+from choosery.io.answers.faults import Faults
 from choosery.io.answers.mapping import decoded, leave_out
 from choosery.io.answers.wide import alternative_codes, picked
 from choosery.io.tables.cells import folded
@@ -27,20 +28,30 @@ log = logging.getLogger(__name__)
 class Naming:
     """What the columns of a table with one row per person are called."""
 
-    task: str
+    task: str | tuple[str, ...]
+    """A pattern, or each task's column in turn."""
     holdout: str = "holdout_{task}"
 
     def column(self, version: int, task: object, position: int) -> str:
         name = self.task if version else self.holdout
+        if not isinstance(name, str):
+            return name[position - 1]
         for key, value in {"version": version, "task": task, "position": position}.items():
             name = name.replace(f"{{{key}}}", str(value))
         return name
 
+    def check_count(self, tasks: int, table: Table) -> None:
+        """Refuse a list that would pair answers with the wrong tasks."""
+        if not isinstance(self.task, str) and len(self.task) != tasks:
+            raise InputError(
+                f"{table.source}: data.answers lists {len(self.task)} columns for {tasks} tasks. "
+                "List one for each task, in order."
+            )
+
     def columns_in(self, table: Table) -> list[str]:
         """The table's columns that are named like answers to numbered tasks."""
-        parts = (
-            re.split(r"\{(?:version|task|position)\}", folded(name)) for name in (self.task, self.holdout)
-        )
+        names = (self.task, self.holdout) if isinstance(self.task, str) else (*self.task, self.holdout)
+        parts = (re.split(r"\{(?:version|task|position)\}", folded(name)) for name in names)
         pattern = "|".join(r"\d+".join(map(re.escape, each)) for each in parts)
         return [name for name in table.columns if re.fullmatch(pattern, folded(name))]
 
@@ -57,7 +68,7 @@ def answer_column(version: int, task: object) -> str:
 def naming_of(study: Study, table: Table, exported: Naming | None) -> Naming | None:
     """How the table names its answers; None if it has no column per task."""
     if stated := study.settings.data.answers:
-        if "{task}" not in stated and "{position}" not in stated:
+        if isinstance(stated, str) and "{task}" not in stated and "{position}" not in stated:
             raise InputError(
                 f'{study.source}, data.answers: put {{task}} for the task\'s number, as in "Q{{task}}".'
             )
@@ -75,11 +86,18 @@ def join_people(study: Study, table: Table, design: Tasks, naming: Naming) -> Ta
         pd.Index(person).duplicated(), "person", "An earlier row has this person too. Give each one row."
     )
     parts = []
-    for name, tasks in columns.items():
-        rows = np.flatnonzero(table.codes(name, False)[0] >= 0)
-        answered = table.only(name, *_present(table, "version", f"{name}_{DECLINED}")).select(rows)
-        task = np.full(len(rows), tasks[0]) if len(tasks) == 1 else _own_task(answered, design, tasks, name)
-        parts.append((rows, task, *_answers(study, answered, design, name, f"{name}_{DECLINED}")))
+    with Faults() as faults:
+        for name, tasks in columns.items():
+            rows = np.flatnonzero(table.codes(name, False)[0] >= 0)
+            given = table.only(name, *_present(table, "version", f"{name}_{DECLINED}")).select(rows)
+            with faults.noted():
+                task = (
+                    np.full(len(rows), tasks[0]) if len(tasks) == 1 else _own_task(given, design, tasks, name)
+                )
+            with faults.noted():
+                answers = _answers(study, given, design, name, f"{name}_{DECLINED}")
+            if not faults:
+                parts.append((rows, task, *answers))
     row, task, choice, declined = map(np.concatenate, zip(*parts, strict=True))
     _count_skipped(table, design, row, task)
     people = table.without(*(f"{name}{end}" for name in columns for end in ("", f"_{DECLINED}")))
@@ -109,6 +127,7 @@ def _design_columns(table: Table, design: Tasks, naming: Naming) -> dict[str, li
     """The tasks of the design that each column answers."""
     version = design.context["version"]
     position = pd.Series(version).groupby(version).cumcount() + 1
+    naming.check_count(position[version > 0].max(), table)
     columns = defaultdict(list)
     for t, key in enumerate(zip(version, design.context["task"], position, strict=True)):
         columns[naming.column(*key)].append(t)

@@ -7,14 +7,26 @@ import numpy as np
 
 from choosery.core.study import Study
 from choosery.errors import InputError, unknown_name
+from choosery.io.answers.faults import Faults
+from choosery.io.answers.files import FILE, Answers, People, as_several, combined, file_names
+from choosery.io.answers.in_row import ShownColumns, long_from_row, with_attributes
 from choosery.io.answers.joining import join_people, join_tasks, naming_of
-from choosery.io.answers.mapping import decoded, filtered_and_derived, is_per_alternative, row_rules, sources
-from choosery.io.answers.wide import alternative_codes, long_from_wide
+from choosery.io.answers.long import check_whole_tasks, completed, in_runs, with_opt_out
+from choosery.io.answers.mapping import (
+    decoded,
+    filtered,
+    is_blank,
+    is_per_alternative,
+    row_rules,
+    sources,
+    with_row_rules,
+)
+from choosery.io.answers.wide import long_from_wide
 from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.designs import parse_design
 from choosery.io.tasks.shown import read_labels
-from choosery.io.tools.survey_exports import tidied_export, without_identifying
+from choosery.io.tools.survey_exports import tidied_export, with_renamed_covariates, without_identifying
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +35,41 @@ READ_WITH = "choosery.data"
 _OURS = ("person", "task", "alternative", "chosen")
 
 
-def long_answers(study: Study, source: Source, design: Source | None = None) -> Table:
+def long_answers(
+    study: Study, source: Answers, design: Source | None = None, *, to_predict: bool = False
+) -> Table:
+    """``chosen`` is empty in a task without an answer.
+
+    A table ``to_predict`` may leave the opt-out out on purpose, so it gets one only if somebody took it.
+    """
+    data, tables = study.settings.data, []
+    with Faults() as faults:
+        for each in as_several(source):
+            with faults.noted():
+                tables.append(
+                    replace(read_table(each, decimal=data.decimal, sheet=data.sheet), keys=_OURS[:3])
+                )
+    if len(tables) == 1:
+        return _long_answers(study, tables[0], design, to_predict)
+    names, parts = file_names(tables), []
+    with Faults() as faults:
+        for table, name in zip(tables, names, strict=True):
+            named = table if FILE in table else table.with_columns({FILE: np.full(len(table), name, object)})
+            with faults.noted():
+                parts.append(_long_answers(study, named, design, to_predict))
+                require_columns(study, parts[-1])
+    return combined(study, parts, names)
+
+
+def require_columns(study: Study, table: Table) -> None:
+    with Faults() as faults:
+        for name in (*_OURS, *study.experiment.names, *study.settings.covariates):
+            with faults.noted():
+                table.find(name)
+
+
+def _long_answers(study: Study, table: Table, design: Source | None, to_predict: bool) -> Table:
     data = study.settings.data
-    table = replace(read_table(source, decimal=data.decimal, sheet=data.sheet), keys=_OURS[:3])
     if table.attrs.get(READ_WITH) == data.model_dump():
         return table
     if all(name in table for name in _OURS):
@@ -34,7 +78,13 @@ def long_answers(study: Study, source: Source, design: Source | None = None) -> 
             return table
         _refuse_rewriting(study, table)
     table, exported = tidied_export(study, table)
-    table = without_identifying(filtered_and_derived(study, table))
+    whole, kept = _with_people_and_filter(study, in_runs(study, table))
+    table = with_renamed_covariates(study, kept, table)
+    if design is None and not data.design and (shown := ShownColumns.find(study, table)):
+        long, levels = long_from_row(study, table, shown, naming_of(study, table, exported))
+        long = with_attributes(study, without_identifying(with_row_rules(study, long)), levels)
+        return with_opt_out(study, _decoded(study, completed(study, long)), only_if_taken=False)
+    table = without_identifying(with_row_rules(study, table))
     if "version" not in table and "block" in table and (design is not None or data.design):
         table = table.with_columns({"version": table.cells[table.find("block")]})
     table = decoded(table, "version", data.codes.get("version", {}))
@@ -50,7 +100,26 @@ def long_answers(study: Study, source: Source, design: Source | None = None) -> 
             f"{table.source}: holds answers without what was shown. Name the design in the study, "
             'as design = "design.csv" under [data], or join the two with choosery convert --design.'
         )
-    return _decoded(study, long_from_wide(study, table) if _is_wide(study, table) else _long(study, table))
+    if _is_wide(study, table):
+        return _decoded(study, long_from_wide(study, table))
+    table = _decoded(study, completed(study, table))
+    long = with_opt_out(study, table, only_if_taken=to_predict)
+    if len(long) > len(table) and len(kept) < len(whole):
+        check_whole_tasks(study, whole, kept)
+    return long
+
+
+def _with_people_and_filter(study: Study, table: Table) -> tuple[Table, Table]:
+    """The table with each person's facts, and the rows of that which the study keeps."""
+    data = study.settings.data
+    if not data.people:
+        return table, filtered(study, table)
+    facts = tidied_export(study, read_table(study.folder / data.people, decimal=data.decimal))[0]
+    people = People.of(study, with_renamed_covariates(study, facts, facts))
+    whole = people.joined(table)
+    kept = filtered(study, whole)
+    people.check_listed(table, kept)
+    return whole, kept
 
 
 def holds_answers(study: Study, table: Table) -> bool:
@@ -62,7 +131,7 @@ def holds_answers(study: Study, table: Table) -> bool:
         raw = {folded(name) for names in read.values() for name in names} - {"row", *map(folded, rules)}
         if not all(name in table for name in raw):
             return False
-    elif data.design or data.answers or any(map(is_per_alternative, data.columns.values())):
+    elif data.design or data.answers or data.shown or any(map(is_per_alternative, data.columns.values())):
         return True
     return any(all(each in table for each in read.get(name, [name])) for name in ("chosen", "choice"))
 
@@ -70,7 +139,8 @@ def holds_answers(study: Study, table: Table) -> bool:
 def _describes_another_table(study: Study, table: Table) -> bool:
     """Whether ``[data]`` describes a raw file, while choosery wrote this one."""
     data, rules = study.settings.data, row_rules(study)
-    if data.design or data.answers or "choice" in rules or len(rules) < len(data.columns):
+    reshaped = data.design or data.answers or data.shown or data.rows_per_task
+    if reshaped or "choice" in rules or len(rules) < len(data.columns):
         return True
     renamed = [sources(table, rules[name], study.source) for name in _OURS if name in rules]
     return any(name not in table and name != "row" for names in renamed for name in names)
@@ -94,29 +164,20 @@ def _is_wide(study: Study, table: Table) -> bool:
     return "choice" in table and "alternative" not in table and not attributes
 
 
-def _long(study: Study, table: Table) -> Table:
-    """A ``choice`` column may stand in for ``chosen``: as a flag, or naming the chosen alternative."""
-    table = decoded(table, "alternative", alternative_codes(study))
-    if "chosen" in table or "choice" not in table:
-        return table
-    alternative, names = table.codes("alternative")
-    choice = decoded(table, "choice", alternative_codes(study), False).matches("choice", names)
-    chosen = choice == alternative if (choice >= 0).all() else table.flags("choice")
-    return table.with_columns({"chosen": chosen.astype(int)}).without("choice")
-
-
 def _decoded(study: Study, table: Table, skipped: tuple[str, ...] = ()) -> Table:
     """Cells of attributes that an alternative lacks, or that are unavailable, need no code."""
     done = ("alternative", "choice", "version", *skipped)
     codes = {name: each for name, each in study.settings.data.codes.items() if name not in done}
     attributes = {attribute.name: attribute for attribute in study.experiment.attributes}
-    for name in sorted(codes, key=lambda name: name in attributes):
-        if name not in table:
-            raise unknown_name(f"{study.source}, data.codes", "column", name, table.columns)
-        needed = np.ones(len(table), bool)
-        if name in attributes:
-            label, labels = read_labels(table, study)
-            needed = np.array([study.experiment.has(each, attributes[name]) for each in labels])[label]
-            needed &= table.flags("available") if "available" in table else True
-        table = decoded(table, name, codes[name], needed)
+    with Faults() as faults:
+        for name in sorted(codes, key=lambda name: name in attributes):
+            if name not in table:
+                raise unknown_name(f"{study.source}, data.codes", "column", name, table.columns)
+            needed = ~is_blank(table, name) if name == "chosen" else np.ones(len(table), bool)
+            if name in attributes:
+                label, labels = read_labels(table, study)
+                needed = np.array([study.experiment.has(each, attributes[name]) for each in labels])[label]
+                needed &= table.flags("available") if "available" in table else True
+            with faults.noted():
+                table = decoded(table, name, codes[name], needed)
     return table

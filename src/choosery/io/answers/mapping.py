@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,8 @@ import pyarrow as pa
 from choosery.core.expressions import Expression, Named, Value
 from choosery.core.study import Study
 from choosery.errors import InputError, listed
-from choosery.io.tables.cells import FLAGS, folded
+from choosery.io.answers.faults import Faults
+from choosery.io.tables.cells import FLAGS, MISSING, folded
 from choosery.io.tables.reading import Needed, Table
 
 log = logging.getLogger(__name__)
@@ -28,22 +29,36 @@ def row_rules(study: Study) -> dict[str, str]:
     }
 
 
-def filtered_and_derived(study: Study, table: Table) -> Table:
-    rules, keep = row_rules(study), study.settings.data.keep
-    if keep:
-        expression = Expression.parse(keep, f"{study.source}, data.keep")
-        # Only the columns that the filter needs: rows that it drops may hold anything in the others.
-        wanted, needed = set(map(folded, expression.names)), {}
-        for name, rule in reversed(rules.items()):
-            if folded(name) in wanted:
-                needed[name] = rule
-                wanted |= set(map(folded, sources(table, rule, _place(study, name))))
-        judged = _with_rules(study, table, dict(reversed(needed.items())))
-        kept = expression.holds(lambda name: _variable(judged, expression, name), if_missing=False)
-        table = leave_out(
-            table, ~np.broadcast_to(kept, len(table)), "data.keep does not hold for them", "Loosen it."
-        )
-    return _with_rules(study, table, rules)
+def filtered(study: Study, table: Table) -> Table:
+    if not (keep := study.settings.data.keep):
+        return table
+    expression = Expression.parse(keep, f"{study.source}, data.keep")
+    # Only the columns that the filter needs: rows that it drops may hold anything in the others.
+    judged = with_needed(study, table, expression.names)
+    kept = expression.holds(lambda name: _variable(judged, expression, name), if_missing=False)
+    dropped = ~np.broadcast_to(kept, len(table))
+    return leave_out(table, dropped, "data.keep does not hold for them", "Loosen it.")
+
+
+def with_row_rules(study: Study, table: Table) -> Table:
+    return _with_rules(study, table, row_rules(study))
+
+
+def with_needed(study: Study, table: Table, names: Iterable[str]) -> Table:
+    """With only those rules applied that these columns depend on."""
+    wanted, needed = set(map(folded, names)), {}
+    for name, rule in reversed(row_rules(study).items()):
+        if folded(name) in wanted:
+            needed[name] = rule
+            wanted |= set(map(folded, sources(table, rule, _place(study, name))))
+    return _with_rules(study, table, dict(reversed(needed.items())))
+
+
+def is_blank(table: Table, name: str, real: Sequence[str] = ()) -> np.ndarray:
+    """[row]: whether the cell is empty, or NA or its like, unless that is one of the ``real`` names."""
+    codes, texts = table.codes(name, False)
+    blanks = set(MISSING) - set(map(folded, real))
+    return np.array([*(folded(text) in blanks for text in texts), True])[codes]
 
 
 def leave_out(table: Table, unwanted: np.ndarray, reason: str, remedy: str) -> Table:
@@ -99,14 +114,32 @@ def decoded(table: Table, name: str, codes: Mapping[str, tuple[str, ...]], neede
     )
 
 
+def read_by(study: Study, table: Table) -> set[str]:
+    """The folded names of the columns that the study reads as values, as against ids."""
+    data, experiment = study.settings.data, study.experiment
+    rules = [rule for name, rule in row_rules(study).items() if name not in ("person", "task", "alternative")]
+    read = [name for rule in filter(None, [*rules, data.keep]) for name in sources(table, rule, study.source)]
+    declared = (*experiment.names, *experiment.pivots, *study.settings.covariates, *study.model.measures)
+    return set(map(folded, [*read, *declared, "weight"]))
+
+
 def reads_as_name(rule: str) -> bool:
     """Whether a rule can only be a column's name."""
     return rule != "row" and bool(re.fullmatch(r"(?!.*\b(if|and|or|not)\b)[^\W\d][\w. ]*", rule))
 
 
 def _with_rules(study: Study, table: Table, rules: Mapping[str, str]) -> Table:
-    for name, rule in rules.items():
-        table = with_rule(table, name, rule, _place(study, name))
+    failed: set[str] = set()
+    with Faults() as faults:
+        for name, rule in rules.items():
+            failed.add(folded(name))
+            with faults.noted():
+                # A rule that reads a failed one has no fault of its own to tell.
+                if not (failed - {folded(name)}) & set(
+                    map(folded, sources(table, rule, _place(study, name)))
+                ):
+                    table = with_rule(table, name, rule, _place(study, name))
+                    failed.remove(folded(name))
     return table
 
 

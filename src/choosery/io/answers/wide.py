@@ -2,8 +2,10 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,8 @@ import pyarrow as pa
 from choosery.core.study import Study
 from choosery.core.wording import headings, letter
 from choosery.errors import InputError, listed, unknown_name
-from choosery.io.answers.mapping import decoded, is_per_alternative, with_rule
+from choosery.io.answers.faults import Faults
+from choosery.io.answers.mapping import decoded, is_blank, is_per_alternative, with_rule
 from choosery.io.tables.cells import folded, natural_order
 from choosery.io.tables.reading import Table
 
@@ -21,17 +24,24 @@ log = logging.getLogger(__name__)
 
 def long_from_wide(study: Study, table: Table) -> Table:
     """From a ``choice`` column, and a column for each alternative's each attribute."""
-    table = decoded(table, "choice", alternative_codes(study))
+    blank = is_blank(table, "choice", [*study.experiment.labels, *chain(*alternative_codes(study).values())])
+    table = decoded(table, "choice", alternative_codes(study), ~blank)
     if "task" not in table:
         person = pd.Series(table.codes("person")[0])
         table = table.with_columns({"task": person.groupby(person).cumcount() + 1})
     labels = _labels(study, table)
-    choice = picked(study, table, "choice", labels)
     given = {name: rule for name, rule in study.settings.data.columns.items() if is_per_alternative(rule)}
     names = dict.fromkeys([*given, *study.experiment.names, "available"])
-    rules = {name: _rules(study, table, name, given.get(name), labels) for name in names}
-    long = stacked(table, labels, rules, f"{study.source}, data.columns")
-    return long.with_columns({"chosen": (np.arange(len(labels))[:, None] == choice).ravel().astype(int)})
+    chosen, rules = np.full((len(labels), len(table)), np.nan), {}
+    with Faults() as faults:
+        with faults.noted():
+            choice = picked(study, table.only("choice").select(~blank), "choice", labels)
+            chosen[:, ~blank] = np.arange(len(labels))[:, None] == choice
+        for name in names:
+            with faults.noted():
+                rules[name] = _rules(study, table, name, given.get(name), labels)
+        long = stacked(table, labels, rules, f"{study.source}, data.columns")
+    return long.with_columns({"chosen": chosen.ravel()})
 
 
 def alternative_codes(study: Study) -> Mapping[str, tuple[str, ...]]:
@@ -58,13 +68,17 @@ def picked(study: Study, table: Table, name: str, labels: Sequence[str]) -> np.n
     order = numbered(study, labels)
     others = [headings(study, order)]
     # Only where the study fixes the order, and names that are numbers or letters cannot be mistaken for it.
-    if study.experiment.rules.alternatives is not None:
-        places = [str(n + 1) for n in range(len(order))], [letter(n) for n in range(len(order))]
+    places = [str(n + 1) for n in range(len(order))], [letter(n) for n in range(len(order))]
+    offered = [label for label in order if label not in study.experiment.opt_outs]
+    unlabelled = any(offered == each[: len(offered)] for each in places)
+    if study.experiment.rules.alternatives is not None or unlabelled:
         others += [
             each for each in places if all(spellings.get(a, b) == b for a, b in zip(each, order, strict=True))
         ]
     for each in others:
         spellings = dict(zip(each, order, strict=True)) | spellings
+    if unlabelled:
+        spellings = _prefixed(table, name, offered, list(spellings)) | spellings
     found = table.matches(name, list(spellings))
     table.refuse(
         found < 0, name, f"Give the chosen alternative: {listed(order)}. Other codes go in data.codes."
@@ -72,13 +86,40 @@ def picked(study: Study, table: Table, name: str, labels: Sequence[str]) -> np.n
     return np.array([labels.index(label) for label in spellings.values()])[found]
 
 
+def _prefixed(table: Table, name: str, labels: Sequence[str], known: Sequence[str]) -> dict[str, str]:
+    """Spellings such as "Plan B" or "choice2", if one stem leads the place of every alternative given."""
+    codes, texts = table.codes(name, False)
+    if not (unknown := table.matches(name, known) == -2).any():
+        return {}
+    stems = Counter[str]()
+    for code, count in zip(*np.unique(codes[unknown], return_counts=True), strict=True):
+        if stem := stem_and_place(texts[code])[0]:
+            stems[stem] += count
+    # A stray "Plan B" among plain numbers is a fault, not a way of naming.
+    plain = (table.matches(name, labels) >= 0).any()
+    if plain or not stems:
+        return {}
+    stem = stems.most_common(1)[0][0]
+    return {f"{stem}{place}": label for n, label in enumerate(labels) for place in (n + 1, letter(n))}
+
+
+def stem_and_place(text: str) -> tuple[str, int]:
+    """("Plan ", 2) for "Plan B", ("", 2) for "2" or "B", and ("", 0) for a text that gives no place."""
+    if not (found := re.fullmatch(r"(.*[^\W\d_][ _.]?)?(\d{1,4})|(.*[^\W\d_][ _.])?([A-Za-z])", text)):
+        return "", 0
+    return found[1] or found[3] or "", int(found[2]) if found[2] else ord(found[4].upper()) - ord("A") + 1
+
+
 def stacked(table: Table, labels: Sequence[str], rules: Mapping[str, Mapping[str, str]], place: str) -> Table:
     """The rows once for each alternative, with each column of ``rules`` made by that alternative's rule."""
     columns, value_labels = {}, {}
-    for name, by_label in rules.items():
-        if not by_label:
-            continue
-        made = {label: with_rule(table, name, rule, f"{place}.{name}") for label, rule in by_label.items()}
+    tables: dict[str, dict[str, Table]] = {}
+    with Faults() as faults:
+        for name, by_label in rules.items():
+            for label, rule in by_label.items():
+                with faults.noted():
+                    tables.setdefault(name, {})[label] = with_rule(table, name, rule, f"{place}.{name}")
+    for name, made in tables.items():
         cells = _one_type(made, name)
         absent = pa.nulls(len(table), next(iter(cells.values())).type)
         columns[name] = pa.concat_arrays([cells.get(label, absent) for label in labels])
@@ -145,7 +186,7 @@ def _labels(study: Study, table: Table) -> list[str]:
 
 def _labels_in_header(study: Study, table: Table) -> list[str]:
     """The tags of the first attributes' columns. One that was never chosen needs every attribute."""
-    chosen = {folded(text): text for text in table.codes("choice")[1]}
+    chosen = {folded(text): text for text in table.codes("choice", False)[1]}
     tags: dict[str, str] = {}
     for name in map(re.escape, study.experiment.names):
         for column in table.columns:

@@ -21,6 +21,7 @@ from choosery.io.tables.sheets import Sheet, column_of, from_frame
 
 Needed = bool | np.ndarray
 """Which rows may not be empty: all, none, or those of a mask."""
+_MOST_QUOTED, _MOST_COMPARED = 8, 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,15 +71,31 @@ class Table:
         whose = ", ".join(
             f"{key} {printable(str(cell.cast(pa.string())))}" for key, cell in cells.items() if cell.is_valid
         )
-        return f"{self.source}, row {self.rows[row]}" + (f" ({whose})" if whose else "")
+        return "{}, row {}".format(*self.origin(row)) + (f" ({whose})" if whose else "")
+
+    def origin(self, row: int) -> tuple[str, int]:
+        """The file that the row at this position comes from, and its number there."""
+        return self.source, self.rows[row]
 
     def refuse(self, faulty: np.ndarray, name: str, remedy: str) -> None:
-        """Raise for the first row of the mask, if any, quoting its cell in column ``name``."""
-        if faulty.any():
-            row = int(faulty.argmax())
-            cell = self.select(np.array([row])).text(name, False)[0]
-            shown = f'"{printable(cell)}"' if cell else "empty"
-            raise InputError(f"{self.place(row, name)}: {name} is {shown}. {remedy}")
+        """Raise for the rows of the mask, if any, quoting the first few cells in column ``name``."""
+        if not faulty.any():
+            return
+        rows = np.flatnonzero(faulty)
+        # Each distinct cell first, so that one fault in many rows hides no other.
+        some = rows[:_MOST_COMPARED]
+        again = pd.Index(self.only(name).select(some).ranks(name)).duplicated()
+        named = some[np.argsort(again, kind="stable")]
+        named = named[~pd.Index(self.rows[named]).duplicated()][:_MOST_QUOTED]
+        cells = self.only(name).select(named).text(name, False)
+        shown = [f'"{printable(cell)}"' if cell else "empty" for cell in cells]
+        places, rest = list(map(self.origin, named)), len(pd.unique(self.rows[rows])) - len(named)
+        others = ", ".join(
+            f"row {number}{'' if file == places[0][0] else f' of {file}'} ({cell})"
+            for (file, number), cell in zip(places[1:], shown[1:], strict=True)
+        )
+        also = f" Also {others}{f' and {rest:,} more' if rest else ''}." if others else ""
+        raise InputError(f"{self.place(rows[0], name)}: {name} is {shown[0]}. {remedy}{also}")
 
     def select(self, which: np.ndarray) -> Self:
         """The rows of a mask, or at these positions."""

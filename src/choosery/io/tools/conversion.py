@@ -5,8 +5,9 @@ from typing import Literal, get_args
 import pandas as pd
 
 from choosery.core.study import Study
-from choosery.errors import unknown_name
+from choosery.errors import InputError, unknown_name
 from choosery.io.answers.choices import parse_choices, read_choices
+from choosery.io.answers.files import Answers, as_several
 from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.designs import parse_design, read_design
 from choosery.io.tools.ngene import SITUATION
@@ -17,19 +18,24 @@ Target = Literal["choosery", "sawtooth", "logitr", "bayesm", "apollo"]
 
 
 def convert(
-    study: Study, source: Source, to: Target = "choosery", design: Source | None = None
+    study: Study, source: Answers, to: Target = "choosery", design: Source | None = None
 ) -> pd.DataFrame:
     """A design as choosery or Sawtooth lays it out, or answers as choosery, logitr, bayesm or Apollo does.
 
-    Answers that lack the attributes are joined to ``design``.
+    Answers that lack the attributes are joined to ``design``. They may be a list of files or tables.
     """
+    first, *others = as_several(source)
     match to:
+        case "sawtooth" if others:
+            raise InputError("A design is converted from one file. Give one.")
         case "sawtooth":
-            return sawtooth_design(study, parse_design(study, source))
+            return sawtooth_design(study, parse_design(study, first))
         case "logitr" | "bayesm" | "apollo":
             return r_table(*parse_choices(study, source, design), to)
+        case "choosery" if others:
+            return read_choices(study, source, design)
         case "choosery":
-            table = read_table(source, decimal=study.settings.data.decimal, sheet=study.settings.data.sheet)
+            table = read_table(first, decimal=study.settings.data.decimal, sheet=study.settings.data.sheet)
             return (
                 read_design(study, table) if _is_design(study, table) else read_choices(study, table, design)
             )

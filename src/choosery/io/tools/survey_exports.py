@@ -1,17 +1,22 @@
 """Respondent exports of Qualtrics and Sawtooth, tidied into plain tables with one row per person."""
 
 import html
+import logging
 import re
 
 import numpy as np
 
+from choosery.core.attribute import Attribute
 from choosery.core.dual_response import DECLINED
+from choosery.core.settings.section import as_text
 from choosery.core.study import Study
 from choosery.errors import InputError, listed
-from choosery.io.answers.joining import Naming
-from choosery.io.answers.mapping import decoded, leave_out
+from choosery.io.answers.joining import PER_VERSION, Naming
+from choosery.io.answers.mapping import decoded, leave_out, row_rules
 from choosery.io.tables.cells import FLAGS, folded
 from choosery.io.tables.reading import Table
+
+log = logging.getLogger(__name__)
 
 TAKEN = "taken"
 """In a Qualtrics survey, what ends the name of the second question of a dual response."""
@@ -28,17 +33,34 @@ _SAWTOOTH_TESTS = (4, 5, 6)
 
 def tidied_export(study: Study, table: Table) -> tuple[Table, Naming | None]:
     """The real, finished responses, and how their answers are named if the tool fixes that."""
-    if "ResponseId" in table and "Finished" in table:
+    if _is_qualtrics(table):
         return _with_covariates(study, _qualtrics(study, table)), None
-    if "sys_RespNum" in table and any(folded(name).startswith("sys_cbcversion_") for name in table.columns):
+    if _is_sawtooth(table):
         table, naming = _sawtooth(study, table)
         return _with_covariates(study, table), naming
     return table, None
 
 
+def with_renamed_covariates(study: Study, table: Table, export: Table) -> Table:
+    """With the questions of the ``export`` that ``[data.columns]`` calls covariates as their levels."""
+    rules = row_rules(study)
+    for covariate in study.model.covariates if _is_qualtrics(export) or _is_sawtooth(export) else ():
+        if (question := rules.get(covariate.name, "")) in export and question in table:
+            table = _as_levels(study, table, covariate, question)
+    return table
+
+
 def without_identifying(table: Table) -> Table:
     """Names and addresses would otherwise travel on into every converted table and fit."""
     return table.without(*(name for name in table.columns if _IDENTIFYING.fullmatch(folded(name))))
+
+
+def _is_qualtrics(table: Table) -> bool:
+    return "ResponseId" in table and "Finished" in table
+
+
+def _is_sawtooth(table: Table) -> bool:
+    return "sys_RespNum" in table and any(folded(n).startswith("sys_cbcversion_") for n in table.columns)
 
 
 def _qualtrics(study: Study, table: Table) -> Table:
@@ -81,7 +103,7 @@ def _is_test(status: str) -> bool:
 def _sawtooth(study: Study, table: Table) -> tuple[Table, Naming]:
     prefix = len("sys_CBCVersion_")
     exercises = [name[prefix:] for name in table.columns if folded(name).startswith("sys_cbcversion_")]
-    stated = folded(study.settings.data.answers or "")
+    stated = folded("".join(study.settings.data.answers or ""))
     asked = [name for name in exercises if len(exercises) == 1 or stated.startswith(folded(f"{name}_Random"))]
     if len(asked) != 1:
         raise InputError(
@@ -125,10 +147,36 @@ def _as_declined(table: Table, names: list[str], codes: dict[str, tuple[str, ...
 
 
 def _with_covariates(study: Study, table: Table) -> Table:
-    """Both tools export a choice among names as its position, unless asked for its text."""
     for covariate in study.model.covariates:
-        if covariate.named and covariate.name not in study.settings.data.codes:
-            codes = {str(level): (str(n),) for n, level in enumerate(covariate.levels, 1)}
-            if covariate.name in table and (table.matches(covariate.name, list(codes)) == -2).any():
-                table = decoded(table, covariate.name, codes)
+        if covariate.name in table and covariate.name not in row_rules(study):
+            table = _as_levels(study, table, covariate, covariate.name)
+    return table
+
+
+def _as_levels(study: Study, table: Table, covariate: Attribute, question: str) -> Table:
+    """Both tools export the option that was picked as its position, unless asked for its text."""
+    levels = [str(as_text(level)) for level in covariate.levels]
+    if not levels or covariate.name in study.settings.data.codes:
+        return table
+    places = [str(n + 1) for n in range(len(levels))]
+    as_level, as_place = table.matches(question, levels), table.matches(question, places)
+    if (as_place == -2).any() or (as_level == as_place).all():
+        return table
+    # An export of texts says True where one of codes says 1.
+    texts = table.is_labelled(question) or (
+        _is_qualtrics(table) and table.numbers_and_words("Finished")[1].any()
+    )
+    if texts and not (as_level == -2).any():
+        return table
+    codes = ", ".join(f'"{level}" = {place}' for level, place in zip(levels, places, strict=True))
+    if covariate.named:
+        log.info("%s: %s is read as the codes %s.", table.source, question, codes)
+        return table.with_columns({question: np.array([*levels, None], object)[as_place]})
+    # The surveys that choosery writes give numbers their own values as codes.
+    if not (as_level == -2).any() and not PER_VERSION.columns_in(table):
+        raise InputError(
+            f"{table.source}: {question} may hold the levels themselves, or codes that count them from 1. "
+            f"Export the choices' text, or give each level's code under [data.codes], as in "
+            f"{covariate.name} = {{ {codes} }}."
+        )
     return table

@@ -1,0 +1,104 @@
+"""What a long table of answers must obey, and a search for all that it gets wrong."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from choosery.core.attribute import Attribute
+from choosery.core.settings.attributes import AttributeSettings
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import InputError
+from choosery.io.answers.faults import Faults
+from choosery.io.tables.reading import Table
+from choosery.io.tasks.grouping import Grouping
+from choosery.io.tasks.levels import discover_levels, read_values
+from choosery.io.tasks.shown import read_availability, read_labels, read_weights
+
+
+def chosen_rows(study: Study, rows: Grouping, available: np.ndarray) -> np.ndarray:
+    """[row]."""
+    chosen = rows.table.flags("chosen")
+    count = rows.count(chosen)
+    if rows.count(available).max() < 2:
+        raise InputError(
+            f"{rows.table.source}: no task offers two alternatives. Give its rows one person and task."
+        )
+    remedy = "Mark one, or leave the task's cells blank if it was skipped."
+    if not study.experiment.opt_outs:
+        remedy += " If people could choose nothing, add [alternatives.none] with opt_out = true to the study."
+    with Faults() as faults:
+        with faults.noted():
+            rows.refuse(count == 0, f"no alternative is chosen. {remedy}")
+        with faults.noted():
+            rows.refuse(count > 1, "more than one alternative is chosen. Mark only one.")
+        rows.table.refuse(
+            chosen & ~available, "alternative", "It is chosen but not available. Correct one of these."
+        )
+    return chosen
+
+
+def check_covariates(study: Study, rows: Grouping, choices: Choices) -> None:
+    """Those that explain a person's tastes cannot change from task to task."""
+    with Faults() as faults:
+        for name in (covariate.name for covariate in study.model.explanatory):
+            with faults.noted():
+                rows.refuse(
+                    choices.departs(name),
+                    f"{name} differs from this person's first task. Correct it or, if it describes the task, "
+                    f'say what it acts on under [model], as in interactions = ["constant * {name}"].',
+                )
+
+
+def every_fault(study: Study, table: Table, first: InputError) -> InputError:
+    """The ``first`` fault, with those that other columns and tasks show on their own."""
+    faults = Faults()
+    faults.add(first)
+    if not all(name in table for name in ("person", "task", "alternative")):
+        return faults.error
+    for name in ("person", "task"):
+        with faults.noted():
+            table.codes(name)
+    rows = None
+    with faults.noted():
+        rows = Grouping.of(table, *read_labels(table, study))
+    available = np.ones(len(table), bool)
+    with faults.noted():
+        # Where availability is in doubt, so is which cells count.
+        available = table.flags("available") if "available" in table else available
+        _check_columns(study, table, available, faults)
+    if rows is not None:
+        with faults.noted():
+            chosen_rows(study, rows, read_availability(rows))
+        with faults.noted():
+            read_weights(rows)
+    elif "chosen" in table:
+        with faults.noted():
+            table.flags("chosen")
+    return faults.error
+
+
+def _check_columns(study: Study, table: Table, available: np.ndarray, faults: Faults) -> None:
+    experiment = study.experiment
+    code, names = table.codes("alternative", False)
+    with suppress(InputError):
+        code, names = read_labels(table, study)
+    for attribute in experiment.attributes:
+        counts = available & np.array([*(experiment.has(name, attribute) for name in names), False])[code]
+        with faults.noted():
+            own = table.only(attribute.name).select(counts)
+            _check_values(study, own, attribute, "attributes", experiment.rules.shown_attributes is None)
+    for covariate in study.model.covariates:
+        with faults.noted():
+            _check_values(study, table, covariate, "covariates", True)
+
+
+def _check_values(study: Study, table: Table, variable: Attribute, section: str, needed: bool) -> None:
+    if not variable.levels:
+        wordy = table.numbers_and_words(variable.name)[1].any()
+        if section == "covariates":
+            variable = Attribute(variable.name, (), AttributeSettings())
+        if wordy and discover_levels(table, variable, f"{study.source}, {section}.{variable.name}"):
+            table.codes(variable.name, needed)
+            return
+    read_values(table, variable, needed)

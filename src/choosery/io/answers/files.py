@@ -1,0 +1,178 @@
+"""Answers that come in several files, and people's facts that come in another."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from choosery.core.study import Study
+from choosery.errors import InputError, listed
+from choosery.io.answers.mapping import read_by, row_rules, sources, with_needed
+from choosery.io.tables.cells import folded, printable
+from choosery.io.tables.notation import Notation
+from choosery.io.tables.reading import Source, Table
+from choosery.io.tables.sheets import column_of
+
+log = logging.getLogger(__name__)
+
+Answers: TypeAlias = Source | Sequence[Source]
+"""One table or file of answers, or several."""
+FILE = "file"
+"""With several files, the column that names each row's own."""
+_PART = 2**32
+
+
+@dataclass(frozen=True, eq=False)
+class Combined(Table):
+    """Several files' rows. Each row's number is its own, plus `_PART` times its file's position."""
+
+    parts: tuple[str, ...] = ()
+
+    def origin(self, row: int) -> tuple[str, int]:
+        part, number = divmod(int(self.rows[row]), _PART)
+        return self.parts[part], number
+
+
+def as_several(answers: Answers) -> list[Source]:
+    several = list(answers) if isinstance(answers, Sequence) and not isinstance(answers, str) else [answers]
+    if not several:
+        raise InputError("No file of answers is given. Give at least one.")
+    return several
+
+
+def file_names(tables: Sequence[Table]) -> list[str]:
+    """Short names that tell the files apart, or else their positions."""
+    paths = [Path(table.source) for table in tables]
+    if twice := [path for n, path in enumerate(paths) if path.is_file() and _among(path, paths[:n])]:
+        raise InputError(f"{twice[0]}: is given twice. Give each file once.")
+    stems = [path.name.partition(".")[0] for path in paths]
+    return stems if len(set(map(folded, stems))) == len(stems) else [str(n + 1) for n in range(len(stems))]
+
+
+def combined(study: Study, tables: Sequence[Table], names: Sequence[str]) -> Table:
+    """Long tables, one after another. A column that some lack is empty there."""
+    tables = _with_distinct_ids(study, tables, names)
+    if any("available" in table for table in tables):
+        tables = [t if "available" in t else t.with_columns({"available": np.ones(len(t))}) for t in tables]
+    spellings = {folded(name): name for table in tables[::-1] for name in table.columns}
+    order = dict.fromkeys(folded(name) for table in tables for name in table.columns)
+    cells, labels, read = {}, {}, read_by(study, tables[0])
+    for name in (spellings[key] for key in order):
+        having = [table for table in tables if name in table]
+        if folded(name) not in read and any(folded(name) in map(folded, t.repeated) for t in having):
+            continue
+        own = [table.labels.get(table.find(name)) for table in having]
+        if alike := all(each == own[0] for each in own):
+            labels |= {name: own[0]} if own[0] else {}
+        parts = [
+            _portable(table, name, read, keep_codes=alike) if name in table else pa.nulls(len(table))
+            for table in tables
+        ]
+        kinds = {part.type for part in parts} - {pa.null()}
+        kind = next(iter(kinds)) if len(kinds) == 1 else pa.string()
+        cells[name] = pa.concat_arrays([part.cast(kind) for part in parts])
+    rows = np.concatenate([table.rows + n * _PART for n, table in enumerate(tables)])
+    files = tuple(table.source for table in tables)
+    return Combined(listed(files), cells, rows, labels, notation=Notation(), keys=tables[0].keys, parts=files)
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    """A table of facts, with a row for each ``person``."""
+
+    study: Study
+    facts: Table
+
+    @classmethod
+    def of(cls, study: Study, table: Table) -> Self:
+        """Its ids are found as the answers' are, or else in a column ``person``."""
+        rule = row_rules(study).get("person")
+        if rule and all(name in table or name == "row" for name in sources(table, rule, study.source)):
+            table = with_needed(study, table, ["person"])
+        again = pd.Index(table.codes("person")[0]).duplicated()
+        table.refuse(again, "person", "An earlier row has this person too. Give each one row.")
+        return cls(study, table)
+
+    def joined(self, table: Table) -> Table:
+        """With the columns that the answers lack. They are empty for a person who is not listed."""
+        facts, read, at = self.facts, read_by(self.study, table), self._rows(table)
+        new = [name for name in facts.columns if name not in table and name not in facts.repeated]
+        if both := [name for name in facts.columns if name in table and folded(name) in read]:
+            log.info(
+                "%s: has its own %s, so that of %s is not used.", table.source, listed(both), facts.source
+            )
+        columns = {
+            name: _portable(facts, name, read, keep_codes=True).take(pa.array(at, mask=at < 0))
+            for name in new
+            if folded(name) != "person"
+        }
+        table = table.with_columns(columns)
+        return replace(
+            table, labels={**table.labels, **{n: facts.labels[n] for n in new if n in facts.labels}}
+        )
+
+    def check_listed(self, raw: Table, kept: Table) -> None:
+        """Refuse a person without facts, if the study needs some."""
+        read = read_by(self.study, raw)
+        if any(name not in raw and folded(name) in read for name in self.facts.columns):
+            ids = with_needed(self.study, kept, ["person"])
+            remedy = (
+                f"{self.facts.source} has no such person. Add their row, or leave them out with data.keep."
+            )
+            ids.refuse(self._rows(kept) < 0, "person", remedy)
+
+    def _rows(self, table: Table) -> np.ndarray:
+        ids = with_needed(self.study, table, ["person"])
+        return ids.matches("person", self.facts.text("person").tolist())
+
+
+def _among(path: Path, others: Sequence[Path]) -> bool:
+    return any(other.is_file() and path.samefile(other) for other in others)
+
+
+def _portable(table: Table, name: str, read: set[str], *, keep_codes: bool) -> pa.Array:
+    """A column that means the same in a table with another decimal mark, or without its value labels."""
+    column = table.cells[table.find(name)]
+    if not keep_codes and table.is_labelled(name):
+        return pa.array(table.text(name, False), mask=table.codes(name, False)[0] < 0)
+    if name in table.keys or not pa.types.is_string(column.type):
+        return column
+    if not pc.match_substring_regex(column.unique(), r"\d[.,]\d").true_count:
+        return column
+    if folded(name) not in read:
+        return column_of(table.values(name))
+    numbers, wordy = table.numbers_and_words(name)
+    portable = pa.array(numbers, from_pandas=True)
+    return pc.if_else(wordy, column, portable.cast(pa.string())) if wordy.any() else portable
+
+
+def _with_distinct_ids(study: Study, tables: Sequence[Table], names: Sequence[str]) -> Sequence[Table]:
+    """With people, or else each person's tasks, told apart where their ids start again in another file."""
+    same = False if row_rules(study).get("person") == "row" else study.settings.data.same_people
+    ids = [table.text("person") for table in tables]
+    files = pd.Series(np.concatenate([pd.unique(each) for each in ids])).map(folded)
+    if not files.duplicated().any():
+        return tables
+    if same is None:
+        shared = files[files.duplicated()].iloc[0]
+        holders = [t.source for t, each in zip(tables, ids, strict=True) if shared in map(folded, set(each))]
+        raise InputError(
+            f"{listed(holders)}: each has person {printable(shared)}. Under [data], write same_people = true "
+            "if that is one person, or false if ids start again in each file. If one file repeats another's "
+            "answers, leave it out."
+        )
+    name = "task" if same else "person"
+    keys = [pd.DataFrame({"person": own, "task": t.text("task")}) for t, own in zip(tables, ids, strict=True)]
+    if same and not pd.concat([each.drop_duplicates() for each in keys]).duplicated().any():
+        return tables
+    log.info("Each %s is named with its file, as in %s:%s.", name, names[0], printable(keys[0][name][0]))
+    return [
+        table.with_columns({name: f"{file}:" + own[name]})
+        for table, own, file in zip(tables, keys, names, strict=True)
+    ]

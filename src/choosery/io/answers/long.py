@@ -1,0 +1,178 @@
+"""Tables with one row per alternative, completed where they leave out ids, marks or the opt-out."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from choosery.core.study import Study
+from choosery.errors import InputError, listed
+from choosery.io.answers.mapping import decoded, is_blank, with_needed
+from choosery.io.answers.wide import alternative_codes, numbered, picked
+from choosery.io.tables.cells import FLAGS, folded, loosely
+from choosery.io.tables.reading import Table
+from choosery.io.tasks.shown import named_alternatives, read_labels
+
+log = logging.getLogger(__name__)
+
+
+def task_numbers(table: Table, keys: tuple[str, ...] = ("person", "task")) -> np.ndarray:
+    """[row]: from 0, in order of appearance; equal where those of the ``keys`` that the table has are."""
+    key = np.zeros(len(table), np.int64)
+    for codes, distinct in (table.codes(name, False) for name in keys if name in table):
+        key = key * (len(distinct) + 1) + codes + 1
+    return pd.factorize(key)[0]
+
+
+def in_runs(study: Study, table: Table) -> Table:
+    """With the ids that ``rows_per_task`` stands in for."""
+    if not (size := study.settings.data.rows_per_task):
+        return table
+    if len(table) % size:
+        raise InputError(
+            f"{table.source}: its {len(table):,} rows do not make tasks of {size}. "
+            "Correct data.rows_per_task, or give every task a row for each alternative."
+        )
+    labels = [str(n + 1) for n in range(size)]
+    if study.experiment.rules.alternatives is not None:
+        labels = numbered(study, study.experiment.labels)
+        if not len(labels) - len(study.experiment.opt_outs) <= size <= len(labels):
+            raise InputError(
+                f"{study.source}, data.rows_per_task: is {size}, but the alternatives are {listed(labels)}. "
+                "Make them agree."
+            )
+    task, place = np.divmod(np.arange(len(table)), size)
+    ids = {"person": task + 1, "task": task + 1, "alternative": pa.array(labels).take(place)}
+    return table.with_columns({name: column for name, column in ids.items() if name not in table})
+
+
+def completed(study: Study, table: Table) -> Table:
+    """With ``task``, ``alternative`` and ``chosen``, as far as the table implies them."""
+    table = decoded(table, "alternative", alternative_codes(study))
+    if "task" not in table and "person" in table and "alternative" in table:
+        table = _with_tasks(table)
+    unlabelled = not (study.experiment.labelled or named_alternatives(study))
+    if "alternative" not in table and "task" in table and unlabelled:
+        log.info("%s: has no column alternative, so each task's rows are numbered in order.", table.source)
+        table = table.with_columns({"alternative": places(task_numbers(table)) + 1})
+    if "chosen" in table or not all(name in table for name in ("choice", "task", "alternative")):
+        return table
+    return table.with_columns({"chosen": _marks(study, table)}).without("choice")
+
+
+def with_opt_out(study: Study, table: Table, *, only_if_taken: bool) -> Table:
+    """With a row in each task for an opt-out that has none at all. It is chosen where nothing else is."""
+    experiment = study.experiment
+    if not experiment.opt_outs or experiment.rules.dual_response:
+        return table
+    if not all(name in table for name in ("task", "alternative", "chosen")):
+        return table
+    alternative, names = table.codes("alternative", False)
+    absent = [label for label in experiment.opt_outs if folded(label) not in map(folded, names)]
+    if len(absent) != 1:
+        return table
+    task, blank, chosen = task_numbers(table), is_blank(table, "chosen"), table.flags("chosen", False)
+    unmarked, skipped = np.bincount(task, chosen) == 0, np.bincount(task, ~blank) == 0
+    taken = unmarked & ~skipped
+    if only_if_taken and not taken.any():
+        return table
+    if not (~blank & ~chosen).any():
+        remedy = f"Nothing tells a skipped task from a choice of {absent[0]}. Put 0 in the latter's rows."
+        table.refuse(skipped[task], "chosen", remedy)
+    message = "%s: has no rows for %s, so every task offers it, and it is the choice in the %s with no other."
+    log.info(message, table.source, absent[0], f"{int(taken.sum()):,}")
+    first = np.unique(task, return_index=True)[1]
+    added = np.arange(len(table) + len(first)) >= len(table)
+    both = table.select(np.concatenate([np.arange(len(table)), first]))
+    own = (name for name in table.columns if name not in table.repeated and varies(table, name, first[task]))
+    columns = {name: pc.if_else(added, None, both.cells[name]) for name in own}
+    label = np.concatenate([alternative, np.full(len(first), len(names))])
+    marks = np.concatenate([np.where(blank, np.nan, chosen), np.where(skipped, np.nan, taken)])
+    both = replace(both, cells={**both.cells, **columns})
+    ours = {"alternative": pa.array([*names, *absent, None]).take(label % (len(names) + 2)), "chosen": marks}
+    if "available" in table:
+        ours["available"] = np.concatenate([table.flags("available"), np.ones(len(first))])
+    return both.with_columns(ours)
+
+
+def check_whole_tasks(study: Study, whole: Table, kept: Table) -> None:
+    """Refuse a filter that drops single rows: a task that lost its chosen row would pass for opting out."""
+    task = task_numbers(with_needed(study, whole, ("person", "task")))
+    stays = np.isin(whole.rows, kept.rows)
+    if (split := ~stays & (np.bincount(task, stays) > 0)[task]).any():
+        raise InputError(
+            f"{whole.place(int(split.argmax()))}: data.keep drops this row but not its task, so a choice of "
+            "it would pass for the opt-out, which has no row. Keep whole tasks, and use available instead."
+        )
+
+
+def answered(table: Table) -> Table:
+    """Without the tasks whose answer is blank. Beside a chosen row, a blank means not chosen."""
+    if not all(name in table for name in ("person", "task", "chosen")):
+        return table
+    if not (blank := is_blank(table, "chosen")).any():
+        return table
+    task, chosen = task_numbers(table), table.flags("chosen", False)
+    skipped = np.bincount(task, ~blank) == 0
+    if skipped.all():
+        raise InputError(f"{table.source}: no task has an answer. Fill in the choices.")
+    if skipped.any():
+        counts = f"{int(skipped.sum()):,} of {len(skipped):,}"
+        log.info("%s: left out %s tasks that were not answered.", table.source, counts)
+    marks = np.where(blank & (np.bincount(task, chosen) == 0)[task], np.nan, chosen)
+    return table.with_columns({"chosen": marks}).select(~skipped[task])
+
+
+def varies(table: Table, name: str, first: np.ndarray) -> bool:
+    """Whether any row differs from the ``first`` [row] of its group."""
+    ranks = table.ranks(name)
+    return bool((ranks != ranks[first]).any())
+
+
+def places(group: np.ndarray) -> np.ndarray:
+    """[row]: how many earlier rows are in its group."""
+    return pd.Series(group).groupby(group).cumcount().to_numpy()
+
+
+def _with_tasks(table: Table) -> Table:
+    """Each person has one task, or runs of rows that each hold all that person's alternatives."""
+    person = task_numbers(table, ("person",))
+    own = task_numbers(table, ("person", "alternative"))
+    task, size = places(own), np.bincount(person[np.unique(own, return_index=True)[1]])
+    if (task != places(person) // size[person]).any() or (np.bincount(person) % size).any():
+        return table
+    return table.with_columns({"task": task + 1})
+
+
+def _marks(study: Study, table: Table) -> np.ndarray:
+    """[row]: 1, 0, or NaN if blank, from a ``choice`` that flags the chosen row or gives its alternative."""
+    codes = alternative_codes(study)
+    label, labels = read_labels(table, study)
+    labels = tuple(dict.fromkeys([*labels, *study.experiment.opt_outs]))
+    task, blank = task_numbers(table), is_blank(table, "choice", labels)
+    cell, texts = table.codes("choice", False)
+    # As in ChoiceModelR's tables, the rows that do not give the choice may hold 0.
+    zero = np.array([*(loosely(text) == 0 for text in texts), False])[cell]
+    repeated = not varies(table, "choice", np.unique(task, return_index=True)[1][task])
+    flags = np.array([*(loosely(text) in (0, 1, *FLAGS) for text in texts), True])[cell] | blank
+    if flags.all() and not repeated:
+        return np.where(blank, np.nan, table.flags("choice", False))
+    gives = ~blank & (repeated | ~zero)
+    given = decoded(table.only("choice").select(gives), "choice", codes)
+    pick = np.full(len(table), -1)
+    pick[gives] = picked(study, given, "choice", labels)
+    choice = np.full(task.max() + 1, -1)
+    choice[task[gives]] = pick[gives]
+    table.refuse(gives & (pick != choice[task]), "choice", "Another row of the task gives another. Keep one.")
+    opted_out = np.isin(pick, [labels.index(name) for name in study.experiment.opt_outs])
+    lacking = gives & ~opted_out & (np.bincount(task, label == choice[task]) == 0)[task]
+    table.refuse(lacking, "choice", "The task has no row for it. Add one, or correct the choice.")
+    order = np.array([numbered(study, labels).index(name) for name in labels])
+    if study.experiment.labelled and (order[label] != places(task)).any():
+        remedy = "That may count the task's rows or the study's alternatives. Say which it is in data.codes."
+        counted = (given.matches("choice", labels) < 0) & ~given.numbers_and_words("choice")[1]
+        given.refuse(counted, "choice", remedy)
+    return np.where((np.bincount(task, ~blank) == 0)[task], np.nan, label == choice[task])
