@@ -1,5 +1,6 @@
 """What a long table of answers must obey, and a search for all that it gets wrong."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -50,6 +51,14 @@ def check_covariates(study: Study, rows: Grouping, choices: Choices) -> None:
                 )
 
 
+def check_facts(study: Study, table: Table, covariates: Sequence[Attribute]) -> None:
+    """Refuse a cell that holds no value of its covariate."""
+    with Faults() as faults:
+        for covariate in covariates:
+            with faults.noted():
+                _check_values(study, table, covariate, "covariates", True)
+
+
 def every_fault(study: Study, table: Table, first: InputError) -> InputError:
     """The ``first`` fault, with those that other columns and tasks show on their own."""
     faults = Faults()
@@ -88,9 +97,8 @@ def _check_columns(study: Study, table: Table, available: np.ndarray, faults: Fa
         with faults.noted():
             own = table.only(attribute.name).select(counts)
             _check_values(study, own, attribute, "attributes", experiment.rules.shown_attributes is None)
-    for covariate in study.model.covariates:
-        with faults.noted():
-            _check_values(study, table, covariate, "covariates", True)
+    with faults.noted():
+        check_facts(study, table, study.model.covariates)
 
 
 def _check_values(study: Study, table: Table, variable: Attribute, section: str, needed: bool) -> None:

@@ -89,8 +89,8 @@ def _expanded(study: Study, source: Answers, design: Source | None) -> tuple[Stu
 
 def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
     """The choices as answered, before dual responses are expanded."""
+    table = answered(table)
     try:
-        table = answered(table)
         return _read(study, table)
     except InputError as first:
         # Reading stops at the first fault, so that a sound table pays nothing for the search for others.

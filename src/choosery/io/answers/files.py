@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 
 from choosery.core.study import Study
 from choosery.errors import InputError, listed
+from choosery.io.answers.checks import check_facts
+from choosery.io.answers.faults import Faults
 from choosery.io.answers.mapping import read_by, row_rules, sources, with_needed
 from choosery.io.tables.cells import folded, printable
 from choosery.io.tables.notation import Notation
@@ -97,7 +99,7 @@ class People:
             table = with_needed(study, table, ["person"])
         again = pd.Index(table.codes("person")[0]).duplicated()
         table.refuse(again, "person", "An earlier row has this person too. Give each one row.")
-        return cls(study, table)
+        return cls(study, replace(table, keys=("person",)))
 
     def joined(self, table: Table) -> Table:
         """With the columns that the answers lack. They are empty for a person who is not listed."""
@@ -117,15 +119,20 @@ class People:
             table, labels={**table.labels, **{n: facts.labels[n] for n in new if n in facts.labels}}
         )
 
-    def check_listed(self, raw: Table, kept: Table) -> None:
-        """Refuse a person without facts, if the study needs some."""
-        read = read_by(self.study, raw)
-        if any(name not in raw and folded(name) in read for name in self.facts.columns):
-            ids = with_needed(self.study, kept, ["person"])
-            remedy = (
-                f"{self.facts.source} has no such person. Add their row, or leave them out with data.keep."
-            )
-            ids.refuse(self._rows(kept) < 0, "person", remedy)
+    def check(self, raw: Table, kept: Table) -> None:
+        """Refuse, naming their own file, the missing or faulty facts of the people who are ``kept``."""
+        study, at, read = self.study, self._rows(kept), read_by(self.study, raw)
+        # Covariates that rules make or codes translate are checked once they are.
+        as_given = set(study.settings.covariates) - {*study.settings.data.columns, *study.settings.data.codes}
+        own = [each for each in study.model.covariates if each.name in as_given and each.name not in raw]
+        with Faults() as faults:
+            if any(name not in raw and folded(name) in read for name in self.facts.columns):
+                remedy = (
+                    f"{self.facts.source} has no such person. Add them, or leave them out with data.keep."
+                )
+                with faults.noted():
+                    with_needed(study, kept, ["person"]).refuse(at < 0, "person", remedy)
+            check_facts(study, self.facts.select(np.unique(at[at >= 0])), own)
 
     def _rows(self, table: Table) -> np.ndarray:
         ids = with_needed(self.study, table, ["person"])

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,7 +16,7 @@ from choosery.errors import InputError, listed
 from choosery.io.answers.faults import Faults
 from choosery.io.answers.joining import Naming
 from choosery.io.answers.wide import stem_and_place
-from choosery.io.tables.cells import folded, printable
+from choosery.io.tables.cells import folded, natural_order, printable
 from choosery.io.tables.reading import Table
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ class ShownColumns:
 
     @property
     def alternatives(self) -> list[str]:
-        return list(dict.fromkeys(alternative for _, alternative, _ in self.levels))
+        return in_natural_order({alternative for _, alternative, _ in self.levels})
 
     def likely_answers(self, table: Table) -> dict[str, list[str]]:
         """The columns that hold nothing but alternatives' places, by the stem that leads those: "Plan "."""
@@ -152,10 +152,10 @@ def with_attributes(study: Study, table: Table, columns: Sequence[str]) -> Table
 
 
 def _evident_naming(table: Table, shown: ShownColumns) -> Naming:
-    """One column for each task, all worded alike. Bare codes could answer any question."""
+    """One column for each task, all worded alike and named in order. Bare codes could answer anything."""
     likely = shown.likely_answers(table)
     evident = [names for stem, names in likely.items() if stem and len(names) == len(shown.tasks)]
-    if len(evident) != 1:
+    if len(evident) != 1 or evident[0] != in_natural_order(evident[0]):
         hint = (
             f" These could: {listed(printable(n) for each in likely.values() for n in each)}."
             if likely
@@ -175,6 +175,11 @@ def _with_levels(table: Table, attribute: Attribute, columns: Sequence[str]) -> 
         return []
     matches = {name: table.matches(name, [str(level) for level in attribute.levels]) for name in columns}
     return [name for name, found in matches.items() if (found >= 0).sum() > (found == -2).sum()]
+
+
+def in_natural_order(names: Collection[str]) -> list[str]:
+    texts = pa.array(list(names), pa.string())
+    return texts.take(natural_order(texts)).to_pylist()
 
 
 def column_for(name: str) -> str:

@@ -118,7 +118,7 @@ def _with_people_and_filter(study: Study, table: Table) -> tuple[Table, Table]:
     people = People.of(study, with_renamed_covariates(study, facts, facts))
     whole = people.joined(table)
     kept = filtered(study, whole)
-    people.check_listed(table, kept)
+    people.check(table, kept)
     return whole, kept
 
 

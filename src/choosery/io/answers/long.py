@@ -18,6 +18,8 @@ from choosery.io.tasks.shown import named_alternatives, read_labels
 
 log = logging.getLogger(__name__)
 
+_RARELY = 0.02
+
 
 def task_numbers(table: Table, keys: tuple[str, ...] = ("person", "task")) -> np.ndarray:
     """[row]: from 0, in order of appearance; equal where those of the ``keys`` that the table has are."""
@@ -77,8 +79,9 @@ def with_opt_out(study: Study, table: Table, *, only_if_taken: bool) -> Table:
     task, blank, chosen = task_numbers(table), is_blank(table, "chosen"), table.flags("chosen", False)
     unmarked, skipped = np.bincount(task, chosen) == 0, np.bincount(task, ~blank) == 0
     taken = unmarked & ~skipped
-    if only_if_taken and not taken.any():
+    if skipped.all() or (only_if_taken and not taken.any()):
         return table
+    _refuse_fragments(table, task, taken, absent[0])
     if not (~blank & ~chosen).any():
         remedy = f"Nothing tells a skipped task from a choice of {absent[0]}. Put 0 in the latter's rows."
         table.refuse(skipped[task], "chosen", remedy)
@@ -115,15 +118,18 @@ def answered(table: Table) -> Table:
         return table
     if not (blank := is_blank(table, "chosen")).any():
         return table
-    task, chosen = task_numbers(table), table.flags("chosen", False)
+    task = task_numbers(table)
     skipped = np.bincount(task, ~blank) == 0
     if skipped.all():
         raise InputError(f"{table.source}: no task has an answer. Fill in the choices.")
     if skipped.any():
         counts = f"{int(skipped.sum()):,} of {len(skipped):,}"
         log.info("%s: left out %s tasks that were not answered.", table.source, counts)
-    marks = np.where(blank & (np.bincount(task, chosen) == 0)[task], np.nan, chosen)
-    return table.with_columns({"chosen": marks}).select(~skipped[task])
+    name, yes = table.find("chosen"), [word for word, flag in FLAGS.items() if flag]
+    chosen = (table.numbers_and_words(name)[0] == 1) | (table.matches(name, yes) >= 0)
+    cells = table.cells[name]
+    cells = pc.if_else(blank & (np.bincount(task, chosen) > 0)[task], pa.scalar(0).cast(cells.type), cells)
+    return replace(table, cells={**table.cells, name: cells}).select(~skipped[task])
 
 
 def varies(table: Table, name: str, first: np.ndarray) -> bool:
@@ -135,6 +141,18 @@ def varies(table: Table, name: str, first: np.ndarray) -> bool:
 def places(group: np.ndarray) -> np.ndarray:
     """[row]: how many earlier rows are in its group."""
     return pd.Series(group).groupby(group).cumcount().to_numpy()
+
+
+def _refuse_fragments(table: Table, task: np.ndarray, unmarked: np.ndarray, opt_out: str) -> None:
+    """Among tasks of one size, a short one has lost a row, which may have been the chosen one."""
+    size = np.bincount(task)
+    short = size < np.bincount(size).argmax()
+    if short.sum() <= max(2, _RARELY * len(size)):
+        remedy = (
+            f"The task is shorter than the others and has no chosen row. Check its ids. If {opt_out} was "
+            "chosen, give it the rows that it lacks, with 0 in a column available."
+        )
+        table.refuse((short & unmarked)[task] & (places(task) == 0), "alternative", remedy)
 
 
 def _with_tasks(table: Table) -> Table:
@@ -149,6 +167,8 @@ def _with_tasks(table: Table) -> Table:
 
 def _marks(study: Study, table: Table) -> np.ndarray:
     """[row]: 1, 0, or NaN if blank, from a ``choice`` that flags the chosen row or gives its alternative."""
+    for name in (key for key in ("person", "task") if key in table):
+        table.codes(name)
     codes = alternative_codes(study)
     label, labels = read_labels(table, study)
     labels = tuple(dict.fromkeys([*labels, *study.experiment.opt_outs]))

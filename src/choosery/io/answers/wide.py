@@ -156,8 +156,12 @@ def _rules(
         if unknown := [label for label in given if label not in labels]:
             raise unknown_name(place, "alternative", unknown[0], labels)
         rules = dict(given)
+    elif name == "available" and name in study.settings.data.columns:
+        return {}
     else:
         rules = {label: column for label in owners if (column := _usual_column(study, table, name, label))}
+        for column in rules.values() if name == "available" else ():
+            _check_availability(table, column)
     if name == "available":
         return dict.fromkeys(labels, "1") | rules if rules else {}
     if attribute and (lacking := [label for label in owners if label not in rules]):
@@ -166,6 +170,16 @@ def _rules(
             f'"{name}_{lacking[0]}". Name it in data.columns.{name}, or list the alternatives that have it.'
         )
     return rules
+
+
+def _check_availability(table: Table, column: str) -> None:
+    """A column found by its name alone, such as CarAvail, may be a question about something else."""
+    try:
+        table.flags(column)
+    except InputError as error:
+        raise InputError(
+            f"{error} If it is not about availability, write available = 1 under [data.columns]."
+        ) from None
 
 
 def _usual_column(study: Study, table: Table, name: str, label: str) -> str | None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import tomli_w
 
 from choosery.core.experiment import RESERVED
 from choosery.core.provenance import CHOSEN_BY, STEP
 from choosery.errors import listed
-from choosery.io.tables.cells import MISSING, folded, natural_order, printable
+from choosery.io.answers.in_row import in_natural_order
+from choosery.io.tables.cells import MISSING, folded, printable
 from choosery.io.tables.reading import Table
 
 MOST_LEVELS = 50
@@ -86,8 +86,7 @@ class Draft:
             if len(texts) > MOST_LEVELS:
                 del self.attributes[name]
                 return False
-            levels = list(texts.values())
-            self.attributes[name]["levels"] = [levels[n] for n in natural_order(pa.array(levels))]
+            self.attributes[name]["levels"] = in_natural_order(texts.values())
         return True
 
     def add_facts(self, table: Table, columns: Sequence[str]) -> None:

@@ -6,10 +6,12 @@ from itertools import combinations
 import numpy as np
 
 from choosery.core.dual_response import DECLINED
+from choosery.errors import listed
+from choosery.io.answers.in_row import in_natural_order
 from choosery.io.answers.long import places, task_numbers, varies
 from choosery.io.answers.mapping import is_blank
 from choosery.io.drafting.draft import MOST_LEVELS, NOTHING, Draft, texts_of, usually
-from choosery.io.tables.cells import FLAGS, folded, loosely
+from choosery.io.tables.cells import FLAGS, folded, loosely, printable
 from choosery.io.tables.reading import Table
 
 _MOST_TRIED = 8
@@ -141,8 +143,8 @@ def _alternative(table: Table, task: np.ndarray, columns: list[str]) -> str | No
 
 
 def _add_attributes(draft: Draft, table: Table, columns: list[str], alternative: str | None) -> None:
-    """An alternative whose cells are all blank lacks that attribute, and one that lacks all may be an opt-out."""
-    label, labels = table.codes(alternative, False) if alternative else (np.zeros(len(table), int), ("",))
+    """An alternative lacks an attribute whose cells are all blank. One that lacks all may be an opt-out."""
+    label, labels = _spelled_alike(table, alternative) if alternative else (np.zeros(len(table), int), [""])
     having = {}
     for column in columns:
         if draft.add_attribute(name := draft.name_for(column), table, [column]):
@@ -156,3 +158,14 @@ def _add_attributes(draft: Draft, table: Table, columns: list[str], alternative:
     if alternative and len(labels) <= MOST_LEVELS and table.numbers_and_words(alternative)[1].any():
         named = [each for each in labels if each not in draft.opt_outs]
         draft.alternatives = [] if all(each.isdecimal() for each in named) else named
+        if once := [printable(labels[n]) for n in np.flatnonzero(np.bincount(label[label >= 0]) == 1)]:
+            draft.doubts.append(f"Only one row has the alternative {listed(once)}. Is it misspelt?")
+
+
+def _spelled_alike(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
+    """As `Table.codes`, with names that differ only in case or spacing under their commonest spelling."""
+    codes, texts = table.codes(name, False)
+    by_count = np.argsort(np.bincount(codes + 1, minlength=len(texts) + 1)[1:], kind="stable")
+    usual = {folded(texts[n]): texts[n] for n in by_count}
+    position = {text: n for n, text in enumerate(in_natural_order(usual.values()))}
+    return np.array([*(position[usual[folded(text)]] for text in texts), -1])[codes], list(position)

@@ -6,7 +6,7 @@ import numpy as np
 
 from choosery.core.study import Study
 from choosery.errors import InputError, listed
-from choosery.io.answers.in_row import ShownColumns, column_for
+from choosery.io.answers.in_row import ShownColumns, column_for, in_natural_order
 from choosery.io.answers.joining import naming_of
 from choosery.io.drafting.draft import Draft, usually
 from choosery.io.drafting.long import long_draft
@@ -47,7 +47,7 @@ def _in_row_draft(table: Table, shown: ShownColumns) -> Draft:
         if draft.add_attribute(name := draft.name_for(column), long, [column]):
             draft.map(name, column)
     likely = min(shown.likely_answers(table).values(), key=lambda names: abs(len(names) - count), default=[])
-    draft.data["answers"] = likely[:count]
+    draft.data["answers"] = in_natural_order(likely)[:count]
     among = f", out of {listed(likely)}" if len(likely) > count else ""
     draft.doubts.append(f"answers must list the question of each of the {count} tasks, in order{among}.")
     for name in usually("person", table.columns)[:1] or ["row"]:

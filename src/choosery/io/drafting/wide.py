@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from choosery.errors import listed
+from choosery.io.answers.in_row import in_natural_order
 from choosery.io.answers.long import task_numbers
 from choosery.io.answers.wide import stem_and_place
 from choosery.io.drafting.draft import NOTHING, Draft, texts_of, usually
@@ -38,7 +39,7 @@ def wide_draft(table: Table) -> Draft | None:
     if not found:
         return None
     (by_name, _), groups, tags, choice, codes = max(found, key=lambda each: each[0])
-    draft = Draft(alternatives=tags)
+    draft = Draft(alternatives=in_natural_order(tags) if by_name else tags)
     _add_ids(draft, table)
     draft.map("choice", choice)
     if not named:

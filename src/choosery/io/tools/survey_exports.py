@@ -22,8 +22,10 @@ TAKEN = "taken"
 """In a Qualtrics survey, what ends the name of the second question of a dual response."""
 
 _IDENTIFYING = re.compile(
-    r"ipaddress|recipient(lastname|firstname|email)|location(latitude|longitude)|sys_ipaddress|sys_useragent"
+    r"ipaddress|recipient(lastname|firstname|email)|location(latitude|longitude)|sysipaddress|sysuseragent"
 )
+# As Qualtrics spells it, and as R's janitor rewrites it.
+_RESPONSE_IDS = ("ResponseId", "response_id")
 # The flags in a Qualtrics status: 1 is a preview, 2 a test and 8 spam.
 _NOT_REAL = 0b1011
 _SAWTOOTH_COMPLETE = 5
@@ -52,11 +54,13 @@ def with_renamed_covariates(study: Study, table: Table, export: Table) -> Table:
 
 def without_identifying(table: Table) -> Table:
     """Names and addresses would otherwise travel on into every converted table and fit."""
-    return table.without(*(name for name in table.columns if _IDENTIFYING.fullmatch(folded(name))))
+    return table.without(
+        *(name for name in table.columns if _IDENTIFYING.fullmatch(folded(name).replace("_", "")))
+    )
 
 
 def _is_qualtrics(table: Table) -> bool:
-    return "ResponseId" in table and "Finished" in table
+    return "Finished" in table and any(name in table for name in _RESPONSE_IDS)
 
 
 def _is_sawtooth(table: Table) -> bool:
@@ -71,7 +75,7 @@ def _qualtrics(study: Study, table: Table) -> Table:
     if not len(table):
         raise InputError(f"{table.source}: holds no responses. Export it again once there are some.")
     tests = np.zeros(len(table), bool)
-    for name in "Status", "DistributionChannel":
+    for name in "Status", "DistributionChannel", "distribution_channel":
         if name in table:
             codes, texts = table.codes(name, False)
             tests |= np.array([*map(_is_test, texts), False])[codes]
@@ -80,7 +84,8 @@ def _qualtrics(study: Study, table: Table) -> Table:
     phrases = study.settings.survey.phrases
     taken = [name for name in table.columns if name.endswith(f"_{TAKEN}")]
     table = _as_declined(table, taken, {"0": ("1", phrases.dual_yes), "1": ("2", phrases.dual_no)})
-    return table if "person" in table else table.with_columns({"person": table.text("ResponseId")})
+    ids = next(name for name in _RESPONSE_IDS if name in table)
+    return table if "person" in table else table.with_columns({"person": table.text(ids)})
 
 
 def _plain_answers(table: Table) -> dict[str, np.ndarray]:
