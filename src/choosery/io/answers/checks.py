@@ -56,7 +56,15 @@ def check_facts(study: Study, table: Table, covariates: Sequence[Attribute]) -> 
     with Faults() as faults:
         for covariate in covariates:
             with faults.noted():
-                _check_values(study, table, covariate, "covariates", True)
+                numbers, wordy = table.numbers_and_words(covariate.name)
+                if covariate.levels or not wordy.any():
+                    read_values(table, covariate)
+                    continue
+                # Its levels are found later, from all the answers. Here, words must not mix with numbers.
+                if not np.isnan(numbers).all():
+                    variable = Attribute(covariate.name, (), AttributeSettings())
+                    discover_levels(table, variable, f"{study.source}, covariates.{covariate.name}")
+                table.codes(covariate.name)
 
 
 def every_fault(study: Study, table: Table, first: InputError) -> InputError:
@@ -96,17 +104,15 @@ def _check_columns(study: Study, table: Table, available: np.ndarray, faults: Fa
         counts = available & np.array([*(experiment.has(name, attribute) for name in names), False])[code]
         with faults.noted():
             own = table.only(attribute.name).select(counts)
-            _check_values(study, own, attribute, "attributes", experiment.rules.shown_attributes is None)
+            place = f"{study.source}, attributes.{attribute.name}"
+            _check_values(own, attribute, place, experiment.rules.shown_attributes is None)
     with faults.noted():
         check_facts(study, table, study.model.covariates)
 
 
-def _check_values(study: Study, table: Table, variable: Attribute, section: str, needed: bool) -> None:
-    if not variable.levels:
-        wordy = table.numbers_and_words(variable.name)[1].any()
-        if section == "covariates":
-            variable = Attribute(variable.name, (), AttributeSettings())
-        if wordy and discover_levels(table, variable, f"{study.source}, {section}.{variable.name}"):
-            table.codes(variable.name, needed)
-            return
-    read_values(table, variable, needed)
+def _check_values(table: Table, attribute: Attribute, place: str, needed: bool) -> None:
+    unlisted = not attribute.levels and table.numbers_and_words(attribute.name)[1].any()
+    if unlisted and discover_levels(table, attribute, place):
+        table.codes(attribute.name, needed)
+    else:
+        read_values(table, attribute, needed)

@@ -1,10 +1,10 @@
 """Answers that come in several files, and people's facts that come in another."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,8 @@ def combined(study: Study, tables: Sequence[Table], names: Sequence[str]) -> Tab
         tables = [t if "available" in t else t.with_columns({"available": np.ones(len(t))}) for t in tables]
     spellings = {folded(name): name for table in tables[::-1] for name in table.columns}
     order = dict.fromkeys(folded(name) for table in tables for name in table.columns)
-    cells, labels, read = {}, {}, read_by(study, tables[0])
+    cells, read = {}, read_by(study, tables[0])
+    labels: dict[str, Mapping[Any, str]] = {}
     for name in (spellings[key] for key in order):
         having = [table for table in tables if name in table]
         if folded(name) not in read and any(folded(name) in map(folded, t.repeated) for t in having):

@@ -131,7 +131,12 @@ def holds_answers(study: Study, table: Table) -> bool:
         raw = {folded(name) for names in read.values() for name in names} - {"row", *map(folded, rules)}
         if not all(name in table for name in raw):
             return False
-    elif data.design or data.answers or data.shown or any(map(is_per_alternative, data.columns.values())):
+    elif (
+        data.design
+        or data.answers
+        or any(map(is_per_alternative, data.columns.values()))
+        or ShownColumns.find(study, table)
+    ):
         return True
     return any(all(each in table for each in read.get(name, [name])) for name in ("chosen", "choice"))
 
