@@ -190,7 +190,7 @@ def column_for(name: str) -> str:
 def _usual_patterns(table: Table) -> tuple[str | None, str | None]:
     """F-1-2-1 beside F-1-1. R turns the hyphens into points or underscores."""
     for column in table.columns:
-        found = re.fullmatch(r"([A-Za-z]+)([-_.])1(?:\2)2(?:\2)1", column)
+        found = re.fullmatch(r"([A-Za-z]+)([-_. ])1(?:\2)2(?:\2)1", column)
         if found and found[2].join([found[1], "1", "1"]) in table:
             fields = ["{task}", "{alternative}", "{row}"]
             return found[2].join([found[1], *fields]), found[2].join([found[1], *fields[::2]])
