@@ -26,7 +26,7 @@ def convert(
         A design (ours, Ngene's or Sawtooth's), or answers (long, wide, or from Qualtrics or Sawtooth).
         Answers may be in several files.
     out
-        Where to write it: .csv, .tsv, .xlsx, .dta or .sav.
+        Where to write it: .csv, .csv.gz, .tsv, .xlsx, .dta or .sav.
     to
         Whose layout to write. sawtooth is for a design; logitr, bayesm and apollo are for answers.
     design

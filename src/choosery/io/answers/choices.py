@@ -22,6 +22,7 @@ from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table
 from choosery.io.tasks.grouping import Grouping
 from choosery.io.tasks.levels import discover_levels, with_own_levels
+from choosery.io.tasks.look_alikes import with_look_alikes
 from choosery.io.tasks.shown import (
     named_alternatives,
     read_availability,
@@ -101,6 +102,7 @@ def _read(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
     dual = study.experiment.rules.dual_response
     require_columns(study, table)
     rows = Grouping.of(table, *read_labels(table, study), aligned=dual)
+    rows = with_look_alikes(study, rows, answers=True)
     available = read_availability(rows)
     chosen = chosen_rows(study, rows, available)
     study = _with_found_levels(study, rows, available)

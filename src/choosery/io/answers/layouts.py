@@ -26,6 +26,7 @@ from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.designs import parse_design
 from choosery.io.tasks.shown import read_labels
+from choosery.io.tools.sawtooth import from_single_file
 from choosery.io.tools.survey_exports import tidied_export, with_renamed_covariates, without_identifying
 
 log = logging.getLogger(__name__)
@@ -77,6 +78,7 @@ def _long_answers(study: Study, table: Table, design: Source | None, to_predict:
             log.info("%s: is in choosery's own layout already, so [data] is not applied.", table.source)
             return table
         _refuse_rewriting(study, table)
+    table = from_single_file(study, table)
     table, exported = tidied_export(study, table)
     whole, kept = _with_people_and_filter(study, in_runs(study, table))
     table = with_renamed_covariates(study, kept, table)
