@@ -246,6 +246,14 @@ def test_ids_that_several_files_share(flights, saved):
     assert (waves.people, waves.chosen.tolist()) == (("1", "2"), [1, 2, 1, 2, 0, 1, 0, 1])
 
 
+def test_a_file_in_which_nobody_opted_out(flights):
+    def offered(first):
+        tables = [first[first["person"] == 1], SHORT[SHORT["person"] == 2]]
+        return parse_choices(flights, tables)[1].tasks.available.sum(axis=1).tolist()
+
+    assert (offered(SHORT), offered(FULL)) == ([3, 3, 3, 3], [3, 3, 2, 2])
+
+
 def test_a_fault_is_placed_in_its_own_file(flights, saved):
     second = (
         FULL.assign(person=FULL["person"] + 2)
@@ -287,6 +295,12 @@ def test_facts_from_another_file(with_people):
 def test_faulty_facts(with_people, people, said):
     with pytest.raises(InputError, match=said):
         parse_choices(*with_people(people))
+
+
+def test_facts_cannot_be_joined_to_ids_that_start_again(with_people):
+    study, table = with_people("id,income\n1,5\n2,6\n", same_people=False)
+    with pytest.raises(InputError, match="whose facts are whose"):
+        parse_choices(study, [table, table])
 
 
 def test_the_command_fits_several_files_and_spares_them(run, shared, tmp_path):

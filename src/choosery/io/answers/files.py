@@ -175,6 +175,11 @@ def _with_distinct_ids(study: Study, tables: Sequence[Table], names: Sequence[st
             "if that is one person, or false if ids start again in each file. If one file repeats another's "
             "answers, leave it out."
         )
+    if study.settings.data.people and not same:
+        raise InputError(
+            f"{study.source}, data.people: ids start again in each file of answers, so they cannot say whose "
+            "facts are whose. Give each person an id of their own."
+        )
     name = "task" if same else "person"
     keys = [pd.DataFrame({"person": own, "task": t.text("task")}) for t, own in zip(tables, ids, strict=True)]
     if same and not pd.concat([each.drop_duplicates() for each in keys]).duplicated().any():

@@ -11,7 +11,7 @@ from choosery.io.answers.faults import Faults
 from choosery.io.answers.files import FILE, Answers, People, as_several, combined, file_names
 from choosery.io.answers.in_row import ShownColumns, long_from_row, with_attributes
 from choosery.io.answers.joining import join_people, join_tasks, naming_of
-from choosery.io.answers.long import check_whole_tasks, completed, in_runs, with_opt_out
+from choosery.io.answers.long import OPT_OUT_ADDED, check_whole_tasks, completed, in_runs, with_opt_out
 from choosery.io.answers.mapping import (
     decoded,
     filtered,
@@ -50,14 +50,17 @@ def long_answers(
                     replace(read_table(each, decimal=data.decimal, sheet=data.sheet), keys=_OURS[:3])
                 )
     if len(tables) == 1:
-        return _long_answers(study, tables[0], design, to_predict)
+        return _long_answers(study, tables[0], design, only_if_taken=to_predict)
     names, parts = file_names(tables), []
     with Faults() as faults:
         for table, name in zip(tables, names, strict=True):
             named = table if FILE in table else table.with_columns({FILE: np.full(len(table), name, object)})
             with faults.noted():
-                parts.append(_long_answers(study, named, design, to_predict))
+                parts.append(_long_answers(study, named, design, only_if_taken=True))
                 require_columns(study, parts[-1])
+    # Where other files give the opt-out rows of its own, one without any is of people who had to choose.
+    if any(OPT_OUT_ADDED in part.attrs for part in parts):
+        parts = [with_opt_out(study, part, only_if_taken=False) for part in parts]
     return combined(study, parts, names)
 
 
@@ -68,7 +71,7 @@ def require_columns(study: Study, table: Table) -> None:
                 table.find(name)
 
 
-def _long_answers(study: Study, table: Table, design: Source | None, to_predict: bool) -> Table:
+def _long_answers(study: Study, table: Table, design: Source | None, *, only_if_taken: bool) -> Table:
     data = study.settings.data
     if table.attrs.get(READ_WITH) == data.model_dump():
         return table
@@ -103,7 +106,7 @@ def _long_answers(study: Study, table: Table, design: Source | None, to_predict:
     if _is_wide(study, table):
         return _decoded(study, long_from_wide(study, table))
     table = _decoded(study, completed(study, table))
-    long = with_opt_out(study, table, only_if_taken=to_predict)
+    long = with_opt_out(study, table, only_if_taken=only_if_taken)
     if len(long) > len(table) and len(kept) < len(whole):
         check_whole_tasks(study, whole, kept)
     return long

@@ -18,6 +18,8 @@ from choosery.io.tasks.shown import named_alternatives, read_labels
 
 log = logging.getLogger(__name__)
 
+OPT_OUT_ADDED = "choosery.opt_out_added"
+"""The key in a table's ``attrs`` that says that its opt-out had no rows."""
 _RARELY = 0.02
 
 
@@ -94,7 +96,7 @@ def with_opt_out(study: Study, table: Table, *, only_if_taken: bool) -> Table:
     columns = {name: pc.if_else(added, None, both.cells[name]) for name in own}
     label = np.concatenate([alternative, np.full(len(first), len(names))])
     marks = np.concatenate([np.where(blank, np.nan, chosen), np.where(skipped, np.nan, taken)])
-    both = replace(both, cells={**both.cells, **columns})
+    both = replace(both, cells={**both.cells, **columns}, attrs={OPT_OUT_ADDED: True})
     ours = {"alternative": pa.array([*names, *absent, None]).take(label % (len(names) + 2)), "chosen": marks}
     if "available" in table:
         ours["available"] = np.concatenate([table.flags("available"), np.ones(len(first))])
