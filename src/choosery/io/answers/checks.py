@@ -84,7 +84,7 @@ def every_fault(study: Study, table: Table, first: InputError) -> InputError:
         # Where availability is in doubt, so is which cells count.
         available = table.flags("available") if "available" in table else available
         _check_columns(study, table, available, faults)
-    if rows is not None:
+    if rows is not None and "chosen" in table:
         with faults.noted():
             chosen_rows(study, rows, read_availability(rows))
         with faults.noted():
@@ -100,14 +100,14 @@ def _check_columns(study: Study, table: Table, available: np.ndarray, faults: Fa
     code, names = table.codes("alternative", False)
     with suppress(InputError):
         code, names = read_labels(table, study)
-    for attribute in experiment.attributes:
+    for attribute in (each for each in experiment.attributes if each.name in table):
         counts = available & np.array([*(experiment.has(name, attribute) for name in names), False])[code]
         with faults.noted():
             own = table.only(attribute.name).select(counts)
             place = f"{study.source}, attributes.{attribute.name}"
             _check_values(own, attribute, place, experiment.rules.shown_attributes is None)
     with faults.noted():
-        check_facts(study, table, study.model.covariates)
+        check_facts(study, table, [each for each in study.model.covariates if each.name in table])
 
 
 def _check_values(table: Table, attribute: Attribute, place: str, needed: bool) -> None:

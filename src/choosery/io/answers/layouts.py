@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from choosery.core.study import Study
-from choosery.errors import InputError, unknown_name
+from choosery.errors import InputError, listed, unknown_name
 from choosery.io.answers.faults import Faults
 from choosery.io.answers.files import FILE, Answers, People, as_several, combined, file_names
 from choosery.io.answers.in_row import ShownColumns, long_from_row, with_attributes
@@ -22,7 +22,7 @@ from choosery.io.answers.mapping import (
     with_row_rules,
 )
 from choosery.io.answers.wide import long_from_wide
-from choosery.io.tables.cells import folded
+from choosery.io.tables.cells import folded, printable
 from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.designs import parse_design
 from choosery.io.tasks.shown import read_labels
@@ -65,10 +65,15 @@ def long_answers(
 
 
 def require_columns(study: Study, table: Table) -> None:
-    with Faults() as faults:
-        for name in (*_OURS, *study.experiment.names, *study.settings.covariates):
-            with faults.noted():
-                table.find(name)
+    needed = (*_OURS, *study.experiment.names, *study.settings.covariates)
+    if len(missing := [name for name in needed if name not in table]) > 1:
+        names = listed(f'"{name}"' for name in missing)
+        raise InputError(
+            f"{table.source}: there is no column {names}. Add them, or say under [data.columns] which of "
+            f"{listed(map(printable, table.columns))} they are."
+        )
+    for name in needed:
+        table.find(name)
 
 
 def _long_answers(study: Study, table: Table, design: Source | None, *, only_if_taken: bool) -> Table:
