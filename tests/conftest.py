@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,14 +54,39 @@ def run(capsys, tmp_path, monkeypatch):
     return run
 
 
+@pytest.fixture
+def full_disk(monkeypatch):
+    """Within ``full_disk(size)``, a write fails as soon as it takes a file past that many bytes."""
+    resource = pytest.importorskip("resource")
+    # Python would keep bytecode that was cut short.
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
+    @contextmanager
+    def full_disk(size):
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+    return full_disk
+
+
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
     from playwright.sync_api import sync_playwright
 
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
     program = os.environ.get("CHOOSERY_BROWSER") or next(
         filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
     )
     if program is None:
         pytest.skip("no Chromium on PATH; install it, or set CHOOSERY_BROWSER")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])

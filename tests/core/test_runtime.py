@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -47,3 +49,29 @@ def test_a_private_file_stays_private_when_it_is_written_again(tmp_path):
     with replacing(tmp_path / "people.csv") as draft:
         draft.write_text("person")
     assert (tmp_path / "people.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_later_writes_clear_away_what_kills_left(tmp_path):
+    def killed_while_writing(name):
+        before = set(tmp_path.iterdir())
+        code = f"with replacing({name!r}) as draft: draft.write_text('half'); os._exit(9)"
+        imports = "import os; from choosery.runtime.writing import replacing"
+        assert subprocess.call([sys.executable, "-c", f"{imports}\n{code}"], cwd=tmp_path) == 9
+        return (set(tmp_path.iterdir()) - before).pop()
+
+    _, old, recent = map(killed_while_writing, ["a.csv", "b.csv", "c.csv"])
+    (users := tmp_path / ".0123456789ab").mkdir()
+    for folder in old, users:
+        os.utime(folder, (0, 0))
+    with replacing(tmp_path / "a.csv") as draft:
+        draft.write_text("whole")
+    # The recent one could belong to a command that is still at work.
+    assert set(tmp_path.iterdir()) == {tmp_path / "a.csv", recent, users}
+
+
+def test_of_two_writes_at_once_the_later_stands(tmp_path):
+    with replacing(tmp_path / "a.csv") as first:
+        first.write_text("first")
+        with replacing(tmp_path / "a.csv") as second:
+            second.write_text("second")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["second"]

@@ -49,7 +49,7 @@ def test_ctrl_c_while_compiling_stops_cleanly(run, tmp_path):
     command = [sys.executable, "-m", "choosery", "design", "study.toml", "--out", "design.csv"]
     environment = os.environ | {"CHOOSERY_CACHE": str(tmp_path / "kernels")}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not list(tmp_path.glob("kernels/**/*.nbi")):
+        while process.poll() is None and not list(tmp_path.glob("kernels/**/*.nbc")):
             time.sleep(0.05)
         time.sleep(1)
         process.send_signal(signal.SIGINT)

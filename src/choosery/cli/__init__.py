@@ -1,7 +1,9 @@
 """The ``choosery`` command: a thin shell over the library."""
 
 import atexit
+import errno
 import gc
+import io
 import logging
 import os
 import sys
@@ -10,6 +12,7 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, NoReturn
 
 from choosery.cli.interrupts import stopping_on_ctrl_c
+from choosery.cli.restart import permit_restart
 from choosery.errors import ChooseryError
 
 if TYPE_CHECKING:
@@ -48,7 +51,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("choosery").setLevel(logging.INFO)
-    # A program that passes arguments keeps its own handling of Ctrl-C.
+    # A program that passes arguments keeps its own streams and handling of Ctrl-C.
+    if arguments is None:
+        _write_any_letter()
+        permit_restart()
     with stopping_on_ctrl_c() if arguments is None else nullcontext():
         from cyclopts import CycloptsError
 
@@ -61,12 +67,30 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             print(error, file=sys.stderr)
             sys.exit(2)
         except BrokenPipeError:
-            # The reader, such as head, has seen enough. Python would complain again as it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            # The reader, such as head, has seen enough.
+            _drop_output()
             sys.exit(141)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            print(f"The output cannot be written ({error.strerror}). Free some space.", file=sys.stderr)
+            _drop_output()
+            sys.exit(2)
         except MemoryError:
             print("There is not enough memory. Give a smaller job, or fewer threads.", file=sys.stderr)
             sys.exit(2)
+
+
+def _write_any_letter() -> None:
+    """Windows would give a file or a pipe a code page, such as 1252, that lacks most letters."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+def _drop_output() -> None:
+    """Python would complain again as it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def application() -> "App":

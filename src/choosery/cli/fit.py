@@ -80,6 +80,20 @@ def fit(
     )
     result = fitting.fit(load_study(study), choices, chosen, seed=seed, threads=threads)
 
+    try:
+        _write(result, out, individuals)
+    except InputError:
+        # The estimates may have taken hours, so they are shown even if the disk is full.
+        emit(json, _facts(result), *_shown(result))
+        raise
+    if json:
+        for message in (*result.notes, *(result.problems or result.cautions)):
+            logging.getLogger(__name__).warning(message)
+    emit(json, _facts(result), *_shown(result))
+    return 0 if result.converged else UNTRUSTED
+
+
+def _write(result: "Fit", out: Path | None, individuals: Path | None) -> None:
     if individuals:
         from choosery.analysis.individuals import write_individuals
 
@@ -88,11 +102,6 @@ def fit(
         from choosery.io.fit_file import save
 
         save(result, out)
-    if json:
-        for message in (*result.notes, *(result.problems or result.cautions)):
-            logging.getLogger(__name__).warning(message)
-    emit(json, _facts(result), *_shown(result))
-    return 0 if result.converged else UNTRUSTED
 
 
 def _facts(result: "Fit") -> dict[str, Any]:

@@ -1,16 +1,25 @@
-"""The decorators that compile kernels, with a cache that notices changes in their helpers."""
+"""The decorators that compile kernels, with a cache that notices damage, and changes in their helpers."""
 
 import hashlib
 import os
+import pickle
 import re
 import tempfile
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
 from platformdirs import user_cache_path
+
+from choosery.errors import InputError
+from choosery.runtime.writing import replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,17 +27,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 _KERNEL_IMPORT = re.compile(r"^from choosery\.kernels\.([\w.]+) import", re.MULTILINE)
 
+newly_cached: list[Path] = []
+"""The files of the kernels that this process has compiled."""
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and keep the result on disk."""
-    folder = _cache_folder(Path(function.__code__.co_filename))
-    usual = numba.config.CACHE_DIR
-    # numba reads this setting only while decorating.
-    numba.config.CACHE_DIR = str(folder)
-    try:
-        return numba.njit(cache=folder is not None, **_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = usual
+    compiled = numba.njit(**_OPTIONS)(function)
+    if folder := _cache_folder(Path(function.__code__.co_filename)):
+        compiled._cache = _Cache(function, folder)
+    return compiled
 
 
 def helper(function: Function) -> Function:
@@ -44,6 +52,55 @@ def subroutine(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a hot helper into its callers, free of reference counting. It cannot make or return arrays."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)(function)
+
+
+class _Cache(FunctionCache):
+    """numba's cache, in our folder and files. If the disk is full, kernels run without being kept."""
+
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        usual = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = usual
+        self._cache_file = _CheckedFiles(folder, self._impl.filename_base)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError, InputError):
+            super().save_overload(signature, result)
+
+
+class _CheckedFiles:
+    """A file for each signature, led by its checksum: numba would run damaged machine code.
+
+    There is no index, which two processes could write at once, or which could name another's code.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder, self._name = folder, name
+
+    def load(self, key: Any) -> Any:
+        """None if it must be compiled."""
+        try:
+            stored = self._path(key).read_bytes()
+        except OSError:
+            return None
+        if len(stored) <= 4 or int.from_bytes(stored[:4]) != zlib.crc32(stored[4:]):
+            return None
+        stored_key, code = pickle.loads(stored[4:])
+        return code if stored_key == key else None
+
+    def save(self, key: Any, code: Any) -> None:
+        content = dumps((key, code))
+        with replacing(self._path(key)) as draft:
+            draft.write_bytes(zlib.crc32(content).to_bytes(4) + content)
+        newly_cached.append(self._path(key))
+
+    def _path(self, key: Any) -> Path:
+        # Another installation with the same kernels shares the folder.
+        digest = hashlib.sha256(repr((key, numba.__version__, np.__version__)).encode())
+        return self._folder / f"{self._name}-{digest.hexdigest()[:16]}.nbc"
 
 
 @cache

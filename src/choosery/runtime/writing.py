@@ -2,11 +2,16 @@
 
 import os
 import shutil
+import time
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from choosery.errors import InputError
+
+_DRAFT = ".choosery-draft-"
+_ABANDONED_SECONDS = 24 * 3600
 
 _draft_folders: set[Path] = set()
 
@@ -16,20 +21,30 @@ def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a draft path with the same suffix; it becomes ``path`` only if the block succeeds.
 
     The draft has a hidden folder to itself, in which a writer may keep other temporary files.
+    If the process is killed, a later write clears that folder away.
     """
     target = Path(path).resolve()
-    folder = target.with_name(f".{os.urandom(6).hex()}")
+    prefix = f"{_DRAFT}{zlib.crc32(os.fsencode(target.name)):08x}-"
+    folder = target.with_name(prefix + os.urandom(6).hex())
     draft = folder / f"draft{target.suffix}"
     check_writable(path)
+    earlier, version = _earlier_drafts(target.parent, prefix), _version(target)
     _draft_folders.add(folder)
     try:
         folder.mkdir(parents=True)
         yield draft
+        with draft.open("rb+") as file:
+            # Otherwise a power cut can leave an empty file, and a full network disk goes unnoticed.
+            os.fsync(file.fileno())
         if target.exists():
             # A file that was made private stays so.
             shutil.copymode(target, draft)
         draft.replace(target)
+        for each in earlier:
+            shutil.rmtree(each, ignore_errors=True)
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and _version(target) not in (None, version):
+            return  # A later write of this file has finished first, and cleared this draft away.
         raise InputError(
             f"{path}: cannot be written ({error.strerror or error}). "
             "Close it in other programs, free some space, or choose another place."
@@ -37,6 +52,23 @@ def replacing(path: str | Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         _draft_folders.discard(folder)
+
+
+def _earlier_drafts(parent: Path, prefix: str) -> list[Path]:
+    """Those that a new file makes needless: any of the same file, and others that were left long ago."""
+    found = []
+    for folder in parent.glob(f"{_DRAFT}*"):
+        with suppress(OSError):
+            if folder.name.startswith(prefix) or folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                found.append(folder)
+    return found
+
+
+def _version(target: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = target.stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
 
 
 def discard_drafts() -> None:

@@ -2,7 +2,9 @@
 
 import csv
 import gzip
+import io
 import re
+import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -75,17 +77,23 @@ def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
 
 def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, name: str) -> None:
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     if any(len(frame) >= _EXCEL_ROWS or frame.shape[1] > _EXCEL_COLUMNS for frame in sheets.values()):
         raise LimitError(f"{name}: the table is larger than an Excel sheet. Write it as .csv.")
     # Closing a workbook is what writes it, which must not delay Ctrl-C; so it is no context manager here.
-    with path.open("wb") as file:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": path.parent})
-        bold = book.add_format({"bold": True})
-        with progress(f"Writing {name}"):
-            for title, frame in zip(_sheet_titles(sheets), sheets.values(), strict=True):
-                _fill(book.add_worksheet(title), frame, bold)
+    book = Workbook(packed := io.BytesIO(), {"constant_memory": True, "tmpdir": path.parent})
+    bold = book.add_format({"bold": True})
+    with progress(f"Writing {name}"):
+        for title, frame in zip(_sheet_titles(sheets), sheets.values(), strict=True):
+            _fill(book.add_worksheet(title), frame, bold)
+        try:
             book.close()
+        except FileCreateError as error:
+            # Lets go of the half-made archive, which would otherwise complain at exit.
+            traceback.clear_frames(error.args[0].__traceback__)
+            raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
 
 
 def _fill(sheet: Any, frame: pd.DataFrame, bold: Any) -> None:
@@ -128,6 +136,8 @@ def _write_statistical(frame: pd.DataFrame, path: Path, name: str) -> None:
     try:
         write(plain, str(path))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+        if "Unable to write data" in str(error):
+            raise OSError(str(error)) from None
         raise InputError(
             f"{name}: Stata and SPSS cannot hold this table ({error}). Write it as .csv."
         ) from None
