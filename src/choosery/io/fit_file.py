@@ -1,9 +1,11 @@
 """A saved fit: a NetCDF file that ArviZ opens. It holds arrays and JSON, never code."""
 
+import io
 import json
+import mmap
 import os
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +20,7 @@ from choosery.core.fit import Fit, Individuals, PopulationDraws
 from choosery.core.study import Study
 from choosery.core.tasks import Choices, Tasks
 from choosery.errors import InputError, LimitError
+from choosery.io.kept_columns import kept_columns
 from choosery.io.tasks.levels import with_own_levels
 from choosery.runtime.writing import replacing
 
@@ -26,44 +29,36 @@ FORMAT_VERSION = 2
 MOST_BYTES = 16 * 2**30
 
 _DETAILS = ("options", "seconds", "problems", "statistics", "notes", "cautions")
+# After the NetCDF content, where its readers do not look: this mark, and the content's CRC-32 in hexadecimal.
+_SEAL = b"choosery crc32 "
+_SEAL_BYTES = len(_SEAL) + 8
 
 
 def save(fit: Fit, path: str | Path) -> Path:
     """Write a fit, with its study, answers and seed, to a NetCDF file that `load` and ArviZ open.
 
-    A measure of complexity that is a Python function is stored as a column of its values.
+    Of the answers' other columns it keeps those that the study names, and the categories and numbers that
+    describe people; never free text or outside ids. A measure of complexity that is a Python function is
+    stored as a column of its values.
     """
-    details = {name: getattr(fit, name) for name in _DETAILS} | {
-        "parameters": _table_to_json(fit.parameters),
-        "spread": _table_to_json(fit.spread),
-        "tables": {title: _table_to_json(table) for title, table in fit.tables.items()},
-    }
-    texts = {"study": _json(fit.study.to_dict()), "details": _json(details)}
-    with replacing(path) as draft, h5netcdf.File(draft, "w") as file:
-        file.attrs.update(
-            format=FORMAT,
-            format_version=FORMAT_VERSION,
-            inference_library="choosery",
-            inference_library_version=version("choosery"),
-            method=fit.method,
-            seed=fit.seed,
-            verdict=fit.verdict,
-            **texts,
-            checksum=_checksum(texts),
-        )
-        _write_population(file.create_group("posterior"), fit, fit.draws, fit.chains)
-        _write_population(file.create_group("point_estimate"), fit, fit.point, 1)
-        _write_answers(file.create_group("observed_data"), fit)
-        if fit.individuals:
-            _write_individuals(file.create_group("individuals"), fit, fit.individuals)
+    # HDF5 crashes the process when a disk fills under it, so it writes to memory.
+    content = io.BytesIO()
+    with h5netcdf.File(content, "w") as file:
+        _write_fit(file, fit)
+    with replacing(path) as draft, draft.open("wb") as out:
+        out.write(content.getbuffer())
+        out.write(_seal(content.getbuffer()))
     return Path(path)
 
 
 def load(path: str | Path) -> Fit:
     """Read a fit that `save` or ``choosery fit`` wrote, in this or any earlier release."""
     try:
+        sealed = _check_seal(Path(path))
         with h5netcdf.File(Path(path), "r", decode_vlen_strings=True) as file:
             _check_format(file, path)
+            if not sealed:
+                _check_version_1(file.attrs)
             return _read_fit(file, Path(path))
     except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
         if isinstance(error, OSError) and error.errno:
@@ -86,14 +81,50 @@ def _check_format(file: Any, path: str | Path) -> None:
         )
 
 
-def _checksum(texts: Mapping[str, str]) -> int:
-    """HDF5 checks arrays, but not text."""
-    return zlib.crc32((texts["study"] + texts["details"]).encode())
+def _seal(content: memoryview) -> bytes:
+    return _SEAL + b"%08x" % zlib.crc32(content)
+
+
+def _check_seal(path: Path) -> bool:
+    """Whether the file has one. It is checked first, because HDF5 can crash or hang on a damaged file."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
+        seal = whole[-_SEAL_BYTES:]
+        if seal.startswith(_SEAL) and seal != _seal(memoryview(whole)[:-_SEAL_BYTES]):
+            raise ValueError("the file's checksum differs")
+    return seal.startswith(_SEAL)
+
+
+def _check_version_1(attributes: Any) -> None:
+    """It has no seal: only a checksum of these two texts, and HDF5's own on its arrays."""
+    if attributes["checksum"] != zlib.crc32((attributes["study"] + attributes["details"]).encode()):
+        raise ValueError("the checksum of the study and estimates differs")
+
+
+def _write_fit(file: Any, fit: Fit) -> None:
+    details = {name: getattr(fit, name) for name in _DETAILS} | {
+        "parameters": _table_to_json(fit.parameters),
+        "spread": _table_to_json(fit.spread),
+        "tables": {title: _table_to_json(table) for title, table in fit.tables.items()},
+    }
+    file.attrs.update(
+        format=FORMAT,
+        format_version=FORMAT_VERSION,
+        inference_library="choosery",
+        inference_library_version=version("choosery"),
+        method=fit.method,
+        seed=fit.seed,
+        verdict=fit.verdict,
+        study=_json(fit.study.to_dict()),
+        details=_json(details),
+    )
+    _write_population(file.create_group("posterior"), fit, fit.draws, fit.chains)
+    _write_population(file.create_group("point_estimate"), fit, fit.point, 1)
+    _write_answers(file.create_group("observed_data"), fit)
+    if fit.individuals:
+        _write_individuals(file.create_group("individuals"), fit, fit.individuals)
 
 
 def _read_fit(file: Any, path: Path) -> Fit:
-    if file.attrs["checksum"] != _checksum(file.attrs):
-        raise ValueError("the checksum of the study and estimates differs")
     study = Study.from_dict(json.loads(file.attrs["study"]), str(path), path.resolve().parent)
     details, choices = json.loads(file.attrs["details"]), _read_answers(file["observed_data"])
     individuals = None
@@ -194,7 +225,7 @@ def _write_answers(group: Any, fit: Fit) -> None:
     _put(group, "person_index", "answer", choices.person)
     _put(group, "weight", "answer", choices.weight)
     _put(group, "used", "answer", fit.used)
-    context = dict(tasks.context)
+    context = kept_columns(fit.study, choices)
     if model.functions:
         measured = zip(model.measures, model.complexity(tasks).T, strict=True)
         context |= {name: column for name, column in measured if name in model.functions}

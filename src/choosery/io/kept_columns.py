@@ -1,0 +1,94 @@
+"""The columns of the answers that a saved fit keeps: what analysis can use, without free text or outside ids.
+
+Beyond the columns that the study names, analysis uses only facts about people, to define segments.
+"""
+
+import logging
+import re
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.provenance import CHOSEN_BY, STEP
+from choosery.core.study import Study
+from choosery.core.tasks import Choices
+from choosery.errors import listed
+
+log = logging.getLogger(__name__)
+
+RARE = "(rare)"
+"""Stands for a text that only one person has."""
+MOST_CATEGORIES = 250
+_MOST_GROUPS, _PEOPLE_PER_GROUP = 20, 5
+_LEAST_SERIAL_NUMBER = 100_000
+
+_IDENTIFYING_WORD = re.compile(
+    r"(g|u|uu|p|user|panel|worker|resp|respondent|response|participant|session)?id|ref|reference|token|key"
+    r"|(first|last|sur|full|user)?name|e?mail|(tele)?phone|tel|mobile|ip|(ip)?address|ssn|iban|passport"
+    r"|zip(code)?|post(al|code)|lat|latitude|lon|lng|longitude|dob|birth(day|date)|externalreference",
+    re.IGNORECASE,
+)
+_ADDRESS = re.compile(r"\w@\w|://")
+
+
+def kept_columns(study: Study, choices: Choices) -> dict[str, np.ndarray]:
+    """[task] for each column. Facts about people that are left out are logged."""
+    questions, kept, withheld = study.settings.survey.questions, {}, []
+    for name, column in choices.tasks.context.items():
+        if _is_used(study, name, column):
+            kept[name] = column
+        elif _is_about_people(column, choices):
+            facts = pd.Series(column[choices.starts[:-1]])
+            if (name in questions and questions[name].kind == "text") or _identifies(study, name, facts):
+                withheld.append(name)
+            else:
+                kept[name] = column if _is_number(column) else _without_rare(facts)[choices.person]
+    if withheld:
+        log.info(
+            f"The saved fit leaves out what may identify people or be free text: {listed(withheld)}. "
+            'To keep one for segments, write NAME = "NAME" under [data.columns].'
+        )
+    return kept
+
+
+def _is_used(study: Study, name: str, column: np.ndarray) -> bool:
+    settings, rules = study.settings, study.settings.data.columns
+    named = ("task", "version", CHOSEN_BY, STEP, *settings.covariates, *study.model.measures, *rules)
+    if name.casefold() in map(str.casefold, (*named, *study.experiment.pivots)):
+        return True
+    # Predictions work an attribute out afresh from the numbers in its formula.
+    formulas = " ".join(str(rule) for made, rule in rules.items() if made not in ("person", "task"))
+    return _is_number(column) and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", formulas, re.IGNORECASE))
+
+
+def _is_number(column: np.ndarray | pd.Series) -> bool:
+    return column.dtype.kind in "biuf"
+
+
+def _is_about_people(column: np.ndarray, choices: Choices) -> bool:
+    codes = pd.factorize(column)[0]
+    return bool((codes == codes[choices.starts[choices.person]]).all())
+
+
+def _identifies(study: Study, name: str, facts: pd.Series) -> bool:
+    """Whether these facts [person] are ids or free text, and not categories or quantities."""
+    counts = facts[facts.notna() & (facts != "")].value_counts()
+    people, alone = counts.sum(), (counts == 1).sum()
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+    suspect = name == study.settings.survey.panel.id or any(map(_IDENTIFYING_WORD.fullmatch, words))
+    # A few large groups, as in a region_id or a mobile_user, identify nobody.
+    if suspect and not 2 <= len(counts) <= min(_MOST_GROUPS, people / _PEOPLE_PER_GROUP):
+        return True
+    if _is_number(facts):
+        # Serial and telephone numbers, unlike amounts, are all large, and not round.
+        values = counts.index.to_numpy(float)
+        serial = (values >= _LEAST_SERIAL_NUMBER).all() and (values % 1 == 0).all() and (values % 10).any()
+        return bool(serial and alone > people / 2)
+    addresses = any(_ADDRESS.search(str(text)) for text in counts.index)
+    return addresses or alone > people / 2 or len(counts) > MOST_CATEGORIES
+
+
+def _without_rare(facts: pd.Series) -> np.ndarray:
+    """A mostly empty column of remarks can pass for categories, but a remark is seldom made twice."""
+    alone = ~facts.duplicated(keep=False) & facts.notna() & (facts != "")
+    return np.where(alone, RARE, facts.astype(object)) if alone.any() else facts.to_numpy()
