@@ -1,10 +1,14 @@
-"""Whole surveys in Chromium. Set CHOOSERY_SCREENSHOTS to a folder to keep a picture of each checked page."""
+"""Whole surveys in real browsers. CHOOSERY_SCREENSHOTS names a folder for a picture of each checked page."""
 
 import os
+import socket
 from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+
+from validation.host_rig import caddy, program
+from validation.survey_rig import free_port
 
 PHONE, DESKTOP = 320, 1280
 RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
@@ -13,6 +17,7 @@ RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"
 class Tab:
     def __init__(self, browser, width, **options):
         self.context = browser.new_context(viewport={"width": width, "height": 720}, **options)
+        self.kind = browser.browser_type.name
         self.context.set_default_timeout(300_000)
         self.page, self.width, self.requested, self.complaints = self.context.new_page(), width, [], []
         self.page.on("request", lambda request: self.requested.append(request.url))
@@ -29,25 +34,52 @@ class Tab:
     def check(self, name):
         """Accessible, no wider than the screen, and with nothing blocked by the security policy."""
         if folder := os.environ.get("CHOOSERY_SCREENSHOTS"):
-            self.page.screenshot(path=Path(folder, f"{name}-{self.width}.png"), full_page=True)
-        options = {"runOnly": RULES, "resultTypes": ["violations"], "preload": False}
-        results = Axe().run(self.page, options=options)
-        assert results.violations_count == 0, results.generate_report()
+            self.page.screenshot(path=Path(folder, f"{name}-{self.width}-{self.kind}.png"), full_page=True)
+        # The audit is slow, and the markup is the same in every browser.
+        if self.kind == "chromium":
+            options = {"runOnly": RULES, "resultTypes": ["violations"], "preload": False}
+            results = Axe().run(self.page, options=options)
+            assert results.violations_count == 0, results.generate_report()
         assert self.page.evaluate("document.documentElement.scrollWidth") <= self.width
         assert not [text for text in self.complaints if "Content Security Policy" in text]
 
 
+@pytest.fixture(scope="module")
+def firefox(playwright):
+    path = program("firefox-esr") or program("firefox")
+    if path is None:
+        pytest.skip("Firefox is not installed")
+    # All but loopback goes to a proxy that never listens, so Firefox's own services reach nobody.
+    with socket.socket() as nowhere:
+        nowhere.bind(("127.0.0.1", 0))
+        offline = {"type": 1, "failover_direct": False, "allow_bypass": False}
+        for scheme in "http", "ssl":
+            offline |= {scheme: "127.0.0.1", f"{scheme}_port": nowhere.getsockname()[1]}
+        preferences = {f"network.proxy.{name}": value for name, value in offline.items()}
+        preferences |= {"network.dns.disabled": True, "network.trr.mode": 5}
+        # This channel drives an ordinary Firefox, by WebDriver BiDi.
+        with playwright.firefox.launch(
+            channel="moz-firefox", executable_path=path, firefox_user_prefs=preferences
+        ) as launched:
+            yield launched
+
+
 @pytest.fixture
-def tab(browser):
+def tab(request):
     tabs = []
-    yield lambda *arguments, **options: tabs.append(Tab(browser, *arguments, **options)) or tabs[-1]
+
+    def tab(width, browser="browser", **options):
+        tabs.append(Tab(request.getfixturevalue(browser), width, **options))
+        return tabs[-1]
+
+    yield tab
     for each in tabs:
         each.context.close()
 
 
-@pytest.mark.parametrize("width", [PHONE, DESKTOP])
-def test_fixed_survey_with_every_kind_of_page(live, trains, tab, width):
-    survey, tab = live(trains.changed(survey={"target": 4})), tab(width)
+@pytest.mark.parametrize("screen", [[PHONE], [DESKTOP], [PHONE, "firefox"]], ids=str)
+def test_fixed_survey_with_every_kind_of_page(live, trains, tab, screen):
+    tab, survey = tab(*screen), live(trains.changed(survey={"target": 4}))
     page = tab.page
     page.goto(f"{survey.server.url}/?PROLIFIC_PID=ann")
     tab.check("consent")
@@ -82,8 +114,8 @@ def test_fixed_survey_with_every_kind_of_page(live, trains, tab, width):
     assert all(address.startswith(survey.server.url) for address in tab.requested)
 
 
-@pytest.mark.parametrize("width", [PHONE, DESKTOP])
-def test_adaptive_survey_by_keyboard_with_dual_response_and_images(live, plain, tab, tmp_path, width):
+@pytest.mark.parametrize("screen", [[PHONE], [DESKTOP], [DESKTOP, "firefox"]], ids=str)
+def test_adaptive_survey_by_keyboard_with_dual_response_and_images(live, plain, tab, tmp_path, screen):
     colours = {"green": "#6a994e", "black": "#5e3023", "white": "#e9d8a6"}
     for leaf, colour in colours.items():
         shape = f'<circle cx="24" cy="24" r="24" fill="{colour}"/>'
@@ -95,7 +127,7 @@ def test_adaptive_survey_by_keyboard_with_dual_response_and_images(live, plain, 
         alternatives={"none": {"opt_out": True}},
         design={"kind": "sequential", "alternatives": 2, "tasks": 3, "dual_response": True},
     )
-    survey, tab = live(study, design=None), tab(width)
+    tab, survey = tab(*screen), live(study, design=None)
 
     def type_keys(*keys):
         with tab.page.expect_navigation():
@@ -137,4 +169,24 @@ def test_back_reload_double_click_and_two_tabs_without_javascript(live, plain, t
     assert "answered already" in other.inner_text("main")
     for _ in range(3):
         tab.choose("Option B")
+    assert survey.picks()["position"].tolist() == [3, 2, 2, 2]
+
+
+@pytest.mark.skipif(program("caddy") is None, reason="caddy is not installed")
+def test_firefox_goes_back_reloads_and_returns_over_https(live, plain, tab):
+    tab, port = tab(DESKTOP, "firefox", ignore_https_errors=True), free_port()
+    survey, page = live(plain, None, "--url", f"https://127.0.0.1:{port}"), tab.page
+    with caddy(port, survey.server.port) as proxy:
+        page.goto(proxy.url)
+        tab.press("I agree")
+        tab.press("Begin")
+        tab.choose("Option C")
+        for step in page.go_back, page.reload, lambda: page.goto(proxy.url):
+            step()
+            assert "Choice 2 of 4" in page.inner_text("header")
+        # Firefox likes to carry a form's state over to the next page at the same address.
+        for _ in range(3):
+            assert page.locator("input:checked").count() == 0
+            tab.choose("Option B")
+    assert [cookie["secure"] for cookie in tab.context.cookies()] == [True, True]
     assert survey.picks()["position"].tolist() == [3, 2, 2, 2]

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from choosery.cli.common import Json, emit
+from choosery.cli.restart import restart_if_compiled
 from choosery.errors import InputError
 
 _ANNOUNCEMENT = """Survey     {url}
@@ -80,6 +81,7 @@ def serve(
         emit(json, facts, loaded.title, _ANNOUNCEMENT.format(**facts))
         sys.stdout.flush()
 
+    restart_if_compiled(field.database.close, study, design)
     if workers == 1:
         server.run(app, listener, announce)
     else:

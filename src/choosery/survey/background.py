@@ -50,7 +50,10 @@ def _main() -> None:
     if hasattr(os, "nice"):
         os.nice(19)
     url, job, out = json.loads(sys.stdin.readline())
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    # On Windows, loading NumPy or SciPy hangs while standard input is being read, so the pipe moves off it.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with_the_server, args=(pipe,), daemon=True).start()
     try:
         result = _work(url, job, out)
     except ChooseryError as error:
@@ -58,8 +61,8 @@ def _main() -> None:
     print(json.dumps(result), flush=True)
 
 
-def _end_with_the_server() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _end_with_the_server(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(1)
 
 

@@ -15,9 +15,13 @@ from fastapi import FastAPI
 
 from choosery.errors import InputError
 from choosery.survey import worker
+from choosery.survey.web.address import AtAddress
 
 MOST_WORKERS = 64
 _MOST_CONNECTIONS = 10_000
+# A proxy must be the one to close an idle connection, or it may send an answer down one that is closing.
+# Caddy keeps them for 2 minutes, and Google's load balancers for 10.
+_KEEP_ALIVE_SECONDS = 620
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Listener:
 
 def run(app: FastAPI, listener: Listener, announce: Callable[[], None]) -> None:
     """Serve until Ctrl-C. Connections are taken from the moment of the announcement."""
-    server = uvicorn.Server(uvicorn.Config(settled(app), **_options(listener)))
+    server = uvicorn.Server(uvicorn.Config(settled(app, listener.url), **_options(listener)))
     with _listening(listener.host, listener.port) as door:
         announce()
         server.run([door])
@@ -48,7 +52,7 @@ def run(app: FastAPI, listener: Listener, announce: Callable[[], None]) -> None:
 
 def run_workers(study: Path, database: str | None, listener: Listener, workers: int) -> None:
     """Serve with several processes, from a database in which the design is stored already."""
-    os.environ[worker.STUDY_AND_DATABASE] = json.dumps([str(study), database])
+    os.environ[worker.SURVEY] = json.dumps([str(study), database, listener.url])
     uvicorn.run(f"{worker.__name__}:worker_app", factory=True, workers=workers, **_options(listener))
 
 
@@ -62,18 +66,17 @@ def _listening(host: str, port: int) -> socket.socket:
     return door
 
 
-def settled(app: FastAPI) -> FastAPI:
+def settled(app: FastAPI, url: str) -> AtAddress:
     # A full collection over the libraries' objects would stall every page for a tenth of a second.
     gc.collect()
     gc.freeze()
-    return app
+    return AtAddress(app, url)
 
 
 def _options(listener: Listener) -> dict:
     return {
         "host": listener.host,
         "port": listener.port,
-        "root_path": urlsplit(listener.url).path,
         # These three would log people's addresses, or bring them in from a proxy.
         "access_log": False,
         "proxy_headers": False,
@@ -81,6 +84,6 @@ def _options(listener: Listener) -> dict:
         "log_level": "warning",
         "server_header": False,
         "limit_concurrency": _MOST_CONNECTIONS,
-        "timeout_keep_alive": 75,
+        "timeout_keep_alive": _KEEP_ALIVE_SECONDS,
         "timeout_graceful_shutdown": 1,
     }

@@ -6,20 +6,20 @@ import signal
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fastapi import FastAPI
+    from starlette.types import ASGIApp
 
-STUDY_AND_DATABASE = "CHOOSERY_SURVEY"
-"""The variable of the environment that names them."""
+SURVEY = "CHOOSERY_SURVEY"
+"""The variable of the environment that holds the study file, the database and the public address."""
 
 
-def worker_app() -> "FastAPI":
+def worker_app() -> "ASGIApp":
     # uvicorn's handler would wait for the whole start, although there is nothing yet to save.
     graceful = signal.signal(signal.SIGINT, signal.SIG_DFL)
     from choosery.io.study_file import load_study
     from choosery.survey.app import survey_app
     from choosery.survey.server import settled
 
-    study, database = json.loads(os.environ[STUDY_AND_DATABASE])
-    app = settled(survey_app(load_study(study), database))
+    study, database, url = json.loads(os.environ[SURVEY])
+    app = settled(survey_app(load_study(study), database), url)
     signal.signal(signal.SIGINT, graceful)
     return app

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,15 @@ from choosery.survey.storage.schema import FORMAT, FORMAT_TABLE
 
 CONNECTIONS = 8
 _WAIT_SECONDS = 10
+_LONG_WAIT_SECONDS = 600
+"""For a statement that may go through every answer."""
 _LOCK = int.from_bytes(b"choosery") >> 1
 """The number of PostgreSQL's advisory lock."""
+# A pooler may give each transaction another session, so every setting is local to the transaction.
+# The timeout frees the locks of a worker whose network has gone.
+_BEGIN_WRITING = """BEGIN;
+SET LOCAL idle_in_transaction_session_timeout = '30s';
+SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"""
 
 
 class StorageError(ChooseryError):
@@ -70,7 +77,7 @@ class Database:
     @contextmanager
     def writing(self, *, alone: bool = False) -> Iterator[sa.Connection]:
         """A transaction that is on disk when the block ends. ``alone`` keeps out others that ask for it."""
-        with self._turn, self._transaction("BEGIN IMMEDIATE" if self.file else "BEGIN") as connection:
+        with self._turn, self._transaction("BEGIN IMMEDIATE" if self.file else _BEGIN_WRITING) as connection:
             self._check_file()
             if alone and not self.file:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
@@ -79,7 +86,8 @@ class Database:
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """Reads that see one moment, and hold up no writer."""
-        with self._transaction("BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ") as moment:
+        begin = "BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ"
+        with self._transaction(begin) as moment, self._patiently(moment):
             yield moment
 
     def upgrade(self) -> None:
@@ -93,7 +101,7 @@ class Database:
         known = [each.revision for each in script.ScriptDirectory.from_config(settings).walk_revisions()]
         if found and found not in known:
             raise InputError(f"{self.name}: has format {found}, from a later release. Upgrade choosery.")
-        with self.writing(alone=True) as connection:
+        with self.writing(alone=True) as connection, self._patiently(connection):
             settings.attributes["connection"] = connection
             command.upgrade(settings, FORMAT)
 
@@ -127,6 +135,10 @@ class Database:
             yield connection
             connection.exec_driver_sql("COMMIT")
 
+    def _patiently(self, connection: sa.Connection) -> AbstractContextManager:
+        driver: Any = connection.connection.driver_connection
+        return nullcontext() if self.file else driver.waiting(_LONG_WAIT_SECONDS)
+
     def _connect(self) -> sa.Engine:
         try:
             engine = sa.create_engine(
@@ -140,7 +152,10 @@ class Database:
             )
         except ImportError:
             raise InputError('PostgreSQL needs its driver. Run: pip install "choosery[postgres]"') from None
-        sa.event.listen(engine, "connect", _prepare_sqlite if self.file else _prepare_postgres)
+        if self.file:
+            sa.event.listen(engine, "connect", _prepare_sqlite)
+        else:
+            sa.event.listen(engine, "do_connect", _connect_postgres)
         return engine
 
     def _open_file(self, file: Path, create: bool) -> int:
@@ -168,9 +183,8 @@ def _prepare_sqlite(connection: Any, _: Any) -> None:
         connection.execute(f"PRAGMA {setting}").close()
 
 
-def _prepare_postgres(connection: Any, _: Any) -> None:
-    connection.execute(
-        "SELECT set_config('synchronous_commit', 'on', false) "
-        "WHERE current_setting('synchronous_commit') = 'off'"
-    )
-    connection.commit()
+def _connect_postgres(_dialect: Any, _record: Any, arguments: Any, options: dict[str, Any]) -> Any:
+    # Its driver is optional.
+    from choosery.survey.storage.postgres import connect
+
+    return connect(_WAIT_SECONDS, *arguments, **options)

@@ -69,5 +69,7 @@ def redirect(path: str) -> Response:
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str, path: str) -> None:
-    secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
+    # Each proxy in a chain may add its own scheme to the header.
+    forwarded = ",".join(request.headers.getlist("x-forwarded-proto")).lower().split(",")
+    secure = "https" in (request.scope["scheme"], *map(str.strip, forwarded))
     response.set_cookie(name, value, _COOKIE_SECONDS, path=path or "/", secure=secure, httponly=True)

@@ -37,6 +37,7 @@ Result = TypeVar("Result")
 _OWN_COOKIE = "choosery_response"
 """Sent only to its own response's address, so two people in one browser cannot cross."""
 _BYTES_PER_CHARACTER = 12
+HEALTH_SECONDS = 4
 
 
 def preview_path(field: Fieldwork) -> str:
@@ -107,8 +108,8 @@ class RespondentRoutes:
 
     async def health(self, _: Request) -> Response:
         try:
-            await self._off_loop(self._ping)
-        except StorageError:
+            await asyncio.wait_for(self._off_loop(self._ping), HEALTH_SECONDS)
+        except (StorageError, TimeoutError):
             return JSONResponse({"status": "no database"}, 503, HEADERS)
         return JSONResponse({"status": "ok"}, 200, HEADERS)
 
