@@ -107,7 +107,8 @@ def _serve(arguments: list[str], folder: str) -> None:
 class Postgres:
     """A cluster of its own in a temporary folder. PostgreSQL refuses root, so root runs it as nobody."""
 
-    def __init__(self, programs: Path, folder: Path) -> None:
+    def __init__(self, programs: Path, folder: Path, *settings: str) -> None:
+        self._settings = [f"--{setting}" for setting in settings]
         self._programs, self._data, self._port, self._databases = programs, folder / "data", free_port(), 0
         self._run = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         if os.geteuid() == 0:
@@ -122,7 +123,7 @@ class Postgres:
         return Path(found).resolve().parent if found else None
 
     def start(self) -> None:
-        options = ["-D", self._data, "-p", str(self._port), "-h", "127.0.0.1", "-k", ""]
+        options = ["-D", self._data, "-p", str(self._port), "-h", "127.0.0.1", "-k", "", *self._settings]
         deadline, self._process = time.monotonic() + _START_SECONDS, None
         while time.monotonic() < deadline:
             # After a kill it gives up until the last old process has gone.
@@ -162,9 +163,9 @@ class Postgres:
 
 
 @contextmanager
-def postgres() -> Iterator[Postgres]:
+def postgres(*settings: str) -> Iterator[Postgres]:
     with tempfile.TemporaryDirectory() as folder:
-        cluster = Postgres(Postgres.programs(), Path(folder))
+        cluster = Postgres(Postgres.programs(), Path(folder), *settings)
         cluster.start()
         try:
             yield cluster

@@ -105,7 +105,8 @@ class Site:
 def cluster():
     if Postgres.programs() is None:
         pytest.skip("PostgreSQL's initdb is not installed")
-    with postgres() as running:
+    # No test cuts the power, and syncing every new database can take half a minute at each stop.
+    with postgres("fsync=off") as running:
         yield running
 
 
