@@ -1,18 +1,19 @@
 """Each person's estimates, from the chains' running sums and thinned snapshots."""
 
 import math
+from itertools import islice
 
 import numpy as np
 
 from choosery.core.fit import INTERVAL, Individuals
 from choosery.estimate.bayes.problem import Problem
-from choosery.estimate.bayes.sampling import Trace
+from choosery.estimate.bayes.sampling import Trace, personal_draws
 
-_MOST_DRAWS = 200
+_AT_ONCE = 2**17
 
 
 def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
-    """Takes the snapshots out of ``traces`` one by one, so that they are never held twice."""
+    """Takes the snapshots out of ``traces`` a few at a time, so that they are never held twice."""
     scaled = problem.scaled
     sums = np.sum([trace.moments for trace in traces], axis=0) / sum(trace.sweeps for trace in traces)
     first, second = (problem.by_person(each) for each in sums)
@@ -20,12 +21,13 @@ def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
 
     draws = np.empty((sum(len(trace.snapshots.rows) for trace in traces), *first.shape), np.float32)
     snapshots = (trace.snapshots.rows.pop(0) for trace in traces for _ in range(len(trace.snapshots.rows)))
-    for draw, snapshot in zip(draws, snapshots, strict=True):
-        draw[:] = scaled.latent(problem.by_person(snapshot))
+    for some in np.array_split(draws, min(len(draws), math.ceil(draws.size / _AT_ONCE))):
+        blocks = np.stack(list(islice(snapshots, len(some))), axis=1)
+        some[:] = scaled.latent(problem.by_person(blocks)).swapaxes(0, 1)
 
     ends = np.stack([_interval(draws[..., k]) for k in range(len(unit))], axis=-1)
     low, high = np.sort(scaled.model.natural(ends), axis=0)
-    kept = np.ascontiguousarray(draws[:: math.ceil(len(draws) / _MOST_DRAWS)])
+    kept = np.ascontiguousarray(draws[:: math.ceil(len(draws) / personal_draws(problem))])
     sd, sheared = unit * np.sqrt((second - first**2).clip(0)), scaled.origin.sheared
     # The running sums hold no products of two coefficients.
     sd[:, sheared] = draws[..., sheared].std(axis=0, ddof=1, dtype=float)

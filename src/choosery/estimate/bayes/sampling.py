@@ -20,11 +20,18 @@ from choosery.runtime.threads import Mapper, thread_pool
 
 _MOST_KEPT, _MOST_KEPT_NUMBERS = 2000, 4_000_000
 _MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS = 640, 80_000_000
+_FEWEST_PERSONAL, _MOST_PERSONAL, _PERSONAL_NUMBERS = 200, 2000, 1_000_000
 # Warm-up starts again, longer, if the chains look like needing this many times its length.
 _SLOW = 25
 # After that and this many draws, chains give up if they look like needing this many times the cap.
 _FAIR_TRIAL, _FAR = 1500, 2
 _KEPT = "means", "roots", "size_slopes"
+
+
+def personal_draws(problem: Problem) -> int:
+    """The most that a fit keeps of each person. With few, a surprising answer's chance is rough."""
+    numbers = len(problem.place) * len(problem.panel.slides)
+    return min(max(_PERSONAL_NUMBERS // numbers, _FEWEST_PERSONAL), _MOST_PERSONAL)
 
 
 class Thinned:
@@ -50,7 +57,8 @@ class Trace:
         panel, chains = chain.problem.panel, targets.chains
         kept = min(_MOST_KEPT, _MOST_KEPT_NUMBERS // len(panel.slides) ** 2)
         kept = max(kept, math.ceil(6 * targets.ess / chains), 800)
-        snapshots = min(_MOST_SNAPSHOTS, _MOST_SNAPSHOT_NUMBERS // (panel.weight.size * len(panel.slides)))
+        snapshots = max(_MOST_SNAPSHOTS, personal_draws(chain.problem))
+        snapshots = min(snapshots, _MOST_SNAPSHOT_NUMBERS // (panel.weight.size * len(panel.slides)))
         self.chain, self.sweeps = chain, 0
         self.kept = {part: Thinned(kept) for part in _KEPT}
         self.snapshots = Thinned(max(2, max(snapshots, 100) // chains))
