@@ -233,6 +233,14 @@ class Expression:
         return InputError(f'{self.place}: in "{self.text[:200]}", {problem}')
 
 
+def names_in(rule: str) -> set[str]:
+    """What a rule may read. It may be an expression, or a column's name with any signs in it."""
+    try:
+        return {rule, *Expression.parse(rule, "").names}
+    except InputError:
+        return {rule}
+
+
 def _as_python(text: str) -> tuple[str, tuple[str, ...]]:
     """Python's spelling, with the variables as v0, v1, …, and their names."""
     names: dict[str, int] = {}

@@ -13,7 +13,7 @@ from choosery.core.tasks import Tasks
 from choosery.core.terms import check_own_levels
 from choosery.errors import InputError, listed
 from choosery.io.answers.derived import Derived
-from choosery.io.answers.layouts import holds_answers, long_answers
+from choosery.io.answers.layouts import holds_answers, long_tasks
 from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.designs import parse_scenarios
 
@@ -29,7 +29,7 @@ def read_scenarios(fit: Fit, source: Source, *, audience_named: bool) -> Tasks:
     place = "the scenarios" if isinstance(source, pd.DataFrame) else str(source)
     table = _as_read(fit, source)
     if answers := holds_answers(study, table):
-        table = long_answers(study, table, to_predict=True)
+        table = long_tasks(study, table)
     absent = [name for name in derived.formulas if name not in table]
     tasks = parse_scenarios(study, table.with_columns({name: np.zeros(len(table)) for name in absent}))
     check_own_levels(study.experiment, tasks, place)

@@ -18,12 +18,10 @@ from choosery.io.answers.categories import without_empty_categories
 from choosery.io.answers.checks import check_covariates, chosen_rows, every_fault
 from choosery.io.answers.files import Answers
 from choosery.io.answers.layouts import READ_WITH, long_answers, require_columns
-from choosery.io.answers.long import answered
 from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table
 from choosery.io.tasks.grouping import Grouping
 from choosery.io.tasks.levels import discover_levels, with_own_levels
-from choosery.io.tasks.look_alikes import with_look_alikes
 from choosery.io.tasks.shown import (
     named_alternatives,
     read_availability,
@@ -91,7 +89,6 @@ def _expanded(study: Study, source: Answers, design: Source | None) -> tuple[Stu
 
 def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
     """The choices as answered, before dual responses are expanded."""
-    table = answered(table)
     try:
         return _read(study, table)
     except InputError as first:
@@ -103,7 +100,6 @@ def _read(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
     dual = study.experiment.rules.dual_response
     require_columns(study, table)
     rows = Grouping.of(table, *read_labels(table, study), aligned=dual)
-    rows = with_look_alikes(study, rows, answers=True)
     available = read_availability(rows)
     chosen = chosen_rows(study, rows, available)
     study = _with_found_levels(study, rows, available)

@@ -20,6 +20,8 @@ from choosery.io.tables.cells import folded, printable
 from choosery.io.tables.notation import Notation
 from choosery.io.tables.reading import Source, Table
 from choosery.io.tables.sheets import column_of
+from choosery.io.tables.spelling import positions_among
+from choosery.io.tasks.levels import in_likely_notation
 
 log = logging.getLogger(__name__)
 
@@ -57,14 +59,21 @@ def file_names(tables: Sequence[Table]) -> list[str]:
     return stems if len(set(map(folded, stems))) == len(stems) else [str(n + 1) for n in range(len(stems))]
 
 
-def combined(study: Study, tables: Sequence[Table], names: Sequence[str]) -> Table:
-    """Long tables, one after another. A column that some lack is empty there."""
-    tables = _with_distinct_ids(study, tables, names)
+def with_file(table: Table, name: str) -> Table:
+    return table if FILE in table else table.with_columns({FILE: np.full(len(table), name, object)})
+
+
+def combined(study: Study, tables: Sequence[Table], names: Sequence[str], *, counted: bool) -> Table:
+    """Long tables, one after another. A column that some lack is empty there.
+
+    People who were only ``counted`` are other people in each file.
+    """
+    tables = _with_distinct_ids(study, tables, names, False if counted else study.settings.data.same_people)
     if any("available" in table for table in tables):
         tables = [t if "available" in t else t.with_columns({"available": np.ones(len(t))}) for t in tables]
     spellings = {folded(name): name for table in tables[::-1] for name in table.columns}
     order = dict.fromkeys(folded(name) for table in tables for name in table.columns)
-    cells, read = {}, read_by(study, tables[0])
+    cells, read = {}, read_by(study)
     labels: dict[str, Mapping[Any, str]] = {}
     for name in (spellings[key] for key in order):
         having = [table for table in tables if name in table]
@@ -74,7 +83,7 @@ def combined(study: Study, tables: Sequence[Table], names: Sequence[str]) -> Tab
         if alike := all(each == own[0] for each in own):
             labels |= {name: own[0]} if own[0] else {}
         parts = [
-            _portable(table, name, read, keep_codes=alike) if name in table else pa.nulls(len(table))
+            _portable(study, table, name, read, keep_codes=alike) if name in table else pa.nulls(len(table))
             for table in tables
         ]
         kinds = {part.type for part in parts} - {pa.null()}
@@ -104,14 +113,20 @@ class People:
 
     def joined(self, table: Table) -> Table:
         """With the columns that the answers lack. They are empty for a person who is not listed."""
-        facts, read, at = self.facts, read_by(self.study, table), self._rows(table)
+        facts, read, at = self.facts, read_by(self.study), self._rows(table)
         new = [name for name in facts.columns if name not in table and name not in facts.repeated]
         if both := [name for name in facts.columns if name in table and folded(name) in read]:
             log.info(
                 "%s: has its own %s, so that of %s is not used.", table.source, listed(both), facts.source
             )
+        if "weight" in map(folded, new) and "weight" not in map(folded, self.study.settings.data.columns):
+            log.warning(
+                "%s: its column weight weighs each person's answers. If it is another kind of weight, "
+                "write weight = 1 under [data.columns].",
+                facts.source,
+            )
         columns = {
-            name: _portable(facts, name, read, keep_codes=True).take(pa.array(at, mask=at < 0))
+            name: _portable(self.study, facts, name, read, keep_codes=True).take(pa.array(at, mask=at < 0))
             for name in new
             if folded(name) != "person"
         }
@@ -122,7 +137,7 @@ class People:
 
     def check(self, raw: Table, kept: Table) -> None:
         """Refuse, naming their own file, the missing or faulty facts of the people who are ``kept``."""
-        study, at, read = self.study, self._rows(kept), read_by(self.study, raw)
+        study, at, read = self.study, self._rows(kept), read_by(self.study)
         # Covariates that rules make or codes translate are checked once they are.
         as_given = set(study.settings.covariates) - {*study.settings.data.columns, *study.settings.data.codes}
         own = [each for each in study.model.covariates if each.name in as_given and each.name not in raw]
@@ -136,15 +151,15 @@ class People:
             check_facts(study, self.facts.select(np.unique(at[at >= 0])), own)
 
     def _rows(self, table: Table) -> np.ndarray:
-        ids = with_needed(self.study, table, ["person"])
-        return ids.matches("person", self.facts.text("person").tolist())
+        codes, ids = with_needed(self.study, table, ["person"]).codes("person", False)
+        return np.append(positions_among(self.facts.text("person"), ids), -1)[codes]
 
 
 def _among(path: Path, others: Sequence[Path]) -> bool:
     return any(other.is_file() and path.samefile(other) for other in others)
 
 
-def _portable(table: Table, name: str, read: set[str], *, keep_codes: bool) -> pa.Array:
+def _portable(study: Study, table: Table, name: str, read: set[str], *, keep_codes: bool) -> pa.Array:
     """A column that means the same in a table with another decimal mark, or without its value labels."""
     column = table.cells[table.find(name)]
     if not keep_codes and table.is_labelled(name):
@@ -155,14 +170,20 @@ def _portable(table: Table, name: str, read: set[str], *, keep_codes: bool) -> p
         return column
     if folded(name) not in read:
         return column_of(table.values(name))
+    for variable in (*study.experiment.attributes, *study.model.covariates):
+        if folded(variable.name) == folded(name):
+            if variable.named and (table.matches(name, list(map(str, variable.levels))) != -2).all():
+                return column
+            table = in_likely_notation(table, variable)
     numbers, wordy = table.numbers_and_words(name)
     portable = pa.array(numbers, from_pandas=True)
     return pc.if_else(wordy, column, portable.cast(pa.string())) if wordy.any() else portable
 
 
-def _with_distinct_ids(study: Study, tables: Sequence[Table], names: Sequence[str]) -> Sequence[Table]:
+def _with_distinct_ids(
+    study: Study, tables: Sequence[Table], names: Sequence[str], same: bool | None
+) -> Sequence[Table]:
     """With people, or else each person's tasks, told apart where their ids start again in another file."""
-    same = False if row_rules(study).get("person") == "row" else study.settings.data.same_people
     ids = [table.text("person") for table in tables]
     files = pd.Series(np.concatenate([pd.unique(each) for each in ids])).map(folded)
     if not files.duplicated().any():

@@ -39,7 +39,9 @@ class ShownColumns:
         """As the study says, or else as the Conjoint Survey Design Tool names them, if at all."""
         data, place = study.settings.data, f"{study.source}, data.shown"
         shown, names = (data.shown, data.shown_names) if data.shown else _usual_patterns(table)
-        if shown is None:
+        # A table that was reshaped elsewhere may have kept those columns.
+        reshaped = any(name in table or name in data.columns for name in ("alternative", "task", "choice"))
+        if shown is None or (reshaped and not (data.shown or data.answers)):
             return None
         key = "row" if names else "attribute"
         if sorted(re.findall(_FIELD, shown)) != sorted(["task", "alternative", key]) or (

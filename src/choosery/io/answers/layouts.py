@@ -2,29 +2,41 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from choosery.core.study import Study
 from choosery.errors import InputError, listed, unknown_name
 from choosery.io.answers.faults import Faults
-from choosery.io.answers.files import FILE, Answers, People, as_several, combined, file_names
+from choosery.io.answers.files import FILE, Answers, People, as_several, combined, file_names, with_file
 from choosery.io.answers.in_row import ShownColumns, long_from_row, with_attributes
 from choosery.io.answers.joining import join_people, join_tasks, naming_of
-from choosery.io.answers.long import OPT_OUT_ADDED, check_whole_tasks, completed, in_runs, with_opt_out
+from choosery.io.answers.long import (
+    OPT_OUT_ADDED,
+    absent_opt_outs,
+    answered,
+    check_whole_tasks,
+    completed,
+    in_runs,
+    with_opt_out,
+)
 from choosery.io.answers.mapping import (
     decoded,
     filtered,
     is_blank,
     is_per_alternative,
+    read_by,
     row_rules,
     sources,
+    with_likely_notation,
     with_row_rules,
 )
 from choosery.io.answers.wide import long_from_wide
 from choosery.io.tables.cells import folded, printable
 from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tasks.designs import parse_design
+from choosery.io.tasks.look_alikes import with_look_alikes
 from choosery.io.tasks.shown import read_labels
 from choosery.io.tools.sawtooth import from_single_file
 from choosery.io.tools.survey_exports import tidied_export, with_renamed_covariates, without_identifying
@@ -36,33 +48,39 @@ READ_WITH = "choosery.data"
 _OURS = ("person", "task", "alternative", "chosen")
 
 
-def long_answers(
-    study: Study, source: Answers, design: Source | None = None, *, to_predict: bool = False
-) -> Table:
-    """``chosen`` is empty in a task without an answer.
-
-    A table ``to_predict`` may leave the opt-out out on purpose, so it gets one only if somebody took it.
-    """
+def long_answers(study: Study, source: Answers, design: Source | None = None) -> Table:
+    """The answered tasks of all the files."""
     data, tables = study.settings.data, []
     with Faults() as faults:
         for each in as_several(source):
             with faults.noted():
-                tables.append(
-                    replace(read_table(each, decimal=data.decimal, sheet=data.sheet), keys=_OURS[:3])
-                )
+                tables.append(read_table(each, decimal=data.decimal, sheet=data.sheet))
     if len(tables) == 1:
-        return _long_answers(study, tables[0], design, only_if_taken=to_predict)
+        long = with_look_alikes(study, answered(long_tasks(study, tables[0], design)), answers=True)
+    else:
+        long = _from_several(study, tables, design)
+    for label in absent_opt_outs(study, long):
+        log.warning(
+            "%s: has no rows for %s and no task in which it was taken, so it counts as not offered. "
+            "If its rows have another name, give that under [data.codes].",
+            long.source,
+            label,
+        )
+    return long
+
+
+def _from_several(study: Study, tables: list[Table], design: Source | None) -> Table:
     names, parts = file_names(tables), []
     with Faults() as faults:
         for table, name in zip(tables, names, strict=True):
-            named = table if FILE in table else table.with_columns({FILE: np.full(len(table), name, object)})
             with faults.noted():
-                parts.append(_long_answers(study, named, design, only_if_taken=True))
-                require_columns(study, parts[-1])
+                part = long_tasks(study, with_file(table, name), design)
+                require_columns(study, part)
+                parts.append(with_look_alikes(study, answered(part), answers=True))
     # Where other files give the opt-out rows of its own, one without any is of people who had to choose.
     if any(OPT_OUT_ADDED in part.attrs for part in parts):
         parts = [with_opt_out(study, part, only_if_taken=False) for part in parts]
-    return combined(study, parts, names)
+    return combined(study, parts, names, counted=any(_counts_people(study, table) for table in tables))
 
 
 def require_columns(study: Study, table: Table) -> None:
@@ -77,8 +95,9 @@ def require_columns(study: Study, table: Table) -> None:
         table.find(name)
 
 
-def _long_answers(study: Study, table: Table, design: Source | None, *, only_if_taken: bool) -> Table:
-    data = study.settings.data
+def long_tasks(study: Study, table: Table, design: Source | None = None) -> Table:
+    """One file's tasks. ``chosen`` is empty in those without an answer."""
+    data, table = study.settings.data, replace(table, keys=_OURS[:3])
     if table.attrs.get(READ_WITH) == data.model_dump():
         return table
     if all(name in table for name in _OURS):
@@ -86,9 +105,11 @@ def _long_answers(study: Study, table: Table, design: Source | None, *, only_if_
             log.info("%s: is in choosery's own layout already, so [data] is not applied.", table.source)
             return table
         _refuse_rewriting(study, table)
+    if FILE in read_by(study) and Path(table.source).is_file():
+        table = with_file(table, file_names([table])[0])
     table = from_single_file(study, table)
     table, exported = tidied_export(study, table)
-    whole, kept = _with_people_and_filter(study, in_runs(study, table))
+    whole, kept = _with_people_and_filter(study, in_runs(study, with_likely_notation(study, table)))
     table = with_renamed_covariates(study, kept, table)
     if design is None and not data.design and (shown := ShownColumns.find(study, table)):
         long, levels = long_from_row(study, table, shown, naming_of(study, table, exported))
@@ -113,10 +134,16 @@ def _long_answers(study: Study, table: Table, design: Source | None, *, only_if_
     if _is_wide(study, table):
         return _decoded(study, long_from_wide(study, table))
     table = _decoded(study, completed(study, table))
-    long = with_opt_out(study, table, only_if_taken=only_if_taken)
+    long = with_opt_out(study, table, only_if_taken=True)
     if len(long) > len(table) and len(kept) < len(whole):
         check_whole_tasks(study, whole, kept)
     return long
+
+
+def _counts_people(study: Study, table: Table) -> bool:
+    """Whether the table has no ids, so that its people are numbered by their rows."""
+    rule = row_rules(study).get("person")
+    return rule == "row" or bool(study.settings.data.rows_per_task and not rule and "person" not in table)
 
 
 def _with_people_and_filter(study: Study, table: Table) -> tuple[Table, Table]:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from choosery.io.answers.mapping import decoded, is_blank, with_needed
 from choosery.io.answers.wide import alternative_codes, numbered, picked
 from choosery.io.tables.cells import FLAGS, folded, loosely
 from choosery.io.tables.reading import Table
+from choosery.io.tasks.grouping import task_numbers
 from choosery.io.tasks.shown import named_alternatives, read_labels
 
 log = logging.getLogger(__name__)
@@ -21,14 +23,6 @@ log = logging.getLogger(__name__)
 OPT_OUT_ADDED = "choosery.opt_out_added"
 """The key in a table's ``attrs`` that says that its opt-out had no rows."""
 _RARELY = 0.02
-
-
-def task_numbers(table: Table, keys: tuple[str, ...] = ("person", "task")) -> np.ndarray:
-    """[row]: from 0, in order of appearance; equal where those of the ``keys`` that the table has are."""
-    key = np.zeros(len(table), np.int64)
-    for codes, distinct in (table.codes(name, False) for name in keys if name in table):
-        key = key * (len(distinct) + 1) + codes + 1
-    return pd.factorize(key)[0]
 
 
 def in_runs(study: Study, table: Table) -> Table:
@@ -67,39 +61,51 @@ def completed(study: Study, table: Table) -> Table:
     return table.with_columns({"chosen": _marks(study, table)}).without("choice")
 
 
-def with_opt_out(study: Study, table: Table, *, only_if_taken: bool) -> Table:
-    """With a row in each task for an opt-out that has none at all. It is chosen where nothing else is."""
+def absent_opt_outs(study: Study, table: Table) -> list[str]:
+    """Those that have no row in a long table of answers. Under dual response they need none."""
     experiment = study.experiment
-    if not experiment.opt_outs or experiment.rules.dual_response:
-        return table
-    if not all(name in table for name in ("task", "alternative", "chosen")):
+    if experiment.rules.dual_response or not all(name in table for name in ("task", "alternative", "chosen")):
+        return []
+    names = table.codes("alternative", False)[1] if experiment.opt_outs else ()
+    return [label for label in experiment.opt_outs if folded(label) not in map(folded, names)]
+
+
+def with_opt_out(study: Study, table: Table, *, only_if_taken: bool) -> Table:
+    """With a row in each task for an opt-out that has none at all. It is chosen where nothing else is.
+
+    If nobody took it, nothing shows that it was offered, and it may have rows under another name.
+    """
+    if len(absent := absent_opt_outs(study, table)) != 1:
         return table
     alternative, names = table.codes("alternative", False)
-    absent = [label for label in experiment.opt_outs if folded(label) not in map(folded, names)]
-    if len(absent) != 1:
-        return table
     task, blank, chosen = task_numbers(table), is_blank(table, "chosen"), table.flags("chosen", False)
     unmarked, skipped = np.bincount(task, chosen) == 0, np.bincount(task, ~blank) == 0
     taken = unmarked & ~skipped
-    if skipped.all() or (only_if_taken and not taken.any()):
+    if not chosen.any():
         return table
-    _refuse_fragments(table, task, taken, absent[0])
     if not (~blank & ~chosen).any():
         remedy = f"Nothing tells a skipped task from a choice of {absent[0]}. Put 0 in the latter's rows."
         table.refuse(skipped[task], "chosen", remedy)
+    if only_if_taken and not taken.any():
+        return table
+    remedy = f"The task's other rows hold 0. Give 0 here too if {absent[0]} was chosen, or else 1."
+    table.refuse(blank & taken[task], "chosen", remedy)
+    _refuse_fragments(table, task, taken, absent[0])
     message = "%s: has no rows for %s, so every task offers it, and it is the choice in the %s with no other."
     log.info(message, table.source, absent[0], f"{int(taken.sum()):,}")
     first = np.unique(task, return_index=True)[1]
     added = np.arange(len(table) + len(first)) >= len(table)
     both = table.select(np.concatenate([np.arange(len(table)), first]))
-    own = (name for name in table.columns if name not in table.repeated and varies(table, name, first[task]))
+    # What must be alike within a task is copied even if it is not, so that the faulty row is the one named.
+    alike = map(folded, (*study.settings.covariates, *study.model.measures, "weight", *table.repeated))
+    own = [name for name in table.without(*alike).columns if varies(table, name, first[task])]
     columns = {name: pc.if_else(added, None, both.cells[name]) for name in own}
     label = np.concatenate([alternative, np.full(len(first), len(names))])
     marks = np.concatenate([np.where(blank, np.nan, chosen), np.where(skipped, np.nan, taken)])
     both = replace(both, cells={**both.cells, **columns}, attrs={OPT_OUT_ADDED: True})
     ours = {"alternative": pa.array([*names, *absent, None]).take(label % (len(names) + 2)), "chosen": marks}
     if "available" in table:
-        ours["available"] = np.concatenate([table.flags("available"), np.ones(len(first))])
+        ours["available"] = np.concatenate([table.flags("available", ~skipped[task]), np.ones(len(first))])
     return both.with_columns(ours)
 
 
@@ -176,13 +182,18 @@ def _marks(study: Study, table: Table) -> np.ndarray:
     labels = tuple(dict.fromkeys([*labels, *study.experiment.opt_outs]))
     task, blank = task_numbers(table), is_blank(table, "choice", labels)
     cell, texts = table.codes("choice", False)
-    # As in ChoiceModelR's tables, the rows that do not give the choice may hold 0.
     zero = np.array([*(loosely(text) == 0 for text in texts), False])[cell]
     repeated = not varies(table, "choice", np.unique(task, return_index=True)[1][task])
     flags = np.array([*(loosely(text) in (0, 1, *FLAGS) for text in texts), True])[cell] | blank
-    if flags.all() and not repeated:
+    # A 0 that is alone in its task says nothing as a flag, but may be an alternative's name or code.
+    lone_zeros = zero.any() and np.bincount(task, ~blank).max() == 1
+    names_one = lone_zeros and 0 in map(loosely, chain(labels, *codes.values()))
+    if flags.all() and not (repeated or names_one):
         return np.where(blank, np.nan, table.flags("choice", False))
-    gives = ~blank & (repeated | ~zero)
+    # As in ChoiceModelR's tables, the rows that do not give the choice may hold 0.
+    numbered_task, has_blank = (np.bincount(task, each)[task] > 0 for each in (~blank & ~zero, blank))
+    filler = zero & (numbered_task | (has_blank & (zero & numbered_task).any()))
+    gives = ~blank & ~filler
     given = decoded(table.only("choice").select(gives), "choice", codes)
     pick = np.full(len(table), -1)
     pick[gives] = picked(study, given, "choice", labels)
@@ -197,4 +208,4 @@ def _marks(study: Study, table: Table) -> np.ndarray:
         remedy = "That may count the task's rows or the study's alternatives. Say which it is in data.codes."
         counted = (given.matches("choice", labels) < 0) & ~given.numbers_and_words("choice")[1]
         given.refuse(counted, "choice", remedy)
-    return np.where((np.bincount(task, ~blank) == 0)[task], np.nan, label == choice[task])
+    return np.where(choice[task] < 0, np.nan, label == choice[task])

@@ -8,12 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from choosery.core.expressions import Expression, Named, Value
+from choosery.core.expressions import Expression, Named, Value, names_in
 from choosery.core.study import Study
 from choosery.errors import InputError, listed
 from choosery.io.answers.faults import Faults
 from choosery.io.tables.cells import FLAGS, MISSING, folded
 from choosery.io.tables.reading import Needed, Table
+from choosery.io.tasks.levels import in_likely_notation
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,17 @@ def row_rules(study: Study) -> dict[str, str]:
     return {
         name: str(rule) for name, rule in study.settings.data.columns.items() if not is_per_alternative(rule)
     }
+
+
+def with_likely_notation(study: Study, table: Table) -> Table:
+    """Where the levels make 1200 of a price of 1.200, rules and the other columns read such numbers alike."""
+    marks = {
+        in_likely_notation(table, attribute, column).notation.stated
+        for attribute in study.experiment.attributes
+        if attribute.range and not attribute.named
+        for column in _own_columns(study, table, attribute.name)
+    } - {None}
+    return replace(table, notation=replace(table.notation, likely=marks.pop())) if len(marks) == 1 else table
 
 
 def filtered(study: Study, table: Table) -> Table:
@@ -114,11 +126,11 @@ def decoded(table: Table, name: str, codes: Mapping[str, tuple[str, ...]], neede
     )
 
 
-def read_by(study: Study, table: Table) -> set[str]:
+def read_by(study: Study) -> set[str]:
     """The folded names of the columns that the study reads as values, as against ids."""
     data, experiment = study.settings.data, study.experiment
     rules = [rule for name, rule in row_rules(study).items() if name not in ("person", "task", "alternative")]
-    read = [name for rule in filter(None, [*rules, data.keep]) for name in sources(table, rule, study.source)]
+    read = [name for rule in filter(None, [*rules, data.keep]) for name in names_in(rule)]
     declared = (*experiment.names, *experiment.pivots, *study.settings.covariates, *study.model.measures)
     return set(map(folded, [*read, *declared, "weight"]))
 
@@ -126,6 +138,17 @@ def read_by(study: Study, table: Table) -> set[str]:
 def reads_as_name(rule: str) -> bool:
     """Whether a rule can only be a column's name."""
     return rule != "row" and bool(re.fullmatch(r"(?!.*\b(if|and|or|not)\b)[^\W\d][\w. ]*", rule))
+
+
+def _own_columns(study: Study, table: Table, name: str) -> list[str]:
+    """Those that hold an attribute's values as they are: its own, or one for each alternative."""
+    usual = [name] if name in table else [f"{name}{{}}", f"{{}}{name}"]
+    rule = study.settings.data.columns.get(name)
+    rules = usual if rule is None else [rule] if isinstance(rule, str) else rule.values()
+    pattern = "|".join(".+".join(map(re.escape, folded(each).split("{}"))) for each in rules)
+    return [
+        each for each in table.columns if re.fullmatch(pattern, folded(each)) and each not in table.repeated
+    ]
 
 
 def _with_rules(study: Study, table: Table, rules: Mapping[str, str]) -> Table:

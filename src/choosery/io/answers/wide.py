@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
@@ -195,6 +196,13 @@ def _labels(study: Study, table: Table) -> list[str]:
     if not stated:
         stated = _labels_in_header(study, table)
         log.info("%s: found the alternatives %s.", table.source, listed(stated))
+    elif not alternative_codes(study):
+        # A rule may name only some alternatives, as one for availability often does.
+        with suppress(InputError):
+            found = _labels_in_header(study, table)
+            others = [label for label in found if label not in stated]
+            if set(stated) <= set(found) and (table.matches("choice", others) >= 0).any():
+                stated = found
     return list(dict.fromkeys([*stated, *experiment.labels]))
 
 

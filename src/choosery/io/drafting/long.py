@@ -7,12 +7,12 @@ import numpy as np
 
 from choosery.core.dual_response import DECLINED
 from choosery.errors import listed
-from choosery.io.answers.in_row import in_natural_order
-from choosery.io.answers.long import places, task_numbers, varies
+from choosery.io.answers.long import places, varies
 from choosery.io.answers.mapping import is_blank
 from choosery.io.drafting.draft import MOST_LEVELS, NOTHING, Draft, texts_of, usually
 from choosery.io.tables.cells import FLAGS, folded, loosely, printable
 from choosery.io.tables.reading import Table
+from choosery.io.tasks.grouping import task_numbers
 
 _MOST_TRIED = 8
 # In fewer tasks, some column marks one row of each by chance.
@@ -97,7 +97,8 @@ def _described(table: Table, keys: tuple[str, ...], task: np.ndarray, choice: st
         draft.map("chosen" if flag else "choice", choice)
     rest = [name for name in table.columns if name not in (*keys, choice) and not _counts_rows(table, name)]
     own = [name for name in rest if varies(table, name, first)]
-    for name in usually("available", rest)[:1]:
+    chosen = table.flags_and_others(choice)[0] == 1 if flag else np.zeros(len(table), bool)
+    for name in [name for name in usually("available", rest) if not _is_attribute(table, name, chosen)][:1]:
         draft.map("available", name)
         rest.remove(name)
     alternative = _alternative(table, task, own)
@@ -117,6 +118,13 @@ def _described(table: Table, keys: tuple[str, ...], task: np.ndarray, choice: st
     if "weight" in map(folded, own) and "weight" not in draft.columns:
         draft.columns["weight"] = "1"
     return draft
+
+
+def _is_attribute(table: Table, name: str, chosen: np.ndarray) -> bool:
+    """Availability may also be a quality of the product, "now" or "next week". Then chosen rows differ."""
+    ranks = table.ranks(name)[chosen & ~is_blank(table, name)]
+    alike = np.bincount(ranks).max() / len(ranks) if len(ranks) else float(_is_flag(table, name))
+    return bool(alike < _NEARLY_ALL)
 
 
 def _counts_rows(table: Table, name: str) -> bool:
@@ -143,15 +151,23 @@ def _alternative(table: Table, task: np.ndarray, columns: list[str]) -> str | No
 
 
 def _add_attributes(draft: Draft, table: Table, columns: list[str], alternative: str | None) -> None:
-    """An alternative lacks an attribute whose cells are all blank. One that lacks all may be an opt-out."""
-    label, labels = _spelled_alike(table, alternative) if alternative else (np.zeros(len(table), int), [""])
-    having = {}
+    """An alternative lacks an attribute whose cells are all blank."""
+    label, labels = (
+        table.naming(alternative).codes(alternative, False)
+        if alternative
+        else (np.zeros(len(table), int), ("",))
+    )
+    draft.opt_outs = [
+        each
+        for n, each in enumerate(labels)
+        if len(labels) <= MOST_LEVELS and _is_opt_out(table, label == n, each, columns)
+    ]
+    offered = ~np.isin(label, [labels.index(each) for each in draft.opt_outs]) & (label >= 0)
+    shown, having = table.select(offered), {}
     for column in columns:
-        if draft.add_attribute(name := draft.name_for(column), table, [column]):
+        if draft.add_attribute(name := draft.name_for(column), shown, [column]):
             draft.map(name, column)
-            having[name] = [labels[n] for n in np.unique(label[~is_blank(table, column) & (label >= 0)])]
-    bare = (each for each in labels if having and not any(each in own for own in having.values()))
-    draft.opt_outs = [each for each in bare if NOTHING.match(each) or each.isdecimal()]
+            having[name] = [labels[n] for n in np.unique(label[offered][~is_blank(shown, column)])]
     for name, own in having.items():
         if len(own) < len(labels) - len(draft.opt_outs):
             draft.attributes[name]["alternatives"] = own
@@ -162,10 +178,9 @@ def _add_attributes(draft: Draft, table: Table, columns: list[str], alternative:
             draft.doubts.append(f"Only one row has the alternative {listed(once)}. Is it misspelt?")
 
 
-def _spelled_alike(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
-    """As `Table.codes`, with names that differ only in case or spacing under their commonest spelling."""
-    codes, texts = table.codes(name, False)
-    by_count = np.argsort(np.bincount(codes + 1, minlength=len(texts) + 1)[1:], kind="stable")
-    usual = {folded(texts[n]): texts[n] for n in by_count}
-    position = {text: n for n, text in enumerate(in_natural_order(usual.values()))}
-    return np.array([*(position[usual[folded(text)]] for text in texts), -1])[codes], list(position)
+def _is_opt_out(table: Table, rows: np.ndarray, label: str, columns: list[str]) -> bool:
+    """Its rows are blank or, if it is named like one, all alike, as where 0 stands for no level."""
+    own = table.select(rows)
+    if NOTHING.match(label):
+        return all(len(texts_of(own, column)) <= 1 for column in columns)
+    return label.isdecimal() and not any(texts_of(own, column) for column in columns)

@@ -8,11 +8,12 @@ from choosery.core.study import Study
 from choosery.errors import InputError, listed
 from choosery.io.answers.in_row import ShownColumns, column_for, in_natural_order
 from choosery.io.answers.joining import naming_of
-from choosery.io.drafting.draft import Draft, usually
+from choosery.io.drafting.draft import MOST_LEVELS, Draft, usually
 from choosery.io.drafting.long import long_draft
 from choosery.io.drafting.wide import wide_draft
 from choosery.io.tables.cells import printable
 from choosery.io.tables.reading import Source, Table, read_table
+from choosery.io.tools.sawtooth import is_single_file, numbered_columns, with_plain_header
 from choosery.io.tools.survey_exports import tidied_export, without_identifying
 
 
@@ -21,6 +22,10 @@ def draft_study(source: Source) -> Draft:
     blank = Study.from_dict({"attributes": {"unknown": {}}})
     table, exported = tidied_export(blank, read_table(source))
     table = without_identifying(table.without(*table.repeated))
+    # A doubtful decimal mark is settled in the study, so it must not keep that from being written.
+    table = replace(table, notation=replace(table.notation, rough=True))
+    if is_single_file(plain := with_plain_header(table)) and numbered_columns(plain):
+        return _sawtooth_draft(plain)
     if shown := ShownColumns.find(blank, table):
         return _in_row_draft(table, shown)
     if "choice" not in table and "alternative" not in table and naming_of(blank, table, exported):
@@ -35,6 +40,20 @@ def draft_study(source: Source) -> Draft:
             f"{listed(map(printable, table.columns))}. Run choosery init without --from, "
             "and describe the file under [data]."
         )
+    return draft
+
+
+def _sawtooth_draft(table: Table) -> Draft:
+    """Its cells only number the levels, which are therefore no quantities."""
+    draft, bare = Draft(), np.ones(len(table), bool)
+    for label, column in numbered_columns(table).items():
+        level = table.integers(column)
+        table.refuse(level > MOST_LEVELS, column, "That is no level's number. Correct it.")
+        levels = list(range(1, level.max() + 1))
+        draft.attributes[draft.name_for(label)] = {"label": label, "levels": levels, "coding": "dummy"}
+        bare &= level == 0
+    draft.opt_outs = ["none"] if bare.any() else []
+    draft.doubts.append("The levels are Sawtooth's numbers. Put the levels themselves there, in its order.")
     return draft
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from choosery.errors import listed
 from choosery.io.answers.in_row import in_natural_order
-from choosery.io.answers.long import task_numbers
 from choosery.io.answers.wide import stem_and_place
 from choosery.io.drafting.draft import NOTHING, Draft, texts_of, usually
 from choosery.io.tables.cells import folded, loosely
 from choosery.io.tables.reading import Table
+from choosery.io.tasks.grouping import task_numbers
 
 Groups = dict[str, dict[str, str]]
 """[attribute][alternative]: its column."""

@@ -26,11 +26,15 @@ class Notation:
     """Such files come from places where 1.234 may be over a thousand."""
     columns: Sequence[pa.Array] = ()
     """All of the file's, as evidence."""
+    likely: Decimal | None = None
+    """The mark that a study's levels have shown one of those columns to have."""
+    rough: bool = False
+    """Whether either reading will do, as it does for telling numbers from words."""
 
     @cached_property
     def plain(self) -> bool:
         """Whether 1.234 is what a program would take it for."""
-        if self.stated or self.semicolons:
+        if self.stated or self.semicolons or self.likely == ",":
             return self.stated == "."
         heads = [column[:_SAMPLED_ROWS] for column in self.columns if pa.types.is_string(column.type)]
         decimal_comma = r"^\D{0,3}[\d.]+,\d\d?\PL{0,2}$"
@@ -61,9 +65,12 @@ class Notation:
         marks = _proved(point, comma)
         if ambiguous.any() and not marks:
             usual = self.plain and not pc.match_substring(texts, ",").true_count
-            marks = {"."} if usual else self._proved_elsewhere
+            elsewhere = {self.likely} if self.likely else set[str]()
+            marks = {"."} if usual else self._proved_elsewhere | elsewhere
         first, second = (comma, point) if marks == {","} else (point, comma)
-        return np.where(np.isnan(first), second, first), settled if len(marks) == 1 else ambiguous
+        return np.where(np.isnan(first), second, first), settled if len(
+            marks
+        ) == 1 or self.rough else ambiguous
 
     @cached_property
     def _proved_elsewhere(self) -> set[str]:

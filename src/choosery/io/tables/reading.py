@@ -213,16 +213,19 @@ class Table:
 
     def flags(self, name: str, needed: Needed = True) -> np.ndarray:
         """As booleans, from 1/0, TRUE/FALSE or yes/no; false where empty."""
+        values, other = self.flags_and_others(name)
+        self.refuse(other | (np.isnan(values) & needed), name, "Give 1 or 0, TRUE or FALSE, yes or no.")
+        return values == 1
+
+    def flags_and_others(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """1 or 0, NaN where there is no flag, and whether each row holds something else instead."""
         values, wordy = self.numbers_and_words(name)
         if wordy.any() or self.find(name) in self.labels:
             codes, distinct = self.codes(name, False)
             meant = np.array([*(FLAGS.get(folded(text), np.nan) for text in distinct), np.nan])[codes]
             values = np.where(np.isnan(meant), values, meant)
         known = (values == 0) | (values == 1)
-        self.refuse(
-            ~known & (needed | wordy | ~np.isnan(values)), name, "Give 1 or 0, TRUE or FALSE, yes or no."
-        )
-        return values == 1
+        return np.where(known, values, np.nan), ~known & (wordy | ~np.isnan(values))
 
     def matches(self, name: str, known: Sequence[str]) -> np.ndarray:
         """Each cell's position among the ``known`` texts, in any spelling; −1 if empty, −2 if unknown."""

@@ -37,8 +37,7 @@ def parse_design(study: Study, source: Source) -> Tasks:
     version = table.integers("version")
     table.refuse(version < 0, "version", "Number versions from 1; version 0 holds hold-out tasks.")
     table = replace(table.with_columns({"version": version}), keys=("version", "task", "alternative"))
-    rows = Grouping.of(table, *read_labels(table, study), aligned=True)
-    rows = with_look_alikes(study, rows)
+    rows = Grouping.of(with_look_alikes(study, table), *read_labels(table, study), aligned=True)
     # A study that can be designed has the stricter check below.
     tasks = read_tasks(
         study, rows, read_availability(rows), None if experiment.designable else refuse_off_levels
@@ -56,7 +55,7 @@ def parse_scenarios(study: Study, source: Source) -> Tasks:
     """Tasks to predict, coded as the study was. Any ``person`` and ``weight`` go into the context."""
     table = read_table(source, decimal=study.settings.data.decimal)
     table = replace(table, keys=("person",) * ("person" in table) + ("task", "alternative"))
-    rows = with_look_alikes(study, Grouping.of(table, *read_labels(table, study, any_others=True)))
+    rows = Grouping.of(with_look_alikes(study, table), *read_labels(table, study, any_others=True))
     tasks = read_tasks(study, rows, read_availability(rows), refuse_level_numbers)
     tasks = tasks.with_context(weight=read_weights(rows)) if "weight" in table else tasks
     return tasks.with_context(person=table.text("person")[rows.first]) if "person" in table else tasks

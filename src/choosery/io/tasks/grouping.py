@@ -16,6 +16,14 @@ MOST_CELLS = 2**28
 """Tasks × slots × attributes: 2 GB of values."""
 
 
+def task_numbers(table: Table, keys: tuple[str, ...] = ("person", "task")) -> np.ndarray:
+    """[row]: from 0, in order of appearance; equal where those of the ``keys`` that the table has are."""
+    key = np.zeros(len(table), np.int64)
+    for codes, distinct in (table.codes(name, False) for name in keys if name in table):
+        key = key * (len(distinct) + 1) + codes + 1
+    return pd.factorize(key)[0]
+
+
 @dataclass(frozen=True, eq=False)
 class Grouping:
     table: Table

@@ -30,8 +30,7 @@ def read_values(table: Table, attribute: Attribute, needed: Needed = True) -> np
     if attribute.named:
         positions = table.positions(attribute.name, [str(level) for level in attribute.levels], needed)
         return np.where(positions < 0, np.nan, positions)
-    if attribute.range:
-        table = table.settled_by(attribute.name, partial(is_level, attribute), partial(is_near, attribute))
+    table = in_likely_notation(table, attribute)
     values, wordy = table.numbers_and_words(attribute.name)
     if wordy.any() and attribute.levels:
         table = _without_unit(table, attribute)
@@ -44,6 +43,15 @@ def read_values(table: Table, attribute: Attribute, needed: Needed = True) -> np
     if attribute.coding == "linear" or not attribute.levels:
         return values
     return on_levels(table, attribute.name, values, attribute.values)
+
+
+def in_likely_notation(table: Table, attribute: Attribute, column: str = "") -> Table:
+    """With 1.200 read as the attribute's levels or range suggest, if the column leaves that open."""
+    if attribute.named or not attribute.range:
+        return table
+    return table.settled_by(
+        column or attribute.name, partial(is_level, attribute), partial(is_near, attribute)
+    )
 
 
 def on_levels(table: Table, name: str, values: np.ndarray, levels: np.ndarray) -> np.ndarray:

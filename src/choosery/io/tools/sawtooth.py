@@ -36,6 +36,11 @@ def is_single_file(table: Table) -> bool:
     return all(name in table for name in (RESPONDENT, "task", CONCEPT, RESPONSE))
 
 
+def numbered_columns(table: Table) -> dict[str, str]:
+    """Those such as "Att 1 - Price", by the attribute's name."""
+    return {found[1]: found[0] for name in table.columns if (found := _NUMBERED.fullmatch(name))}
+
+
 def from_single_file(study: Study, table: Table) -> Table:
     """Our long table, if this is Sawtooth's single file of concepts and responses, and not mapped by hand."""
     theirs = with_plain_header(table)
@@ -51,7 +56,7 @@ def from_single_file(study: Study, table: Table) -> Table:
 def long_from_sawtooth(study: Study, table: Table) -> Table:
     """A design's columns without Sawtooth's "Att 1 - " in their name hold the levels themselves."""
     experiment = study.experiment
-    theirs = {folded(found[1]): found[0] for name in table.columns if (found := _NUMBERED.fullmatch(name))}
+    theirs = {folded(label): column for label, column in numbered_columns(table).items()}
     if not theirs and "chosen" not in table:
         return table.without(CONCEPT).with_columns({"alternative": table.text(CONCEPT)})
     sources = {each.name: _column(table, each, theirs) for each in experiment.attributes}
