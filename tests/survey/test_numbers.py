@@ -84,6 +84,12 @@ def test_limits_settle_a_number_only_as_its_language_reads_it(plain):
         read(plain, "de", "1.859", maximum=5)
 
 
+@pytest.mark.parametrize(("language", "typed"), [("de", "30,000"), ("en", "26.500")])
+def test_thousands_a_little_past_the_maximum_are_not_taken_for_decimals(plain, language, typed):
+    with pytest.raises(AnswerError, match="could mean"):
+        read(plain, language, typed, maximum=25000.5)
+
+
 @given(st.integers(-(10**11), 10**11))
 def test_what_is_shown_reads_back(cents):
     for language in "en", "de", "de-CH", "fr", "sv", "hi", "he", "ar-EG", "fa", "bn":

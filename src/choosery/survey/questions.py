@@ -20,6 +20,8 @@ from choosery.errors import InputError, unknown_name
 
 MOST_CHARACTERS = 2000
 _LARGEST_NUMBER = 1e12
+_FAR = 30
+"""Halfway, as a factor, between a number's reading as decimals and as thousands."""
 # PostgreSQL cannot hold the first of these, and spreadsheets none of them.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f]")
 _KINDS_WITH_KEY = {
@@ -94,8 +96,8 @@ class Item:
             raise AnswerError(phrases.needs_number)
         small, number = possible[0], possible[-1]
         # Thousands that are marked as the language marks them are clear. Three decimals are not: they are
-        # more often thousands in another language's habit, unless that is past the question's limits.
-        if own == small and self._complaint(number, phrases):
+        # more often thousands in another language's habit, unless that is far past the question's maximum.
+        if own == small and (most := self.settings.maximum) is not None and number > _FAR * abs(most):
             number = small
         elif own != number and small != number:
             clear = self.numerals.write(small, 4 if decimals_of(small) == 3 else 0)
