@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+from urllib.parse import quote
 
 import httpx
 import psycopg
@@ -169,3 +170,12 @@ def test_a_proxy_may_strip_the_leading_path_or_leave_it(site, plain, base, passe
     )
     assert (reply.status_code, reply.headers["location"]) == (303, screen.action)
     assert client.get(f"{passed}/health").json() == {"status": "ok"}
+
+
+@pytest.mark.parametrize("base", ["/caf%C3%A9", "/café", "/чай", "/green%20tea"])
+def test_cookies_have_the_leading_path_as_browsers_send_it(site, plain, base):
+    survey = site(plain, wrap=lambda app: AtAddress(app, f"http://testserver{base}"))
+    person = survey.browser().open(f"{base}/")
+    assert person.screen.action.startswith(f"{quote(base, safe='/%')}/r/")
+    assert "You have finished" in person.go_on().words
+    assert "Completes 1" in person.open(base + survey.dashboard_path).words

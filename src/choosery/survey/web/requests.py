@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, quote
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
@@ -61,7 +61,8 @@ async def read_form(request: Request, most_bytes: int = FORM_BYTES) -> dict[str,
 
 def base_path(request: Request) -> str:
     """The path under which a proxy or a larger app has put the survey; empty at the top."""
-    return str(request.scope.get("root_path", "")).rstrip("/")
+    # Escaped as browsers send it, or a cookie's path would never match.
+    return quote(request.scope.get("root_path", ""), safe="/%:@!$&'()*+,=").rstrip("/")
 
 
 def redirect(path: str) -> Response:
