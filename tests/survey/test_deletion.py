@@ -93,3 +93,13 @@ def test_fits_that_a_deletion_overtakes_are_dropped(site, plain, database, monke
     doomed.append("cy")
     monkeypatch.setattr(dashboard, "LEAST_COMPLETES_FITTED", 1)
     assert ["Fitted." in survey.researcher().words for _ in range(3)] == [False, False, True]
+
+
+def test_an_id_is_deleted_from_before_its_parameter_was_changed_and_changed_back(site, plain, database):
+    site(plain, database).person("ann")
+    site(plain.changed(survey={"panel": {"id": "rid"}}), database)
+    survey = site(plain, database)
+    for name in "ann", "bob":
+        survey.person(name).go_on(until=2)
+    assert "is deleted" in survey.researcher().act("delete", by="panel", who="ann", sure="yes").words
+    assert survey.export().people["PROLIFIC_PID"].tolist() == ["bob"]

@@ -22,7 +22,7 @@ MOST_PEOPLE_FITTED = 2000
 
 
 def run_job(database: "Database", job: str, out: str = "") -> dict[str, Any]:
-    """The result of a job: "estimates", "prior", or the table "choices" or "people" written to ``out``.
+    """The result of a job: "estimates", "prior", or a table of the export written to ``out``.
 
     One that failed has a ``problem``, and ``again`` if the same answers are worth another try.
     """

@@ -16,15 +16,18 @@ _RETRY_SECONDS = 1.0
 
 
 class Deletions:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, id_parameter: str) -> None:
         self._database, self._retrying = database, threading.Lock()
+        # An id is kept with its link while another parameter is the panel's.
+        self._retired_id = respondents.c.link[id_parameter].as_string()
 
     def delete(self, receipt: str, *, number: int | None = None, panel_id: str | None = None) -> bool:
         """Remove all that is kept of one person, and the estimates that used them. False if there is none.
 
         ``receipt`` stands for the request, so that a double click succeeds twice.
         """
-        who = respondents.c.panel_id == panel_id if panel_id else respondents.c.number == number
+        by_id = (respondents.c.panel_id == panel_id) | (self._retired_id == panel_id)
+        who = by_id if panel_id else respondents.c.number == number
         with self._database.writing(alone=True) as connection:
             if not connection.execute(respondents.delete().where(who)).rowcount:
                 return connection.scalar(sa.select(fieldwork.c.deletion_receipt)) == receipt

@@ -43,7 +43,7 @@ class DashboardRoutes:
     def __init__(self, field: Fieldwork, views: Views, refits: Refits) -> None:
         self._field, self._views, self._refits = field, views, refits
         self._downloading = asyncio.Lock()
-        self._deletions = Deletions(field.database)
+        self._deletions = Deletions(field.database, field.survey.panel.id)
         self._deletions.finish()
 
     async def show(self, request: Request) -> Response:
