@@ -9,6 +9,8 @@ import pandas as pd
 import psycopg
 import pytest
 
+from choosery import InputError, Study
+
 DATA = Path(__file__).parent / "data" / "upgrade"
 
 
@@ -75,3 +77,29 @@ def test_people_resume_with_what_their_browsers_hold(kind, site, fielded, databa
     survey.person("newcomer").go_on()
     survey.person("simulated-4").go_on()
     assert survey.picks().groupby("person").size().to_dict() == {1: 7, 3: 7, 4: 7, 8: 7}
+
+
+def test_a_study_in_the_field_may_name_a_coefficient_that_is_now_left_out(site):
+    """That release gave a banned cell a coefficient, and the stored study cannot be edited."""
+    banned, levels = "rate.high:tax.high", {"levels": ["low", "high"]}
+    tables = {
+        "attributes": {"rate": levels, "tax": levels, "price": {"levels": [1, 2, 3]}},
+        "model": {"interactions": ["rate * tax"], "common": [banned]},
+        "design": {"alternatives": 2, "tasks": 3, "constraints": ['not (rate == "high" and tax == "high")']},
+        "prior": {
+            **{name: {"mean": mean} for name, mean in ((banned, 5), ("price", -1), ("tax.high", -2))},
+            "doubt_covariance": {
+                "order": ["price", banned, "tax.high"],
+                "matrix": [[4, 0, 1], [0, 25, 0], [1, 0, 9]],
+            },
+        },
+    }
+    study = Study.from_dict(tables)
+    assert study.model.names == ("rate.high", "tax.high", "price")
+    assert study.prior.mean[1:].tolist() == [-2, -1]
+    assert study.prior.doubt[1:, 1:].tolist() == [[9, 1], [1, 4]]
+    survey = site(study)
+    survey.person().go_on()
+    assert len(survey.picks()) == 3
+    with pytest.raises(InputError, match="unknown coefficient"):
+        study.changed(prior={"rate.low:tax.high": {"mean": 1}})

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -84,6 +84,12 @@ class Model:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return (*(term.name for term in self.terms), *(f"complexity.{name}" for name in self.measures))
+
+    @cached_property
+    def omitted(self) -> set[str]:
+        """The coefficients that banned cells leave out. What a study says of them is passed over."""
+        whole = replace(self, settings=self.settings.model_copy(update={"banned_cells": "keep"}))
+        return set(whole.names) - set(self.names)
 
     @cached_property
     def random(self) -> np.ndarray:
@@ -266,7 +272,7 @@ class Model:
         """[coefficient]: whether it, or the group that it comes from, is among the names under ``key``."""
         groups = [*(term.group for term in self.terms), *["complexity"] * len(self.measures)]
         wanted = set(typed)
-        if unknown := sorted(wanted - {*self.names, *groups}):
+        if unknown := sorted(name for name in wanted - {*self.names, *groups} if name not in self.omitted):
             raise unknown_name(
                 self._place(key), "coefficient", unknown[0], dict.fromkeys([*self.names, *groups])
             )

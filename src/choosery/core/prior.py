@@ -23,7 +23,7 @@ def assumed_names(model: Model, settings: PriorSettings) -> tuple[str, ...]:
 def check_prior_names(model: Model, settings: PriorSettings) -> None:
     matrices = [given for given in (settings.covariance, settings.doubt_covariance) if given]
     for name in (*settings.beliefs, *(name for given in matrices for name in given.order)):
-        if name not in model.names:
+        if name not in model.names and name not in model.omitted:
             raise unknown_name(f"{model.experiment.source}, prior", "coefficient", name, model.names)
 
 
@@ -39,8 +39,9 @@ def prior_population(model: Model, settings: PriorSettings) -> Population:
             for name in given.order:
                 if getattr(settings.beliefs.get(name), single, None) is not None:
                     raise InputError(f"{place}: {name} also has its own {single}. Remove one of the two.")
-            positions = [model.names.index(name) for name in given.order]
-            matrix[np.ix_(positions, positions)] = _covariance(given, place)
+            kept = [row for row, name in enumerate(given.order) if name in model.names]
+            positions = [model.names.index(given.order[row]) for row in kept]
+            matrix[np.ix_(positions, positions)] = _covariance(given, place)[np.ix_(kept, kept)]
         matrices.append(matrix)
     return Population(model.names, mean, *matrices)
 
