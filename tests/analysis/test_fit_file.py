@@ -178,3 +178,29 @@ def test_a_saved_fit_still_has_its_segments(make_answers, make_fit, scenario, tm
         alone = choosery.predict(choosery.fit(study, answers.query(own), "logit"), scenario)
         shares = choosery.predict(saved, scenario, segment=segment)["share"]
         assert shares.tolist() == pytest.approx(alone["share"].tolist(), abs=0.002)
+
+
+def test_attributes_that_read_one_text_column_stay_independent_when_saved(make_fit, tmp_path):
+    rng, count = np.random.default_rng(0), 60
+    answers = pd.DataFrame({"person": np.arange(count) // 3, "task": range(count), "choice": ["a", "b"] * 30})
+    answers["peak"] = rng.choice(["yes", "no"], count)
+    for column in "fare_a", "fare_b", "ride_a", "ride_b":
+        answers[column] = rng.integers(1, 9, count)
+    columns = {"cost": "fare_{} + 2 * (peak == 'yes')", "time": "ride_{} * (1 + (peak == 'yes'))"}
+    tables = {"attributes": {"cost": {}, "time": {}}, "design": {"alternatives": ["a", "b"]}}
+    study = Study.from_dict(tables | {"data": {"columns": columns}})
+    fit = make_fit({"cost": -0.2, "time": -0.5}, study=study, answers=answers)
+    market = pd.DataFrame({"task": 1, "alternative": ["a", "b"], "cost": 4, "time": 3})
+    for each in fit, load(save(fit, tmp_path / "fit.nc")):
+        found = choosery.elasticities(each, market, "cost").query("changed == 'a'")["elasticity"]
+        assert found.tolist() == pytest.approx([-0.4, 0.4])
+
+
+def test_a_number_that_a_formula_spells_otherwise_is_saved(make_answers, make_fit, tmp_path):
+    plain = make_fit().study
+    answers = make_answers(plain, 20)
+    answers["Party Size"] = answers["task"] % 3 + 1
+    study = plain.changed(attributes={"each": {}}, data={"columns": {"each": "price / party_size"}})
+    fit = make_fit(study=study, answers=answers)
+    kept = load(save(fit, tmp_path / "fit.nc")).choices.tasks.context
+    assert kept["Party Size"].tolist() == (answers.query("chosen == 1")["task"] % 3 + 1).tolist()

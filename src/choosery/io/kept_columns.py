@@ -5,6 +5,7 @@ Beyond the columns that the study names, analysis uses only facts about people, 
 
 import logging
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from choosery.core.provenance import CHOSEN_BY, STEP
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import listed
+from choosery.io.tables.cells import folded
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +37,8 @@ def kept_columns(study: Study, choices: Choices) -> dict[str, np.ndarray]:
     """[task] for each column. Facts about people that are left out are logged."""
     questions, kept, withheld = study.settings.survey.questions, {}, []
     for name, column in choices.tasks.context.items():
-        if _is_used(study, name, column):
+        read = _is_in_formula(study, name)
+        if _is_named(study, name) or (read and _is_number(column)):
             kept[name] = column
         elif _is_about_people(column, choices):
             facts = pd.Series(column[choices.starts[:-1]])
@@ -43,6 +46,8 @@ def kept_columns(study: Study, choices: Choices) -> dict[str, np.ndarray]:
                 withheld.append(name)
             else:
                 kept[name] = column if _is_number(column) else _without_rare(facts)[choices.person]
+        elif read and not _identifies(study, name, pd.Series(column)):
+            kept[name] = _without_rare(pd.Series(column))
     if withheld:
         log.info(
             f"The saved fit leaves out what may identify people or be free text: {listed(withheld)}. "
@@ -51,14 +56,18 @@ def kept_columns(study: Study, choices: Choices) -> dict[str, np.ndarray]:
     return kept
 
 
-def _is_used(study: Study, name: str, column: np.ndarray) -> bool:
+def _is_named(study: Study, name: str) -> bool:
     settings, rules = study.settings, study.settings.data.columns
     named = ("task", "version", CHOSEN_BY, STEP, *settings.covariates, *study.model.measures, *rules)
-    if name.casefold() in map(str.casefold, (*named, *study.experiment.pivots)):
-        return True
-    # Predictions work an attribute out afresh from the numbers in its formula.
+    return folded(name) in map(folded, (*named, *study.experiment.pivots))
+
+
+def _is_in_formula(study: Study, name: str) -> bool:
+    """Predictions work an attribute out afresh from its formula, and must know which columns are a task's."""
+    rules = study.settings.data.columns
     formulas = " ".join(str(rule) for made, rule in rules.items() if made not in ("person", "task"))
-    return _is_number(column) and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", formulas, re.IGNORECASE))
+    spelling = r"[\s_]+".join(map(re.escape, folded(name).split("_")))
+    return bool(re.search(rf"(?<!\w){spelling}(?!\w)", unicodedata.normalize("NFKC", formulas).casefold()))
 
 
 def _is_number(column: np.ndarray | pd.Series) -> bool:
