@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import fields, replace
+from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar, Protocol
 
@@ -30,6 +31,10 @@ _METHODS = {
     "mixed": ("likelihood.mixed", "MixedLogit"),
     "classes": ("likelihood.classes", "LatentClass"),
 }
+_COMMON_COMPLEXITY = (
+    "Complexity is held common to all people, since the fit did not converge with its spread. The method hb "
+    "can estimate that."
+)
 
 
 class Method(Protocol):
@@ -59,7 +64,23 @@ def fit(
     """
     chosen = method_named(method) if isinstance(method, str) else method
     study, choices = parse_choices(study, answers)
-    return fit_choices(study, choices, chosen, seed=seed, threads=threads, source=source_name(answers))
+    source = source_name(answers)
+    estimate = partial(fit_choices, choices=choices, method=chosen, seed=seed, threads=threads, source=source)
+    result = estimate(study)
+    # Only here: a test, a comparison or a simulation must keep the model that it was given.
+    if _may_need_common_complexity(result):
+        simpler = estimate(study.with_common(["complexity"]))
+        if simpler.converged:
+            cautions = (*simpler.cautions, _COMMON_COMPLEXITY)
+            return replace(simpler, cautions=cautions, seconds=result.seconds + simpler.seconds)
+    return result
+
+
+def _may_need_common_complexity(result: Fit) -> bool:
+    """Whether a mixed logit failed under its own number of draws, with both tastes and complexity random."""
+    model = result.study.model
+    failed = result.method == "mixed" and not result.converged and result.options["draws"] is None
+    return failed and all(part.any() for part in np.split(model.random, [len(model.terms)]))
 
 
 def fit_choices(

@@ -86,9 +86,9 @@ def cautions(scaled: Scaled, people: Individuals, found: Sensitivity) -> Iterato
     resting = found.shifts[named].sort_values(ascending=False).index
     if found.scale_doubt > _LOOSE_SCALE and tasks_chosen_by(scaled.choices, "adaptive").any():
         yield (
-            "Adaptive tasks are close calls for each person, and these answers are too few to tell that from "
-            "noise. The tastes may be several times too small, and shares too even. More tasks for each "
-            "person, with more alternatives in each, would settle it."
+            "The overall size of the tastes rests on the prior. Adaptive tasks are close calls, and these "
+            "answers cannot tell that from noise, so tastes may be several times too small, and shares too "
+            "even. More tasks for each person, with more alternatives in each, would settle it."
         )
     elif found.scale_shift > _RESTS_ON_PRIOR:
         yield (

@@ -1,7 +1,7 @@
 """The panel mixed logit, by maximum simulated likelihood."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -35,10 +35,6 @@ _HESSIAN_STEP = 0.02
 _LARGEST_SHIFT = 0.5
 _REMEDY = "List some coefficients under [model] common, set correlated = false, or use the method hb."
 _HELD_COMMON = "Held common to all people, as a spread of its own cannot be told from the main effect's: {}."
-_COMMON_COMPLEXITY = (
-    "Complexity is held common to all people, since the fit did not converge with its spread. The method hb "
-    "can estimate that."
-)
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ class MixedLogit:
     name: ClassVar[str] = "mixed"
     draws: int | None = None
     """Sobol draws for each person. Default: 1,024, and up to 16,384 while fresh draws move the estimates;
-    if that fails, complexity is held common."""
+    if that fails, `fit` holds complexity common."""
     starts: int = 4
     """Starting points, each followed on fewer draws. The best is finished."""
     errors: Errors | None = None
@@ -62,18 +58,6 @@ class MixedLogit:
 
     def estimate(
         self, study: Study, choices: Choices, used: np.ndarray, *, seed: int = 0, threads: int | None = None
-    ) -> Fit:
-        fit = self._estimate(study, choices, used, seed, threads)
-        tastes, complexity = np.split(study.model.random, [len(study.model.terms)])
-        if fit.converged or self.draws or not (tastes.any() and complexity.any()):
-            return fit
-        simpler = self._estimate(study.with_common(["complexity"]), choices, used, seed, threads)
-        return (
-            replace(simpler, cautions=(*simpler.cautions, _COMMON_COMPLEXITY)) if simpler.converged else fit
-        )
-
-    def _estimate(
-        self, study: Study, choices: Choices, used: np.ndarray, seed: int, threads: int | None
     ) -> Fit:
         answers = choices.select(used)
         hidden = _hidden_spreads(study.model, answers)
