@@ -1,5 +1,6 @@
 """Money that is gained, and what the report says of values in money."""
 
+import zlib
 from pathlib import Path
 
 import h5netcdf
@@ -11,7 +12,7 @@ from scipy.special import expit
 
 import choosery
 from choosery import InputError, LatentClass, MixedLogit, Study, willingness_to_pay
-from choosery.io.fit_file import _checksum
+from choosery.io.fit_file import _SEAL_BYTES
 from choosery.pages.document import Table
 from choosery.report.fit.money import willingness
 
@@ -107,9 +108,11 @@ def test_an_earlier_fit_in_money_space_keeps_its_negative_price_whatever_better_
     path = choosery.save(
         make_fit({"price": np.log(0.1), "hours": -5}, sections=sections), tmp_path / "old.nc"
     )
+    # As format 1 had it: no seal at the end, and a checksum inside.
+    path.write_bytes(path.read_bytes()[:-_SEAL_BYTES])
     with h5netcdf.File(path, "a") as file:
         file.attrs["study"] = file.attrs["study"].replace('"money": "paid", ', "")
-        file.attrs["checksum"] = _checksum(file.attrs)
+        file.attrs["checksum"] = zlib.crc32((file.attrs["study"] + file.attrs["details"]).encode())
         assert "money" not in file.attrs["study"]
     fit = choosery.load(path)
     assert_allclose(fit.study.model.coefficients(fit.point.mean)[0, 0, :2], [-0.1, -0.5])

@@ -141,7 +141,7 @@ def test_that_logit_has_the_reference_likelihood(shared):
     assert fit.statistics["log_likelihood"] == pytest.approx(-261.216, abs=1e-3)
 
 
-@pytest.mark.parametrize("method", [HierarchicalBayes(chains=2, ess=50, rhat=1.1, draws=300), "mixed"])
+@pytest.mark.parametrize("method", [HierarchicalBayes(chains=2, ess=50, rhat=1.1, draws=900), "mixed"])
 @pytest.mark.parametrize(
     ("wrong", "remedy", "mended"),
     [

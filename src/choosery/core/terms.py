@@ -87,14 +87,14 @@ def _own_codings(experiment: Experiment, settings: ModelSettings) -> dict[str, d
     An alternative's first own level is its base, whose worth is part of its constant. Without a constant,
     it keeps the attribute's base instead, unless it is the alternative that all others are measured from.
     """
-    codings = {
-        each.name: {
-            label: each if each.coding == "linear" else each.narrowed(experiment.own_values(label, each))
-            for label in _owners(each, experiment)
-        }
-        for each in experiment.attributes
-        if each.settings.specific
-    }
+    codings: dict[str, dict[str, Attribute]] = {}
+    columns: list[str] = []
+    for each in (each for each in experiment.attributes if each.settings.specific):
+        for label in _owners(each, experiment):
+            own = each if each.coding == "linear" else each.narrowed(experiment.own_values(label, each))
+            codings.setdefault(each.name, {})[label] = own
+            # Thousands of alternatives with thousands of levels would take minutes to get to their refusal.
+            columns = within_limit(chain(columns, own.columns), experiment)
     labels = dict.fromkeys([*experiment.labels, *(label for each in codings.values() for label in each)])
     constants = _constants(experiment, settings)
     rebased = {label: _rebased(experiment, codings, label) for label in labels if label not in constants}

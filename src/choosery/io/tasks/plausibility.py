@@ -82,6 +82,7 @@ def refuse_level_numbers(table: Table, attribute: Attribute, values: np.ndarray)
         table.refuse(far, attribute.name, remedy)
 
 
+@np.errstate(over="ignore")
 def _factor_beyond(attribute: Attribute, values: np.ndarray) -> np.ndarray:
     """By what factor each is larger or smaller than all levels. 0, as for "free" or "none", is never far."""
     known = np.array([*attribute.values, *(attribute.settings.range or ())])
