@@ -30,6 +30,7 @@ AREAS = {
     "design": "Design",
     "adaptive": "Adaptive design and simulation",
     "hb": "Hierarchical Bayes",
+    "hb_growth": "Hierarchical Bayes with many people",
     "likelihood": "Maximum likelihood",
     "analysis": "Prediction and reports",
     "files": "Files",

@@ -3,9 +3,8 @@ that the fit takes, warm-up included, on one thread. Against bayesm, both sides 
 and the same estimator of ESS. bayesm runs one chain of 40,000 iterations, of which the first fifth is
 dropped; its figure is rough even so. choosery's is the median over three seeds, and its time also
 covers diagnostics and each person's estimates. Rows marked "to convergence" are whole commands under
-defaults, on every core. Their simulated people answer 12 tasks of 4 alternatives. The cost of complexity is
-the plain model's speed over that of the model with complexity, on the same answers, each the median over
-three seeds.
+defaults, on every core. The cost of complexity is the plain model's speed over that of the model with
+complexity, on the same answers, each the median over three seeds.
 """
 
 import shutil
@@ -22,8 +21,6 @@ import choosery
 from benchmarks.harness import REFERENCE, Result, command, program, timed
 from choosery.estimate.fitting import fit_choices
 from choosery.io.answers.choices import parse_choices
-from choosery.io.tables.writing import write_table
-from choosery.runtime.seeds import stream
 
 PEER_SCRIPT = Path(__file__).with_name("hb_bayesm.R")
 STARTER = Path(choosery.__file__).parent / "cli" / "starter.toml"
@@ -43,7 +40,6 @@ def run():
             yield from swissmetro(folder)
         else:
             yield Result("Public data sets", "library", float("nan"), "", peer="absent, so not measured")
-        yield from growth(folder)
 
 
 def files(data):
@@ -133,34 +129,3 @@ def to_convergence(what, inputs, folder, at_most=None):
     seconds = done.seconds if facts["converged"] else float("inf")
     row = Result(f"{what}, to convergence", "command", seconds, "s", at_most, None, reached, done.megabytes)
     return row, facts["min_ess"]
-
-
-def many_coefficients(people, folder):
-    """The files of a study with ten attributes of three levels, and a random design."""
-    rng = stream(0, "benchmark")
-    tables = {
-        "attributes": {f"a{a}": {"levels": ["x", "y", "z"]} for a in range(10)},
-        "design": {"alternatives": 4, "tasks": 12},
-    }
-    study = choosery.Study.from_dict(tables)
-    prior = {name: {"mean": rng.normal(0, 0.8), "sd": rng.uniform(0.5, 1.5)} for name in study.model.names}
-    version, task = np.divmod(np.arange(300 * 12), 12)
-    design = study.model.typical_tasks.select(slice(len(task))).with_context(
-        version=version + 1, task=task + 1
-    )
-    answers = choosery.simulate_choices(study.changed(prior=prior), design, people=people, seed=1)
-    choosery.write_study(study, folder / "many.toml")
-    write_table(answers, folder / "many.csv")
-    return folder / "many.toml", folder / "many.csv"
-
-
-def growth(folder, sizes=(200, 2000, 20_000)):
-    seconds_per_draw = []
-    for people in sizes:
-        inputs = many_coefficients(people, folder)
-        row, ess = to_convergence(f"{people:,} people, 20 coefficients", inputs, folder, at_most=600)
-        seconds_per_draw.append(row.value / ess)
-        yield row
-    yield Result("… its peak memory", "command", row.megabytes, "MB", at_most=2048)
-    ratio = seconds_per_draw[-1] / seconds_per_draw[-2]
-    yield Result("… its time per effective draw, over a tenth of the people's", "command", ratio, "×")
