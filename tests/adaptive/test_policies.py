@@ -76,7 +76,13 @@ def test_another_process_can_resume_anywhere_in_any_order_on_many_threads(way):
 
 @pytest.mark.parametrize(
     ("way", "initial", "opening"),
-    [("sequential", None, 0), ("sequential", 3, 3), ("published", None, 4), ("heterogeneous", None, 10)],
+    [
+        ("sequential", None, 4),
+        ("sequential", 0, 0),
+        ("sequential", 3, 3),
+        ("published", None, 4),
+        ("heterogeneous", None, 10),
+    ],
 )
 def test_only_tasks_after_the_opening_depend_on_the_answers(way, initial, opening):
     policy = make_policy(WAYS[way].changed(design={"initial_tasks": initial}))
@@ -98,11 +104,11 @@ def test_a_short_design_opens_a_sequential_study():
 def test_a_learnt_prior_serves_only_its_version():
     priors = {}
     policy = make_policy(STUDY, priors=priors)
-    before = shown(policy, [0] * 4)
+    before = shown(policy, [0] * 7)
     priors[1] = replace(STUDY.prior, mean=STUDY.prior.mean * [4, 1, 1, 1, 1, 1])
-    assert np.array_equal(shown(policy, [0] * 4), before)
-    learnt = shown(policy, [0] * 4, prior_version=1)
-    assert np.array_equal(learnt, shown(make_policy(STUDY.with_prior(priors[1])), [0] * 4))
+    assert np.array_equal(shown(policy, [0] * 7), before)
+    learnt = shown(policy, [0] * 7, prior_version=1)
+    assert np.array_equal(learnt, shown(make_policy(STUDY.with_prior(priors[1])), [0] * 7))
     assert not np.array_equal(learnt, before)
 
 

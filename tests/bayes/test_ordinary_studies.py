@@ -41,6 +41,23 @@ def test_the_grid_sees_a_prior_of_fixed_sizes_inflate_the_tastes():
     assert 1 / 1.5 < shared["scale of all"] < 1.5
 
 
+def test_a_random_opening_keeps_strong_tastes_from_passing_for_none():
+    """The designer knows the population, so every adaptive answer is a toss-up."""
+    names = [f"a{n}" for n in range(20)]
+    tables = {
+        "attributes": {name: {"levels": [0, 1]} for name in names},
+        "design": {"kind": "sequential", "alternatives": 2, "tasks": 9},
+        "prior": {name: {"mean": 1.0, "sd": 1.0, "doubt": 0} for name in names},
+    }
+    study = choosery.Study.from_dict(tables)
+    rough = HierarchicalBayes(chains=2, warm_up=80, ess=30, rhat=1.2, draws=300)
+    default, unopened = (
+        choosery.fit(each, choosery.simulate_choices(each, people=80), rough).parameters["estimate"].mean()
+        for each in (study, study.changed(design={"initial_tasks": 0}))
+    )
+    assert 1.5 * unopened < default < 1.5
+
+
 @pytest.mark.parametrize("case", ["inflated_scale", "inflated_by_covariates", "idle_complexity"])
 def test_separable_answers_do_not_inflate_the_tastes(shared, case):
     folder = shared / "cases" / case

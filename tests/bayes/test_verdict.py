@@ -109,7 +109,7 @@ def test_a_few_close_calls_are_not_taken_for_noise_without_a_word():
     names = list("abcdefgh")
     tables = {
         "attributes": {name: {"levels": [0, 1]} for name in names},
-        "design": {"kind": "sequential", "alternatives": 2, "tasks": 6},
+        "design": {"kind": "sequential", "alternatives": 2, "tasks": 6, "initial_tasks": 0},
         "prior": {name: {"mean": 1, "sd": 1.5} for name in names},
     }
     study = choosery.Study.from_dict(tables)

@@ -24,7 +24,8 @@ class DesignSettings(Section):
     kind: Literal["homogeneous", "heterogeneous", "sequential"] = "homogeneous"
     """One design for all, one for each person, or each task chosen from the person's answers."""
     initial_tasks: int | None = Field(None, ge=0)
-    """In a sequential design, the tasks asked before adapting starts."""
+    """In a sequential design, the tasks asked before adapting starts, from a design of each person's own.
+    Default: a third to a half are random instead; or 4 under the D-error."""
     criterion: Literal["individual", "pooled"] | None = None
     """Default: pooled for a homogeneous design that it can identify, else individual."""
     minimise: Literal["d_error", "a_error", "wtp_variance"] = "d_error"

@@ -32,6 +32,7 @@ class TaskChooser:
         self._holdouts = space.keys(space.levels(holdouts))
         needed = length + len(holdouts)
         self._pool = space.distinct(needed, stream(seed, "pool"), _POOL)
+        self._pool_keys = space.keys(self._pool)
         # A kernel cannot call a measure written in Python, so then only the pool is searched, but more of it.
         self._moves = _NO_MOVES if model.functions else coordinate_moves(space.rules)
         self._priced = min(len(self._pool), max(_PRICED * (8 if model.functions else 1), needed))
@@ -54,6 +55,15 @@ class TaskChooser:
         tasks = tasks[leaders]
         gains = climb(search, aim, self._moves, tasks, extra_c[leaders])
         return space.values(tasks[gains.argmax()])
+
+    def at_random(
+        self, asked: np.ndarray, own: Mapping[str, float | str], rng: np.random.Generator
+    ) -> np.ndarray:
+        """As `best`, but any task that the study allows and that is new to this person."""
+        space = self._space_of(own)
+        taken = np.concatenate([self._space.keys(space.levels(asked)), self._holdouts])
+        new = np.flatnonzero(~np.isin(self._pool_keys, taken))
+        return space.values(self._pool[rng.choice(new)])
 
     def _search(self, asked: np.ndarray, own: Mapping[str, float | str], rng: np.random.Generator) -> Search:
         model, rules, mine = self._study.model, self._space.rules, self._per_thread

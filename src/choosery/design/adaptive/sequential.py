@@ -1,5 +1,6 @@
 """The sequential policy: an opening, then each task chosen from the person's answers so far."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -26,6 +27,8 @@ class SequentialPolicy:
         self.holdouts, self.prepared = opening.holdouts, opening.prepared
         self._study, self._opening, self._seed, self._priors = study, opening, seed, priors
         self._chooser = TaskChooser(study, length, opening.holdouts.values, seed)
+        unopened = not opening.length and study.experiment.rules.initial_tasks is None
+        self._random = _random_tasks(length, len(study.model.terms)) if unopened else 0
         # Two threads may both build a missing criterion, which does no harm: they build the same one.
         self._criteria = {0: AdaptiveCriterion(study, study.prior, seed)}
         Criterion.of(study, length).check_reachable(length, study.model.typical_tasks)
@@ -35,6 +38,8 @@ class SequentialPolicy:
         if step < self._opening.length:
             return self._opening.next_task(history)
         rng = stream(self._seed, "adaptive", history.respondent, step)
+        if step < self._random:
+            return Question(self._chooser.at_random(history.values, history.own, rng), "individual")
         aim = self._criterion(history.prior_version).aim(*coded_history(self._study, history), rng)
         return Question(self._chooser.best(aim, history.values, history.own, rng), "adaptive")
 
@@ -44,6 +49,14 @@ class SequentialPolicy:
                 raise InputError(f"There is no prior with version {version}. Pass it in priors.")
             self._criteria[version] = AdaptiveCriterion(self._study, self._priors[version], self._seed)
         return self._criteria[version]
+
+
+def _random_tasks(length: int, tastes: int) -> int:
+    """Adaptive tasks are close calls, so a fit of those alone cannot tell strong tastes from none.
+
+    That takes a third of the tasks, or up to half where the tastes are many.
+    """
+    return min(math.ceil(np.clip(tastes / 3, length / 3, length / 2)), length - 1)
 
 
 def coded_history(study: Study, history: History) -> tuple[Coded, np.ndarray]:
