@@ -34,8 +34,8 @@ class Shape:
         length = opening_length(study)
         if not length:
             raise InputError(
-                f"{study.source}, design: every task is chosen from the person's answers, so there is "
-                "nothing to design beforehand. Serve or simulate the study as it is, or set initial_tasks."
+                f"{study.source}, design: every task is chosen as the person goes along, so there is "
+                "nothing to design beforehand. Serve or simulate the study as it is."
             )
         if length * rules.blocks > MOST_TASKS:
             raise LimitError(
