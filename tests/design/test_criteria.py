@@ -4,7 +4,7 @@ import pytest
 
 from choosery import evaluate_design, load_study
 from choosery.core.tasks import Tasks
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.choice import criterion_of
 from choosery.design.search.exchanger import Exchanger, Given
 from choosery.design.space import design_space
 from choosery.io.tasks.designs import parse_design
@@ -55,7 +55,7 @@ def test_worked_example(shared):
 @pytest.mark.parametrize("model", MODELS)
 def test_the_search_prices_an_exchange_as_plain_algebra_does(model, error):
     study, rng = trains(**MODELS[model]), np.random.default_rng(1)
-    criterion, space = Criterion.of(study, 20), design_space(study)
+    criterion, space = criterion_of(study, 20), design_space(study)
     exchanger = Exchanger(criterion, space, space.distinct(40, rng), error, balanced=False)
     kept = space.tasks(exchanger.pool[:20])
     latent = criterion.latent(rng.standard_normal((16, criterion.uncertain.sum())) / 2)

@@ -47,7 +47,7 @@ def design(
         Stop after this many seconds of search, keeping the best design so far.
     """
     from choosery.cli.evaluate import described, study_with_prior, write_page
-    from choosery.design.criterion import Criterion
+    from choosery.design.criteria.choice import reported_criterion
     from choosery.design.scoring.efficiency import design_errors, warm_up_scoring
     from choosery.design.scoring.evaluation import ERROR_NAMES, Evaluation
     from choosery.design.search.costs import rule_costs
@@ -62,7 +62,7 @@ def design(
     loaded = study_with_prior(study, prior)
     rules = loaded.experiment.rules
     search = Search(loaded, seed, threads, effort, extend)
-    criterion = Criterion.of(loaded, search.shape.total)
+    criterion = reported_criterion(loaded, search.shape.total)
     warm_up_scoring(criterion)
     with ExitStack() as keeping:
         found = search.run(time_limit, lambda stop: keeping.enter_context(on_ctrl_c(stop.interrupt)))

@@ -21,7 +21,7 @@ from choosery.core.fit import Fit
 from choosery.core.policy import Policy
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.logit import Pooled
 from choosery.design.policies import make_policy
 from choosery.design.scoring.evaluation import Evaluation, evaluate_design
 from choosery.design.search.finding import Search
@@ -201,7 +201,7 @@ class _Trial:
 
     def _draws(self, fit: Fit) -> Iterator[np.ndarray]:
         """[draw, quantity] for the coefficients, then for willingness to pay."""
-        model, criterion = fit.study.model, Criterion(self.study, "pooled")
+        model, criterion = fit.study.model, Pooled(self.study)
         yield model.natural(fit.draws.mean[:, 0])[:, criterion.estimable]
         if found := planned_goods(self.study):
             # The analytic figures leave out terms with covariates, which puts those at their base.

@@ -16,7 +16,7 @@ from choosery.core.collinearity import collinear
 from choosery.core.money import Good, goods
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.logit import Pooled
 from choosery.design.policies import make_policy
 from choosery.design.quantities import priced, slopes
 from choosery.design.scoring.evaluation import Evaluation
@@ -44,7 +44,7 @@ class _Information(NamedTuple):
 
 def expected_errors(evaluation: Evaluation, threads: int | None = None) -> pd.DataFrame:
     """``value`` for the median person and ``se`` by quantity. With n people, divide ``se`` by √n."""
-    study, criterion = evaluation.study, Criterion(evaluation.study, "pooled")
+    study, criterion = evaluation.study, Pooled(evaluation.study)
     model, prior, design = study.model, study.prior, without_holdouts(evaluation.design)
     if prior.covariance.any():
         information = _panel_information(study, design, evaluation.seed, threads)

@@ -26,10 +26,14 @@ class DesignSettings(Section):
     initial_tasks: int | None = Field(None, ge=0)
     """In a sequential design, the tasks asked before adapting starts, from a design of each person's own.
     Default: a third to a half are random instead; or 4 under the D-error."""
-    criterion: Literal["individual", "pooled"] | None = None
-    """Default: pooled for a homogeneous design that it can identify, else individual."""
-    minimise: Literal["d_error", "a_error", "wtp_variance"] = "d_error"
-    """What a fixed design makes small: all of the covariance, the mean variance, or that of WTP."""
+    people: int = Field(300, ge=1, le=10_000_000)
+    """How many people are planned. The fewer, the more a design serves the population's estimates."""
+    criterion: Literal["whole_study", "panel", "pooled", "individual"] | None = None
+    """The errors of the population and of each person together; or the information of the panel mixed
+    logit, of the multinomial logit, or of one person. Default: the first, or pooled if people are alike."""
+    minimise: Literal["d_error", "a_error", "wtp_variance"] | None = None
+    """What the other three criteria make small: all of the covariance (the default), the mean variance, or
+    that of WTP. Given alone, it selects the pooled criterion."""
     algorithm: Literal["fedorov", "coordinate", "orthogonal", "random"] | None = None
     """Default: coordinate exchange, ended by modified Fedorov if profiles are few. The rest are baselines."""
     allow_dominated: bool = False

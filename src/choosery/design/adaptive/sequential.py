@@ -13,7 +13,7 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices, Tasks
 from choosery.design.adaptive.choosing import TaskChooser
 from choosery.design.adaptive.criteria import AdaptiveCriterion
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.choice import reported_criterion
 from choosery.errors import InputError
 from choosery.runtime.seeds import stream
 
@@ -31,7 +31,7 @@ class SequentialPolicy:
         self._random = _random_tasks(length, len(study.model.terms)) if unopened else 0
         # Two threads may both build a missing criterion, which does no harm: they build the same one.
         self._criteria = {0: AdaptiveCriterion(study, study.prior, seed)}
-        Criterion.of(study, length).check_reachable(length, study.model.typical_tasks)
+        reported_criterion(study, length).check_reachable(length, study.model.typical_tasks)
 
     def next_task(self, history: History) -> Question:
         step = len(history.chosen)

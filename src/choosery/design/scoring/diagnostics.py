@@ -8,7 +8,7 @@ from choosery.core.measures import DIRECTED_MEASURES, has_directions, measure
 from choosery.core.model import Model
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.base import Criterion
 from choosery.kernels.probabilities import probabilities
 from choosery.runtime.seeds import sobol_normals, stream
 

@@ -1,18 +1,17 @@
 """A design's D-error, A-error and variance of willingness to pay, on fresh draws."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from choosery.core.tasks import Tasks
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.base import Criterion
 from choosery.design.versions import without_holdouts
 from choosery.runtime.seeds import sobol_normals, stream
 
 _MOST_DRAWS, _FEWEST_DRAWS = 2**14, 2**6
 _WORK = 6e9
-_ENTRIES_AT_ONCE = 2**19
 
 
 def versions_of(design: Tasks) -> list[Tasks]:
@@ -30,16 +29,8 @@ def design_errors(
 ) -> dict[str, float]:
     """``d_error`` and the other errors ``wanted``. They are infinite if the model is not identified."""
     parts, names = judged_parts(criterion, design), list(dict.fromkeys(["d_error", *wanted]))
-    if criterion.kind == "pooled" and any(criterion.unidentified(part) for part in parts):
-        return dict.fromkeys(names, np.inf)
-    focuses = [criterion.focus(name) for name in names[1:]]
-    logs = np.hstack(
-        [
-            _log_errors(criterion, total + criterion.precision, focuses)
-            for part, latent in zip(parts, _fresh_draws(criterion, parts, seed, effort), strict=True)
-            for total in _information_in_pieces(criterion, part, latent)
-        ]
-    )
+    draws = _fresh_draws(criterion, parts, seed, effort)
+    logs = np.hstack([criterion.log_errors(*each, names) for each in zip(parts, draws, strict=True)])
     with np.errstate(over="ignore"):
         means = np.exp(logs.mean(axis=1)) if criterion.geometric else np.exp(logs).mean(axis=1)
     return dict(zip(names, means.tolist(), strict=True))
@@ -53,14 +44,6 @@ def warm_up_scoring(criterion: Criterion) -> None:
     criterion.information(criterion.shown(task), _fresh_draws(criterion, [task], 0, effort=0.0)[0])
 
 
-def _information_in_pieces(criterion: Criterion, tasks: Tasks, latent: np.ndarray) -> Iterator[np.ndarray]:
-    """`Criterion.information`, in pieces that are quick and small."""
-    step = max(16, _ENTRIES_AT_ONCE // (latent.shape[1] ** 2 * (1 + len(tasks) // 200)))
-    shown = criterion.shown(tasks)
-    for start in range(0, len(latent), step):
-        yield criterion.information(shown, latent[start : start + step])
-
-
 def _fresh_draws(criterion: Criterion, parts: list[Tasks], seed: int, effort: float) -> np.ndarray:
     """[part, draw, coefficient]: a Sobol sequence, which no search uses."""
     dimensions, size = int(criterion.uncertain.sum()), len(criterion.free)
@@ -70,16 +53,3 @@ def _fresh_draws(criterion: Criterion, parts: list[Tasks], seed: int, effort: fl
     each = 2 ** int(np.log2(max(_FEWEST_DRAWS, effort * min(_MOST_DRAWS, _WORK / work) / len(parts))))
     normals = sobol_normals(each * len(parts), dimensions, stream(seed, "fresh draws"))
     return criterion.latent(normals).reshape(len(parts), each, size)
-
-
-def _log_errors(criterion: Criterion, information: np.ndarray, focuses: list[np.ndarray]) -> np.ndarray:
-    """[error, draw]."""
-    sign, log_determinant = np.linalg.slogdet(information)
-    singular = ~(sign > 0)
-    logs = [-log_determinant / criterion.free.sum()]
-    if focuses:
-        covariance = np.linalg.inv(
-            np.where(singular[:, None, None], np.eye(information.shape[1]), information)
-        )
-        logs += [np.log(abs(np.tensordot(covariance, rows.T @ rows))) for rows in focuses]
-    return np.where(singular, np.inf, logs)

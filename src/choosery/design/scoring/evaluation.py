@@ -8,7 +8,8 @@ import pandas as pd
 
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.base import Criterion
+from choosery.design.criteria.choice import reported_criterion
 from choosery.design.scoring import diagnostics
 from choosery.design.scoring.efficiency import design_errors, judged_parts, versions_of
 from choosery.design.space import design_space
@@ -46,7 +47,7 @@ class Evaluation:
 
     @cached_property
     def criterion(self) -> Criterion:
-        return Criterion.of(self.study, len(self._asked))
+        return reported_criterion(self.study, len(self._asked))
 
     @property
     def d_error(self) -> float:

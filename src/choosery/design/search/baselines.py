@@ -4,7 +4,8 @@ import numpy as np
 
 from choosery.core.population import Population
 from choosery.core.study import Study
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.base import Criterion
+from choosery.design.criteria.logit import Pooled
 
 
 def neutral_criterion(study: Study) -> Criterion:
@@ -17,7 +18,7 @@ def neutral_criterion(study: Study) -> Criterion:
     for candidate in neutral.changed(attributes=effects), neutral:
         size = len(candidate.model.names)
         nothing = Population(candidate.model.names, np.zeros(size), *np.zeros((2, size, size)))
-        criterion = Criterion(candidate.with_prior(nothing), "pooled")
+        criterion = Pooled(candidate.with_prior(nothing))
         enough = criterion.fewest_tasks <= (rules.tasks or 0) * rules.blocks
         # With too few tasks, or levels that only some alternatives have, the study's own coding must do.
         if enough and not criterion.unidentified(study.model.typical_tasks):

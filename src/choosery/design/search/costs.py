@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.choice import criterion_of
 from choosery.design.scoring.efficiency import design_errors
 from choosery.design.search.finding import Found, Search
 
@@ -17,7 +17,7 @@ def rule_costs(search: Search, found: Found, error: float) -> dict[str, float]:
     if rules.algorithm in ("random", "orthogonal"):
         return {}
     in_force: dict[Any, bool] = {"balance": bool(rules.balance), "dominance": search.avoids_dominance}
-    criterion, costs = Criterion.of(study, search.shape.total), {}
+    criterion, costs = criterion_of(study, search.shape.total), {}
     for rule in filter(in_force.get, in_force):
         left = found.stop.deadline - time.monotonic()
         if found.stop.early or left <= 0:

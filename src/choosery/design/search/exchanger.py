@@ -9,13 +9,13 @@ import numpy as np
 
 from choosery.core.rules.admissible import TaskSpace
 from choosery.core.tasks import Tasks
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.base import Criterion
 from choosery.design.space import in_order, task_coding
 from choosery.errors import LimitError
 from choosery.kernels.design.balance import Tally
 from choosery.kernels.design.coding import Coding
-from choosery.kernels.design.exchange import BLOCKS, MOVES, Bench, Menu, State, exchange
-from choosery.kernels.design.matrices import Draws, Goal, Shown, lanes_of, work_for
+from choosery.kernels.design.exchange import BLOCKS, MOVES, AnyGoal, Bench, Menu, State, exchange
+from choosery.kernels.design.matrices import Draws, Shown, lanes_of, versions_for
 from choosery.kernels.design.moves import (
     LISTED,
     coordinate_moves,
@@ -23,7 +23,7 @@ from choosery.kernels.design.moves import (
     profile_moves,
     random_state,
 )
-from choosery.kernels.design.pricing import Changes, removed_for
+from choosery.kernels.design.pricing import Changes
 from choosery.kernels.design.rules import scratch_for
 
 MOST_PROFILES = 100_000
@@ -42,6 +42,8 @@ class Given:
     """The keys of tasks that it must not repeat."""
     leaning: np.ndarray | float = 0.0
     """Added to the counts of levels, so that ties go to those that other versions show least."""
+    versions: np.ndarray | None = None
+    """[task]: the version of each new task, in order, and then of each kept one. Without it, all share one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +54,6 @@ class Exchanger:
     space: TaskSpace
     pool: np.ndarray
     """Different admissible tasks, to start from."""
-    error: str
-    """What to minimise."""
     balanced: bool
 
     @classmethod
@@ -65,8 +65,7 @@ class Exchanger:
         wanted = _LISTED_TASKS if model.functions else 256 + 8 * len(model.names)
         pool = space.distinct(1 if rules.allow_repeated else needed, rng, wanted)
         criterion.check_reachable(judged, space.tasks(pool))
-        error = "d_error" if rules.algorithm == "orthogonal" else rules.minimise
-        return cls(criterion, space, pool, error, bool(rules.balance))
+        return cls(criterion, space, pool, bool(rules.balance))
 
     def warm_up(self) -> None:
         """Compile or load the kernel, unless the tasks are only drawn at random."""
@@ -132,16 +131,10 @@ class Exchanger:
         return len(self.menu.moves if every else coordinate_moves(self.space.rules))
 
     @cached_property
-    def goal(self) -> Goal:
-        criterion, (x, c, _) = self.criterion, self._pool_shown
-        slopes = criterion.draws(criterion.study.prior.mean[None], np.float64, self.order).own_slope[0, :, 0]
-        typical = np.append(x.var(axis=1, dtype=float).mean(axis=0), c.var(axis=0, dtype=float)) * slopes**2
-        # A floor, so that a start which cannot identify the model still has an error to lower.
-        precision = criterion.precision[np.ix_(self.order, self.order)] + np.diag(1e-6 * typical)
-        focus = np.ascontiguousarray(criterion.focus(self.error)[:, self.order], np.float32)
-        # On a single draw the two means agree, and the logarithm of the D-error is the cheaper.
-        geometric = criterion.geometric or not (criterion.uncertain.any() or len(focus))
-        return Goal(precision.astype(np.float32), focus, int(criterion.free.sum()), geometric)
+    def goal(self) -> AnyGoal:
+        return self.criterion.goal(
+            self.order, self.criterion.typical_information(self._pool_shown, self.order)
+        )
 
     def draws(self, latent: np.ndarray) -> Draws:
         return self.criterion.draws(latent, np.float32, self.order)
@@ -157,7 +150,8 @@ class Exchanger:
             counts += self.level_counts(self.space.levels(given.kept.values))
         keys = np.append(self._pool_keys[picked], given.taken)
         tally = Tally(self.groups, self._weights, counts, np.zeros_like(counts))
-        return State(levels, keys, shown, tally, random_state(rng), np.zeros(3))
+        versions = versions_for(np.zeros(len(shown.x), int) if given.versions is None else given.versions)
+        return State(levels, keys, shown, versions, tally, random_state(rng), np.zeros(3))
 
     def run(
         self, state: State, draws: Draws, schedule: np.ndarray, stopped: Callable[[], bool] = bool
@@ -166,20 +160,13 @@ class Exchanger:
         blocks, visits = int(schedule[:, BLOCKS].max()), len(schedule) * len(state.levels)
         # A schedule without moves only scores the design, which its first visit does.
         visits = visits if schedule[:, MOVES].any() else 1
-        step = max(1, int(_WORK_PER_CALL / self.visit_work(blocks, schedule[:, MOVES].max())))
+        step = max(1, int(_WORK_PER_CALL / self.criterion.visit_work(blocks, schedule[:, MOVES].max())))
         problem = self.space.rules, self.coding, self.menu, draws, self.goal, state, self._bench(blocks)
         for start in range(0, visits, step):
             if stopped():
                 return False
             exchange(*problem, schedule, start, min(start + step, visits))
         return True
-
-    def visit_work(self, blocks: float, moves: float) -> float:
-        """The work of one visit to a task, in units of about a nanosecond on a recent processor."""
-        size, rows, (alternatives, attributes) = len(self.order), len(self.goal.focus), self.pool.shape[1:]
-        inversion = size**2 * (0.25 * size * (1 + size / 16) + 1.5 * alternatives + 0.5 * rows) + 300
-        candidate = alternatives * (alternatives * (4 + rows) + 5 * len(self.coding.measure) + 10)
-        return blocks * inversion + moves * (candidate * (1 + blocks / 8) + 2 * alternatives * attributes)
 
     def level_counts(self, levels: np.ndarray) -> np.ndarray:
         """[group, attribute, level]. A group goes by its first alternative."""
@@ -207,16 +194,12 @@ class Exchanger:
 
     def _bench(self, blocks: int) -> Bench:
         (alternatives, tastes), size = self.coding.weight.shape, len(self.order)
-        rows, most = size + len(self.goal.focus), alternatives * tastes
-        shapes = (1, 0, tastes), (1, size - tastes), (1, alternatives)
+        most, shapes = alternatives * tastes, ((1, 0, tastes), (1, size - tastes), (1, alternatives))
         return Bench(
-            information=lanes_of(blocks, size, size),
-            diagonal=lanes_of(size),
-            errors=lanes_of(2, blocks),
-            removed=removed_for(blocks, alternatives, size, rows),
+            memory=self.criterion.memory(blocks),
+            errors=lanes_of(3, blocks),
             task=np.empty_like(self.pool[0]),
             trial=Shown(*(np.ones(shape, np.float32) for shape in shapes)),
             changes=Changes(np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.float32)),
-            work=work_for(alternatives, size, rows),
             scratch=scratch_for(self.space.rules),
         )

@@ -14,7 +14,8 @@ import pandas as pd
 from choosery.core.rules.admissible import TaskSpace
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.choice import criterion_of
+from choosery.design.criteria.logit import Individual
 from choosery.design.holdouts import holdout_levels
 from choosery.design.search.baselines import neutral_criterion
 from choosery.design.search.blocks import balanced_positions, balanced_versions, level_features
@@ -138,7 +139,9 @@ class Search:
     @cached_property
     def _exchanger(self) -> Exchanger:
         shape, rules = self.shape, self.study.experiment.rules
-        criterion = replace(Criterion.of(self.study, shape.total), vague=self.vague)
+        criterion = criterion_of(self.study, shape.total)
+        if isinstance(criterion, Individual):
+            criterion = replace(criterion, vague=self.vague)
         if rules.algorithm == "orthogonal":
             criterion = neutral_criterion(self.study)
         judged = shape.length if criterion.by_version else shape.total
@@ -155,7 +158,7 @@ class Search:
 
     def _neglected(self, tasks: Tasks) -> tuple[str, ...]:
         criterion, shape = self._exchanger.criterion, self.shape
-        if criterion.kind == "pooled" or shape.personal or shape.total < criterion.fewest_tasks:
+        if not isinstance(criterion, Individual) or shape.personal or shape.total < criterion.fewest_tasks:
             return ()
         return tuple(criterion.unidentified(without_holdouts(tasks)))
 
@@ -163,9 +166,12 @@ class Search:
         """The new tasks' levels, and their versions."""
         shape, space = self.shape, self._space
         version = np.repeat(np.arange(shape.versions), shape.missing)
-        contest = Contest(self._exchanger, len(version), Given(shape.kept, self._taken), session)
+        given = Given(shape.kept, self._taken, versions=np.append(version, shape.kept_version))
+        contest = Contest(self._exchanger, len(version), given, session)
         contest.draft()
         contest.improve()
+        if self._exchanger.criterion.by_person:
+            return contest.levels, version
         everyone = np.vstack([space.levels(shape.kept.values), contest.levels])
         features = level_features(space, self._exchanger.groups, everyone)
         rng = stream(self.seed, "blocks")

@@ -7,7 +7,7 @@ import numpy as np
 
 from choosery.core.rules.admissible import TaskSpace
 from choosery.core.study import Study
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.choice import criterion_of
 from choosery.design.search.exchanger import Exchanger, Given
 from choosery.design.search.schedule import Plan
 from choosery.design.search.starts import plan_for
@@ -42,7 +42,7 @@ class PersonalSearch:
         rules = self.study.experiment.rules
         needed = self.tasks + rules.holdout_tasks
         return Exchanger.of(
-            Criterion.of(self.study, self.tasks), self.space, self.tasks, needed, stream(0, "pool")
+            criterion_of(self.study, self.tasks), self.space, self.tasks, needed, stream(0, "pool")
         )
 
     @cached_property

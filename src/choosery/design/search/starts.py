@@ -121,14 +121,16 @@ def _budget(exchanger: Exchanger, count: int, effort: float, parts: int) -> tupl
     """The plan, the number of starts, and the number of cooling sweeps in each."""
     plan = plan_for(exchanger, int(np.clip(64 * effort / parts, 16, 64)), _MOST_FINAL_BLOCKS)
     rows = plan.cooling(_SWEEPS, np.random.default_rng(0))
-    start = count * len(rows) * exchanger.visit_work(rows[:, BLOCKS].mean(), rows[:, MOVES].mean())
+    start = count * len(rows) * exchanger.criterion.visit_work(rows[:, BLOCKS].mean(), rows[:, MOVES].mean())
     usual = _STARTS * start
     if not exchanger.criterion.uncertain.any():
         usual = max(usual, min(_POINT_PRIOR_FACTOR * usual, _MOST_WORK / 3 / parts))
     work = np.clip(usual, _LEAST_WORK / parts, _MOST_WORK / parts) * effort
     # Effort goes equally to more starts and to longer ones. An even number suits two threads.
     starts = 2 * max(1, round(math.sqrt(work / start * max(_STARTS, work / start / effort)) / 2))
-    per_block = exchanger.visit_work(1, plan.all_moves) - exchanger.visit_work(0, plan.all_moves)
+    per_block = exchanger.criterion.visit_work(1, plan.all_moves) - exchanger.criterion.visit_work(
+        0, plan.all_moves
+    )
     affordable = _POLISHING_SHARE * work / (per_block * count * len(plan.polishing()) * _FINALISTS)
     plan = replace(plan, final=min(plan.final, max(2 * plan.group, int(affordable))))
     return plan, starts, max(_QUICK_SWEEPS, round(_SWEEPS * work / start / starts))

@@ -8,10 +8,18 @@ import numpy as np
 from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.design.balance import Tally, imbalance_cost, learn_tilt, recount
 from choosery.kernels.design.coding import Coding, code_measures, code_tastes, coded
-from choosery.kernels.design.matrices import Draws, Goal, Shown, Work, add_task, invert, leave_latent_space
+from choosery.kernels.design.matrices import Draws, Goal, Shown, Versions
 from choosery.kernels.design.moves import LISTED, SWAP, copy_task, make_move, uniform
-from choosery.kernels.design.pricing import Changes, Removed, anchor, error_with
+from choosery.kernels.design.panel import (
+    PanelGoal,
+    PanelMemory,
+    panel_anchor,
+    panel_error_with,
+    panel_take_out,
+)
+from choosery.kernels.design.pricing import Changes, Memory, anchor, error_with, take_out
 from choosery.kernels.design.rules import Rules, Scratch, count_faults, task_key
+from choosery.kernels.dispatch import by_first_argument
 from choosery.kernels.lane_math import log
 from choosery.kernels.lanes import WIDTH, filled, load, store, total, where
 
@@ -24,6 +32,11 @@ ERROR, WORTH, IDLE = range(3)
 _DOUBT = 2.5
 # A gain in the log determinant that rounding could explain.
 _NOISE = 1e-5
+
+AnyGoal = Goal | PanelGoal
+_take_out = by_first_argument({Goal: take_out, PanelGoal: panel_take_out})
+_anchor = by_first_argument({Goal: anchor, PanelGoal: panel_anchor})
+_error_with = by_first_argument({Goal: error_with, PanelGoal: panel_error_with})
 
 
 class Menu(NamedTuple):
@@ -44,6 +57,7 @@ class State(NamedTuple):
     keys: np.ndarray
     """Their keys, then those of other tasks that they must not repeat."""
     shown: Shown
+    versions: Versions
     tally: Tally
     random: np.ndarray
     gauges: np.ndarray
@@ -52,15 +66,12 @@ class State(NamedTuple):
 class Bench(NamedTuple):
     """Working memory."""
 
-    information: np.ndarray
-    diagonal: np.ndarray
+    memory: Memory | PanelMemory
     errors: np.ndarray
-    """[2, block]: with the task, and with the candidate."""
-    removed: Removed
+    """[3, block]: with the task, with the candidate, and the logarithm with neither."""
     task: np.ndarray
     trial: Shown
     changes: Changes
-    work: Work
     scratch: Scratch
 
 
@@ -70,7 +81,7 @@ def exchange(
     coding: Coding,
     menu: Menu,
     draws: Draws,
-    goal: Goal,
+    goal: AnyGoal,
     state: State,
     bench: Bench,
     schedule: np.ndarray,
@@ -92,26 +103,13 @@ def exchange(
             continue
         gauges[IDLE] += 1
         for b in range(blocks):
-            _take_out(draws, goal, state.shown, bench, first, b, t)
+            store(
+                bench.errors,
+                _take_out(goal, draws, state.shown, state.versions, bench.memory, first, b, t),
+                2,
+                b,
+            )
         _improve(rules, coding, menu, draws, goal, state, bench, row, t)
-
-
-@inlined
-def _take_out(draws: Draws, goal: Goal, shown: Shown, bench: Bench, first: int, b: int, t: int) -> None:
-    """Put the last task back, and invert without task t. Each sweep starts afresh, as draws may be new."""
-    information, size = bench.information[b], len(bench.diagonal)
-    for a in range(0 if t else size):
-        for k in range(a + 1):
-            store(information, 0.0, a, k)
-    end = t if t else len(shown.x)
-    for n in range(max(t - 1, 0), end + 1):
-        for a in range(size if n == end else 0):
-            store(bench.diagonal, load(information, a, a), a)
-        task, sign = (n, 1.0) if n < end else (t, -1.0)
-        add_task(draws, first + b, shown, task, sign, bench.work, information)
-    inverse = bench.removed.inverse[b]
-    store(bench.removed.error, invert(goal, information, bench.diagonal, inverse, bench.work.column), b)
-    leave_latent_space(draws, first + b, inverse)
 
 
 @inlined
@@ -120,7 +118,7 @@ def _improve(
     coding: Coding,
     menu: Menu,
     draws: Draws,
-    goal: Goal,
+    goal: AnyGoal,
     state: State,
     bench: Bench,
     row: np.ndarray,
@@ -135,7 +133,7 @@ def _improve(
     # The first turn prices the task itself.
     for turn in range(moves + 1):
         for b in range(blocks if stale else 0):
-            anchor(draws.gamma[first + b], shown.x, t, bench.removed, b)
+            _anchor(goal, draws, shown, bench.memory, first, b, t)
         for a in range(low, high):
             for j in range(len(task)):
                 trial[j, a] = task[j, a]
@@ -209,13 +207,12 @@ def _list_changes(
 
 @inlined
 def _is_better(
-    goal: Goal, draws: Draws, bench: Bench, first: int, blocks: int, changed: int, allowance: float
+    goal: AnyGoal, draws: Draws, bench: Bench, first: int, blocks: int, changed: int, allowance: float
 ) -> bool:
     """Whether the mean error rises by less than ``allowance``. Most candidates fail on the first block."""
     sums, squares = filled(bench.errors, 0.0), filled(bench.errors, 0.0)
     for b in range(blocks):
-        gamma = draws.gamma[first + b]
-        error = error_with(goal, gamma, bench.removed, b, bench.changes, changed, bench.trial, bench.work)
+        error = _error_with(goal, draws, bench.memory, first, b, bench.changes, changed, bench.trial)
         store(bench.errors, error, 1, b)
         now = load(bench.errors, 0, b)
         # A draw so extreme that single precision fails has no say.
@@ -254,10 +251,10 @@ def _keep_errors(errors: np.ndarray, blocks: int) -> float:
 
 
 @inlined
-def _gauge_worth(goal: Goal, bench: Bench, state: State) -> None:
+def _gauge_worth(goal: AnyGoal, bench: Bench, state: State) -> None:
     """Track what a task adds to the log determinant, up to its rank. Heat and penalties are in this unit."""
-    without, now = load(bench.removed.error, 0), load(bench.errors, 0, 0)
-    fall = (log(without) if len(goal.focus) else without) - (now if goal.geometric else log(now))
+    now = load(bench.errors, 0, 0)
+    fall = load(bench.errors, 2, 0) - (now if goal.geometric else log(now))
     gain = where(fall > 1e-9, fall * goal.free, 1e-9)
     worth = total(1.0 / (1.0 / gain + 1.0 / (len(bench.task) - 1))) / WIDTH
     known = state.gauges[WORTH]

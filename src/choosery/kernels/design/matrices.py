@@ -11,7 +11,7 @@ from choosery.kernels.lanes import WIDTH, Lanes, aligned_zeros, filled, load, st
 from choosery.kernels.logit import softmax, utilities
 
 # Keeps a design that has lost a needed task invertible in single precision.
-_RIDGE = 3e-5
+RIDGE = 3e-5
 
 
 class Draws(NamedTuple):
@@ -44,6 +44,22 @@ class Shown(NamedTuple):
     offered: np.ndarray
 
 
+class Versions(NamedTuple):
+    """Which tasks one person answers."""
+
+    of_task: np.ndarray
+    members: np.ndarray
+    """[version, position]: its tasks, then −1."""
+
+
+def versions_for(version: np.ndarray) -> Versions:
+    """``version`` [task] counts from 0."""
+    order, sizes = np.argsort(version, kind="stable"), np.bincount(version, minlength=1)
+    members = np.full((len(sizes), sizes.max()), -1, np.int64)
+    members[np.arange(sizes.max()) < sizes[:, None]] = order
+    return Versions(version.astype(np.int64), members)
+
+
 class Work(NamedTuple):
     v: np.ndarray
     p: np.ndarray
@@ -67,6 +83,13 @@ def work_for(alternatives: int, size: int, rows: int, dtype: type = np.float32) 
 @inlined
 def add_task(draws: Draws, b: int, shown: Shown, t: int, sign: float, work: Work, total: np.ndarray) -> None:
     """Add ``sign`` times task t's information about the latent coefficients, under block b of the draws."""
+    latent_slopes(draws, b, shown, t, work)
+    add_information(work.z, work.p, filled(work.z, sign), total)
+
+
+@inlined
+def latent_slopes(draws: Draws, b: int, shown: Shown, t: int, work: Work) -> None:
+    """Fill ``work`` with task t's utilities, probabilities and centred slopes in the latent coefficients."""
     z = work.z
     scale = utilities(shown.x, shown.c, t, draws.gamma[b], work.v)
     softmax(work.v, shown.offered, t, work.p)
@@ -78,7 +101,28 @@ def add_task(draws: Draws, b: int, shown: Shown, t: int, sign: float, work: Work
             store(z, load(z, j, k) * load(draws.own_slope, b, k), j, k)
         if draws.numeraire >= 0:
             store(z, load(z, j, draws.numeraire) + through_price, j, draws.numeraire)
-    add_information(z, work.p, filled(z, sign), total)
+
+
+@inlined
+def sweep(matrix: np.ndarray, size: int, pivots: int, column: np.ndarray) -> Lanes:
+    """The sweep operator on a lower triangle. Return the log determinant of the leading block.
+
+    That block becomes minus its inverse, and the trailing one its Schur complement.
+    """
+    log_determinant = filled(matrix, 0.0)
+    for k in range(pivots):
+        for a in range(size):
+            store(column, load(matrix, max(a, k), min(a, k)), a)
+        log_determinant += log(load(column, k))
+        reciprocal = 1.0 / load(column, k)
+        for a in range(size):
+            ratio = load(column, a) * reciprocal
+            for i in range(a + 1):
+                store(matrix, load(matrix, a, i) - ratio * load(column, i), a, i)
+        for a in range(size):
+            store(matrix, load(column, a) * reciprocal, max(a, k), min(a, k))
+        store(matrix, -reciprocal, k, k)
+    return log_determinant
 
 
 @inlined
@@ -86,23 +130,12 @@ def invert(
     goal: Goal, information: np.ndarray, full: np.ndarray, inverse: np.ndarray, column: np.ndarray
 ) -> Lanes:
     """Fill ``inverse`` by the sweep operator, and return the error. The ridge follows ``full``."""
-    size, log_determinant = inverse.shape[1], filled(inverse, 0.0)
+    size = inverse.shape[1]
     for a in range(size):
         for k in range(a + 1):
             store(inverse, load(information, a, k) + load(goal.precision, a, k), a, k)
-        store(inverse, load(inverse, a, a) + _RIDGE * load(full, a), a, a)
-    for k in range(size):
-        for a in range(size):
-            store(column, load(inverse, max(a, k), min(a, k)), a)
-        log_determinant += log(load(column, k))
-        reciprocal = 1.0 / load(column, k)
-        for a in range(size):
-            ratio = load(column, a) * reciprocal
-            for i in range(a + 1):
-                store(inverse, load(inverse, a, i) - ratio * load(column, i), a, i)
-        for a in range(size):
-            store(inverse, load(column, a) * reciprocal, max(a, k), min(a, k))
-        store(inverse, -reciprocal, k, k)
+        store(inverse, load(inverse, a, a) + RIDGE * load(full, a), a, a)
+    log_determinant = sweep(inverse, size, size, column)
     for a in range(size):
         for k in range(a + 1):
             entry = -load(inverse, a, k)

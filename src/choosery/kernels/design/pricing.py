@@ -9,7 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from choosery.kernels.compile import inlined
-from choosery.kernels.design.matrices import Goal, Shown, Work, lanes_of
+from choosery.kernels.design.matrices import (
+    Draws,
+    Goal,
+    Shown,
+    Versions,
+    Work,
+    add_task,
+    invert,
+    lanes_of,
+    leave_latent_space,
+    work_for,
+)
 from choosery.kernels.lane_math import exp, log
 from choosery.kernels.lanes import Lanes, filled, load, store
 from choosery.kernels.logit import softmax, utilities
@@ -38,14 +49,49 @@ class Removed(NamedTuple):
     """[block, alternative], before scaling."""
 
 
-def removed_for(blocks: int, alternatives: int, size: int, rows: int) -> Removed:
+class Memory(NamedTuple):
+    information: np.ndarray
+    """[block, coefficient, coefficient]: of the design without the task."""
+    diagonal: np.ndarray
+    removed: Removed
+    work: Work
+
+
+def memory_for(blocks: int, alternatives: int, size: int, rows: int) -> Memory:
     shapes = (rows, size), (), (alternatives, rows), (alternatives, alternatives), (alternatives,)
-    return Removed(*(lanes_of(blocks, *shape) for shape in shapes))
+    removed = Removed(*(lanes_of(blocks, *shape) for shape in shapes))
+    return Memory(lanes_of(blocks, size, size), lanes_of(size), removed, work_for(alternatives, size, rows))
 
 
 @inlined
-def anchor(gamma: np.ndarray, x: np.ndarray, t: int, removed: Removed, b: int) -> None:
+def take_out(
+    goal: Goal, draws: Draws, shown: Shown, versions: Versions, memory: Memory, first: int, b: int, t: int
+) -> Lanes:
+    """Put the last task back, invert without task t, and return the log error without it.
+
+    Each sweep starts afresh, as draws may be new.
+    """
+    information, size = memory.information[b], len(memory.diagonal)
+    for a in range(0 if t else size):
+        for k in range(a + 1):
+            store(information, 0.0, a, k)
+    end = t if t else len(shown.x)
+    for n in range(max(t - 1, 0), end + 1):
+        for a in range(size if n == end else 0):
+            store(memory.diagonal, load(information, a, a), a)
+        task, sign = (n, 1.0) if n < end else (t, -1.0)
+        add_task(draws, first + b, shown, task, sign, memory.work, information)
+    inverse = memory.removed.inverse[b]
+    error = invert(goal, information, memory.diagonal, inverse, memory.work.column)
+    store(memory.removed.error, error, b)
+    leave_latent_space(draws, first + b, inverse)
+    return log(error) if len(goal.focus) else error
+
+
+@inlined
+def anchor(goal: Goal, draws: Draws, shown: Shown, memory: Memory, first: int, b: int, t: int) -> None:
     """Work out the products for task t, against which candidates are measured."""
+    gamma, x, removed = draws.gamma[first + b], shown.x, memory.removed
     inverse, product = removed.inverse, removed.product
     for j in range(1, x.shape[1]):
         utility = filled(gamma, 0.0)
@@ -67,16 +113,10 @@ def anchor(gamma: np.ndarray, x: np.ndarray, t: int, removed: Removed, b: int) -
 
 @inlined
 def error_with(
-    goal: Goal,
-    gamma: np.ndarray,
-    removed: Removed,
-    b: int,
-    changes: Changes,
-    count: int,
-    trial: Shown,
-    work: Work,
+    goal: Goal, draws: Draws, memory: Memory, first: int, b: int, changes: Changes, count: int, trial: Shown
 ) -> Lanes:
     """Each draw's error, or its logarithm, with the candidate. ``trial.x`` has no alternatives."""
+    gamma, removed, work = draws.gamma[first + b], memory.removed, memory.work
     _update_gram(gamma, removed, b, changes, count, trial.x.shape[2], work)
     if trial.c.shape[1]:
         _add_complexity(removed.inverse[b], trial.c, work)

@@ -1,58 +1,55 @@
-"""What a design is judged by.
+"""What all criteria share. Information is about the latent coefficients, which are what a fit estimates."""
 
-    pooled:      D = E det(Σ_tasks I)^(−1/p)
-    individual:  D = E det(Σ_tasks I + Σ⁻¹)^(−1/p), for each version, then averaged
-
-Information is about the latent coefficients, which are what a fit estimates.
-"""
-
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from choosery.core.collinearity import collinear
 from choosery.core.model import Model
 from choosery.core.money import Good, in_money
+from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.quantities import priced, slopes
-from choosery.errors import IdentificationError, InputError, LimitError, listed
+from choosery.errors import IdentificationError, InputError, listed
 from choosery.kernels.design.matrices import Draws, Shown
 from choosery.kernels.design.scoring import information
 from choosery.kernels.lanes import in_lanes
 
-MOST_COEFFICIENTS = 200
-
 
 @dataclass(frozen=True, eq=False)
-class Criterion:
+class Criterion(ABC):
     study: Study
-    kind: str
-    """pooled or individual."""
-    vague: tuple[str, ...] = ()
-    """Coefficients of which the individual criterion is to assume nothing known."""
+    error: str = "d_error"
+    """What to minimise."""
 
-    @classmethod
-    def of(cls, study: Study, tasks: int) -> Self:
-        """The study's criterion or, by default, the one that suits a design of this many tasks in all."""
-        rules, pooled = study.experiment.rules, cls(study, "pooled")
-        if len(study.model.names) > MOST_COEFFICIENTS:
-            raise LimitError(
-                f"{study.source}: has {len(study.model.names)} coefficients; the limit for a design is "
-                f"{MOST_COEFFICIENTS}. Code attributes with many levels as linear, or merge levels."
-            )
-        individual = cls(study, "individual")
-        if rules.criterion == "individual" and not individual.free.any():
-            raise InputError(
-                f"{study.source}, prior: the individual criterion needs something to learn, but no "
-                'coefficient has an sd or a doubt. Add them, or set criterion = "pooled".'
-            )
-        fixed = rules.kind == "homogeneous" and tasks >= pooled.fewest_tasks
-        if rules.criterion is None and (fixed or not individual.free.any()):
-            return pooled
-        return pooled if rules.criterion == "pooled" else individual
+    kind: ClassVar[str]
+    """The information's name."""
+    by_person: ClassVar[bool] = False
+    """Whether it matters which tasks share a version."""
+
+    @abstractmethod
+    def goal(self, order: np.ndarray, typical: np.ndarray) -> Any:
+        """The criterion as the exchange kernel takes it, with the coefficients in this ``order``.
+
+        ``typical`` [coefficient], in that order, is about what one task tells of each.
+        """
+
+    @abstractmethod
+    def memory(self, blocks: int) -> Any:
+        """The kernel's working memory for so many blocks of draws."""
+
+    @abstractmethod
+    def visit_work(self, blocks: float, moves: float) -> float:
+        """The work of one visit to a task, in units of about a nanosecond on a recent processor."""
+
+    @abstractmethod
+    def log_errors(self, tasks: Tasks, latent: np.ndarray, errors: Sequence[str]) -> np.ndarray:
+        """[error, draw], for tasks that are judged together."""
 
     @property
     def model(self) -> Model:
@@ -67,16 +64,19 @@ class Criterion:
             return np.array(tastes)
         return np.append(tastes, np.ptp(self.model.complexity(self.model.typical_tasks), axis=0) > 1e-12)
 
-    @cached_property
+    @property
     def free(self) -> np.ndarray:
-        """[coefficient]: whether it counts. The individual criterion holds one without variance known."""
-        return self.estimable & (
-            self.uncertain | (self.kind == "pooled") | np.isin(self.model.names, self.vague)
-        )
+        """[coefficient]: whether it counts."""
+        return self.estimable
+
+    @property
+    def population(self) -> Population:
+        """Errors are averaged over draws from its spread and its doubt."""
+        return self.study.prior
 
     @cached_property
     def uncertain(self) -> np.ndarray:
-        return self.study.prior.total_covariance.diagonal() > 0
+        return self.population.total_covariance.diagonal() > 0
 
     @cached_property
     def goods(self) -> list[Good]:
@@ -86,13 +86,12 @@ class Criterion:
     @property
     def by_version(self) -> bool:
         """Whether each version is judged alone."""
-        return self.kind == "individual" or self.study.experiment.rules.kind != "homogeneous"
+        return self.study.experiment.rules.kind != "homogeneous"
 
     @property
     def geometric(self) -> bool:
         """Whether to average logarithms over draws, because the plain mean can be infinite."""
-        unbounded = self.uncertain[len(self.model.terms) :].any() or self.uncertain[self.model.logged].any()
-        return self.kind == "pooled" and bool(unbounded)
+        return False
 
     @property
     def fewest_tasks(self) -> int:
@@ -100,22 +99,6 @@ class Criterion:
         rank = len(self.study.experiment.options) - 1
         for_tastes = -(-int(self.estimable.sum()) // rank)
         return max(for_tastes, int(self.estimable[len(self.model.terms) :].sum()) + 1)
-
-    @cached_property
-    def precision(self) -> np.ndarray:
-        """Σ⁻¹, or zeros if pooled, with 1 on the diagonal for coefficients that do not count."""
-        precision = np.diag((~self.free).astype(float))
-        if self.kind == "individual":
-            informed = self.free & ~np.isin(self.model.names, self.vague)
-            block = np.ix_(informed, informed)
-            covariance = self.study.prior.total_covariance[block]
-            if (tied := collinear(covariance)).any():
-                raise InputError(
-                    f"{self.study.source}, prior: {listed(np.array(self.model.names)[informed][tied])} are "
-                    "perfectly correlated. Make their covariances smaller, or add a doubt."
-                )
-            precision[block] = np.linalg.inv(covariance)
-        return precision
 
     def focus(self, error: str) -> np.ndarray:
         """[row, coefficient], such that the error is the sum of the rows' variances. None for the D-error."""
@@ -129,7 +112,7 @@ class Criterion:
         order = np.argsort(self.model.names)
         spread = np.zeros((len(normals), len(order)))
         spread[:, order[self.uncertain[order]]] = normals
-        return self.study.prior.draws(spread)
+        return self.population.draws(spread)
 
     def draws(self, latent: np.ndarray, dtype: type, order: np.ndarray | None = None) -> Draws:
         """``latent`` [draw, coefficient] as kernels take it, with the coefficients in this ``order``."""
@@ -153,6 +136,12 @@ class Criterion:
         """[draw, coefficient, coefficient], summed over the tasks; zero for those that do not count."""
         return information(shown, self.draws(latent, np.float64), len(latent))
 
+    def typical_information(self, shown: Shown, order: np.ndarray) -> np.ndarray:
+        """[coefficient]: the variance of its slopes in these tasks, whose columns are in this ``order``."""
+        slopes = self.draws(self.study.prior.mean[None], np.float64, order).own_slope[0, :, 0]
+        columns = shown.x.var(axis=1, dtype=float).mean(axis=0), shown.c.var(axis=0, dtype=float)
+        return np.append(*columns) * slopes**2
+
     def unidentified(self, tasks: Tasks) -> list[str]:
         """The coefficients that no number of answers to these tasks could tell apart."""
         x, c, offered = self.model.code(tasks)
@@ -163,19 +152,13 @@ class Criterion:
         return [name for name, bad in zip(self.model.names, tied & self.estimable, strict=True) if bad]
 
     def check_reachable(self, tasks: int, sample: Tasks) -> None:
-        """Refuse a model that no design can identify, or too few ``tasks`` to identify it."""
+        """Refuse a model that no design of so many ``tasks`` can identify. ``sample`` holds allowed ones."""
         if tied := self.unidentified(sample):
             fault = "are collinear or never vary" if tied[1:] else "never varies"
             raise IdentificationError(
                 f"{self.study.source}: {listed(tied)} {fault} within the tasks that the study allows, so no "
                 "design can estimate them all. Remove one (one alternative must go without a constant), "
                 "or relax the design's rules."
-            )
-        if self.kind == "pooled" and tasks < self.fewest_tasks:
-            raise IdentificationError(
-                f"{self.study.source}, design.tasks: the pooled criterion needs at least {self.fewest_tasks} "
-                f"tasks for {self.estimable.sum()} coefficients, and there are {tasks}. Add tasks or blocks, "
-                'or give the prior an sd and set criterion = "individual".'
             )
 
     def _wtp_rows(self) -> np.ndarray:

@@ -1,0 +1,345 @@
+"""The information of the panel mixed logit in closed form, and the errors of a whole study that follow.
+
+The lanes are draws of the population's mean. Each answer is replaced by its best linear predictor in the
+person's latent values, which makes a version a linear mixed model. Its parameters are the means, in a basis
+that whitens the spread between people, and last the logarithm of a factor on that spread. Answers confuse
+this factor with the size of the means, which is most of what separates a panel from a pooled logit.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from choosery.kernels.compile import inlined, kernel, subroutine
+from choosery.kernels.design.matrices import (
+    RIDGE,
+    Draws,
+    Shown,
+    Versions,
+    Work,
+    lanes_of,
+    latent_slopes,
+    sweep,
+    work_for,
+)
+from choosery.kernels.design.pricing import Changes
+from choosery.kernels.lane_math import exp, log, sqrt
+from choosery.kernels.lanes import Lanes, filled, load, store
+
+MEANS, SPREADS, INDIVIDUALS, DETERMINANT = range(4)
+"""The errors: three mean squares, and the D-error of the means and SDs."""
+
+# A logit over normal utilities of variance g is nearly one over their mean, divided by √(1 + this · g).
+_FLATTENING = math.pi / 8
+_LARGEST_GAP = 30.0
+# The prior precision of each log SD, given the common factor.
+_OF_LOG_SD = 4.0
+
+
+class PanelGoal(NamedTuple):
+    basis: np.ndarray
+    """[column, coefficient]: the latent values that a unit of each column moves."""
+    varying: int
+    """So many columns come first, and have variance 1 between people. The others have none."""
+    precision: np.ndarray
+    """[parameter]: what is known of the population before the study."""
+    metric: np.ndarray
+    """[column, column]: an error e costs e' metric e."""
+    weights: np.ndarray
+    """[error], of their logarithms in the goal."""
+    people: float
+    free: int
+    geometric: bool = True
+
+
+class PanelMemory(NamedTuple):
+    """A person's information is a lower triangle, with one more row whose first entry sums `_add_task`'s."""
+
+    rest: np.ndarray
+    """[block, row, parameter]: from the version's tasks but the one taken out."""
+    others: np.ndarray
+    """[block, parameter, parameter]: the other versions' information about the population, summed."""
+    share: np.ndarray
+    """[1]: of the people, who answer each version."""
+    matrix: np.ndarray
+    errors: np.ndarray
+    task: np.ndarray
+    """[alternative, taste]: the one against which candidates are measured."""
+    trial: np.ndarray
+    slopes: np.ndarray
+    pairs: np.ndarray
+    work: Work
+
+
+def panel_memory(blocks: int, alternatives: int, tastes: int, size: int, dtype: type) -> PanelMemory:
+    count = size + 1
+    return PanelMemory(
+        lanes_of(blocks, count + 1, count, dtype=dtype),
+        lanes_of(blocks, count, count, dtype=dtype),
+        np.ones(1, dtype),
+        lanes_of(count + 1, count, dtype=dtype),
+        lanes_of(4, dtype=dtype),
+        np.zeros((alternatives, tastes), dtype),
+        np.zeros((1, alternatives, tastes), dtype),
+        lanes_of(alternatives, count, dtype=dtype),
+        lanes_of(alternatives, alternatives, dtype=dtype),
+        work_for(alternatives, size, count, dtype),
+    )
+
+
+@kernel
+def log_errors(
+    goal: PanelGoal, draws: Draws, shown: Shown, versions: Versions, memory: PanelMemory, out: np.ndarray
+) -> None:
+    """Fill ``out`` [block, error, lanes] for the whole design."""
+    for b in range(len(out)):
+        _sum_other_versions(goal, draws, b, shown, versions, memory, memory.others[0], 0)
+        _sum_tasks(goal, draws, b, shown, versions.members[0], -1, memory, memory.matrix)
+        _score(goal, memory, memory.others[0])
+        for e in range(out.shape[1]):
+            store(out, load(memory.errors, e), b, e)
+
+
+@inlined
+def panel_take_out(
+    goal: PanelGoal,
+    draws: Draws,
+    shown: Shown,
+    versions: Versions,
+    memory: PanelMemory,
+    first: int,
+    b: int,
+    t: int,
+) -> Lanes:
+    """Prepare block b for exchanging task t, and return the log error without it."""
+    version, others = versions.of_task[t], memory.others[b]
+    if t == 0:
+        _sum_other_versions(goal, draws, first + b, shown, versions, memory, others, version)
+    for turn in range(2 if t and version != versions.of_task[t - 1] else 0):
+        tasks = versions.members[versions.of_task[t - 1 + turn]]
+        _sum_tasks(goal, draws, first + b, shown, tasks, -1, memory, memory.matrix)
+        _integrate_person(goal, memory)
+        _add_lower(memory.matrix, 1.0 - 2 * turn, others)
+    _sum_tasks(goal, draws, first + b, shown, versions.members[version], t, memory, memory.rest[b])
+    _copy_lower(memory.rest[b], memory.matrix)
+    return _score(goal, memory, others)
+
+
+@inlined
+def panel_anchor(
+    goal: PanelGoal, draws: Draws, shown: Shown, memory: PanelMemory, first: int, b: int, t: int
+) -> None:
+    for j in range(0 if b else shown.x.shape[1]):
+        for k in range(shown.x.shape[2]):
+            memory.task[j, k] = memory.trial[0, j, k] = shown.x[t, j, k]
+
+
+@inlined
+def panel_error_with(
+    goal: PanelGoal,
+    draws: Draws,
+    memory: PanelMemory,
+    first: int,
+    b: int,
+    changes: Changes,
+    count: int,
+    trial: Shown,
+) -> Lanes:
+    """Each draw's log error with the candidate."""
+    for n in range(count):
+        memory.trial[0, changes.alternative[n], changes.taste[n]] += changes.step[n]
+    _copy_lower(memory.rest[b], memory.matrix)
+    _add_task(goal, draws, first + b, Shown(memory.trial, trial.c, trial.offered), 0, memory, memory.matrix)
+    for n in range(count):
+        j, k = changes.alternative[n], changes.taste[n]
+        memory.trial[0, j, k] = memory.task[j, k]
+    return _score(goal, memory, memory.others[b])
+
+
+@subroutine
+def _sum_other_versions(
+    goal: PanelGoal,
+    draws: Draws,
+    b: int,
+    shown: Shown,
+    versions: Versions,
+    memory: PanelMemory,
+    others: np.ndarray,
+    own: int,
+) -> None:
+    _clear(others)
+    memory.share[0] = 1 / len(versions.members)
+    for version in range(len(versions.members)):
+        if version != own:
+            _sum_tasks(goal, draws, b, shown, versions.members[version], -1, memory, memory.matrix)
+            _integrate_person(goal, memory)
+            _add_lower(memory.matrix, 1.0, others)
+
+
+@subroutine
+def _sum_tasks(
+    goal: PanelGoal,
+    draws: Draws,
+    b: int,
+    shown: Shown,
+    tasks: np.ndarray,
+    but: int,
+    memory: PanelMemory,
+    out: np.ndarray,
+) -> None:
+    _clear(out)
+    for t in tasks:
+        if 0 <= t != but:
+            _add_task(goal, draws, b, shown, t, memory, out)
+
+
+@subroutine
+def _add_task(
+    goal: PanelGoal, draws: Draws, b: int, shown: Shown, t: int, memory: PanelMemory, out: np.ndarray
+) -> None:
+    """Add Σ_pairs p_j p_k · gain · (z_j − z_k)(z_j − z_k)', for shares p and slopes z.
+
+    A pair's gain is its flattening squared, over the share of the answer's variance that stays unexplained.
+    The last row gains the task's mean gain, and its number of contrasts.
+    """
+    work, z, pairs = memory.work, memory.slopes, memory.pairs
+    slots, last = len(z), z.shape[1] - 1
+    latent_slopes(draws, b, shown, t, work)
+    for a in range(last):
+        for j in range(1, slots):
+            store(z, 0.0, j, a)
+        for k in range(last):
+            if goal.basis[a, k]:
+                for j in range(1, slots):
+                    gap = load(work.z, j, k) - load(work.z, 0, k)
+                    store(z, load(z, j, a) + load(goal.basis, a, k) * gap, j, a)
+    for j in range(slots):
+        store(work.rest, 1.0, j)
+    for j in range(slots):
+        for k in range(j):
+            variance = filled(z, 0.0)
+            for a in range(goal.varying):
+                gap = load(z, j, a) - load(z, k, a)
+                variance += gap * gap
+            square = 1.0 / (1.0 + _FLATTENING * variance)
+            lead = sqrt(square) * (load(work.v, j) - load(work.v, k))
+            odds = exp(max(min(lead, _LARGEST_GAP), -_LARGEST_GAP))
+            store(work.rest, load(work.rest, k) + odds * load(shown.offered, t, j), k)
+            store(work.rest, load(work.rest, j) + load(shown.offered, t, k) / odds, j)
+            chance = 1.0 / (1.0 + odds)
+            store(pairs, square / (1.0 - chance * (1.0 - chance) * variance * square), j, k)
+            store(pairs, square, k, j)
+    mass = filled(z, 0.0)
+    for j in range(slots):
+        store(work.p, load(shown.offered, t, j) / load(work.rest, j), j)
+        mass += load(work.p, j)
+    both, squares, gains = filled(z, 1e-20), filled(z, 0.0), filled(z, 0.0)
+    for j in range(slots):
+        store(work.p, load(work.p, j) / mass, j)
+        for k in range(j):
+            weight = load(work.p, j) * load(work.p, k)
+            both += weight
+            squares += weight * load(pairs, k, j)
+            store(pairs, weight * load(pairs, j, k), j, k)
+            gains += load(pairs, j, k)
+    for j in range(1, slots):
+        store(z, (squares / both - 1.0) * (load(work.v, j) - load(work.v, 0)), j, last)
+    for j in range(1, slots):
+        for a in range(last + 1):
+            pull = filled(z, 0.0)
+            for k in range(slots):
+                if k != j:
+                    pull += load(pairs, max(j, k), min(j, k)) * (load(z, j, a) - load(z, k, a))
+            for i in range(a + 1):
+                store(out, load(out, a, i) + pull * load(z, j, i), a, i)
+    store(out, load(out, last + 1, 0) + gains / both * (slots - 1.0), last + 1, 0)
+    store(out, load(out, last + 1, 1) + (slots - 1.0), last + 1, 1)
+
+
+@subroutine
+def _integrate_person(goal: PanelGoal, memory: PanelMemory) -> None:
+    """Turn ``memory.matrix`` from information about a person into information about the population.
+
+    Its leading block H is then the share of each column's variance that the answers explain. Correlations
+    between n answers add 2 · gain² · (tr H² − (tr H)² / n) about the factor on the spread.
+    """
+    matrix, last = memory.matrix, memory.matrix.shape[1] - 1
+    for a in range(goal.varying):
+        store(matrix, load(matrix, a, a) + 1.0, a, a)
+    sweep(matrix, last + 1, goal.varying, memory.work.column)
+    trace, squares = filled(matrix, 0.0), filled(matrix, 0.0)
+    for a in range(goal.varying):
+        store(matrix, load(matrix, a, a) + 1.0, a, a)
+        trace += load(matrix, a, a)
+        for i in range(a + 1):
+            squares += (1.0 if i == a else 2.0) * load(matrix, a, i) * load(matrix, a, i)
+    contrasts = max(load(matrix, last + 1, 1), 1.0)
+    gain = load(matrix, last + 1, 0) / contrasts
+    shared = 2.0 * gain * gain * max(squares - trace * trace / contrasts, 0.0)
+    store(matrix, load(matrix, last, last) + shared, last, last)
+
+
+@subroutine
+def _score(goal: PanelGoal, memory: PanelMemory, others: np.ndarray) -> Lanes:
+    """Fill ``memory.errors`` with logarithms, given one version's ``memory.matrix``, and weigh them."""
+    matrix, metric, last = memory.matrix, goal.metric, len(goal.metric)
+    _integrate_person(goal, memory)
+    _add_lower(others, 1.0, matrix)
+    share, spread = load(memory.share, 0), filled(matrix, 0.0)
+    explained = share * _cost(metric, matrix, goal.varying)
+    spreads, determinant = filled(matrix, 0.0), filled(matrix, 0.0)
+    for a in range(goal.varying):
+        own = share * load(matrix, a, a)
+        precision = _OF_LOG_SD + 2.0 * goal.people * own * own
+        spread += load(metric, a, a)
+        spreads += load(metric, a, a) / precision
+        determinant += log(precision)
+    for a in range(last + 1):
+        for i in range(a + 1):
+            store(matrix, load(matrix, a, i) * (goal.people * share), a, i)
+        store(matrix, load(matrix, a, a) * (1.0 + RIDGE) + load(goal.precision, a), a, a)
+    determinant += sweep(matrix, last + 1, last + 1, memory.work.column)
+    means, of_factor = -_cost(metric, matrix, last), -load(matrix, last, last)
+    borrowed = max(means - spread / goal.people, 0.0) + of_factor * explained
+    store(memory.errors, log(means), MEANS)
+    store(memory.errors, log(spreads + of_factor * spread + 1e-20), SPREADS)
+    store(memory.errors, log(spread - explained + borrowed), INDIVIDUALS)
+    store(memory.errors, -determinant / (goal.free + goal.varying + 1.0), DETERMINANT)
+    error = filled(matrix, 0.0)
+    for e in range(len(goal.weights)):
+        error += load(goal.weights, e) * load(memory.errors, e)
+    return error
+
+
+@inlined
+def _cost(metric: np.ndarray, matrix: np.ndarray, size: int) -> Lanes:
+    """The trace of their product, within a leading block."""
+    cost = filled(matrix, 0.0)
+    for a in range(size):
+        row = 0.5 * load(metric, a, a) * load(matrix, a, a)
+        for i in range(a):
+            row += load(metric, a, i) * load(matrix, a, i)
+        cost += row
+    return 2.0 * cost
+
+
+@inlined
+def _clear(matrix: np.ndarray) -> None:
+    for a in range(len(matrix)):
+        for i in range(min(a + 1, matrix.shape[1])):
+            store(matrix, 0.0, a, i)
+
+
+@inlined
+def _copy_lower(source: np.ndarray, target: np.ndarray) -> None:
+    for a in range(len(source)):
+        for i in range(min(a + 1, source.shape[1])):
+            store(target, load(source, a, i), a, i)
+
+
+@inlined
+def _add_lower(source: np.ndarray, sign: float, target: np.ndarray) -> None:
+    for a in range(source.shape[1]):
+        for i in range(a + 1):
+            store(target, load(target, a, i) + sign * load(source, a, i), a, i)
