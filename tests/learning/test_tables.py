@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,14 +148,14 @@ def test_a_timeout_ends_the_persons_problem(app_export, caplog):
     assert "also stores 0 for a choice whose page timed out" in caplog.text
 
 
-@pytest.mark.parametrize("export", ["otree_app.csv", "otree_wide.csv"])
-def test_a_timeout_as_otree_exports_it(shared, export):
+@pytest.mark.parametrize("export", ["entry.csv", "all_apps_wide.csv"])
+def test_a_timeout_as_otree_exports_it(export):
     """Both bots always entered, but the second let its choice in round 4 time out."""
-    folder = shared / "data" / "formats"
+    folder = Path(__file__).with_name("otree")
     mapping = MAPPING | {"rounds_per_problem": None, "include": ["bots"]}
     for told in (
         {"timed_out": "player.late"},
-        {"page_times": str(folder / "otree_page_times.csv"), "page": "Decide"},
+        {"page_times": str(folder / "PageTimes.csv"), "page": "Decide"},
     ):
         trials = learning.read_otree(folder / export, mapping | told)
         assert set(trials["choice"]) == {"A"}
