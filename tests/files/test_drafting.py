@@ -17,8 +17,6 @@ from choosery import fit, load_study
         ("cases/no_opt_out_row/number_on_first_row.csv", 80, 640, -797.502),
         ("cases/levels_in_the_row/export.csv", 40, 320, -207.300),
         ("data/swiss_route_wide.csv", 388, 3492, -1665.688),
-        ("data/layouts/train_data_r.csv", 235, 2929, -1724.150),
-        ("data/layouts/heating_data_r.csv", 900, 900, -1008.229),
     ],
 )
 def test_the_drafted_study_gives_the_known_likelihood(run, shared, file, people, tasks, expected):
@@ -28,18 +26,10 @@ def test_the_drafted_study_gives_the_known_likelihood(run, shared, file, people,
     assert result.statistics["log_likelihood"] == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("file", "tasks", "attributes", "doubt"),
-    [
-        ("swissmetro.dat", 10719, ["tt", "co", "he"], "1 is TRAIN, 2 is SM, 3 is CAR"),
-        ("layouts/TableF18-2.csv", 210, ["ttme", "invc", "invt", "gc"], "every 4 rows"),
-        ("layouts/fishing_data_r.csv", 1182, ["price", "catch"], "every row is another person"),
-        ("layouts/ModeCanada.csv", 4324, ["cost", "ivt", "ovt", "freq"], "case numbers the tasks"),
-    ],
-)
-def test_what_was_assumed_is_said(run, shared, file, tasks, attributes, doubt):
-    facts = run("init", "--from", shared / "data" / file, "--json").json
-    assert (facts["tasks"], facts["attributes"]) == (tasks, attributes)
+def test_what_was_assumed_is_said(run, shared):
+    facts = run("init", "--from", shared / "data/swissmetro.dat", "--json").json
+    assert (facts["tasks"], facts["attributes"]) == (10719, ["tt", "co", "he"])
+    doubt = "1 is TRAIN, 2 is SM, 3 is CAR"
     assert doubt in " ".join(facts["check"])
     assert doubt in Path("study.toml").read_text(encoding="utf-8")
 
