@@ -40,7 +40,7 @@ def kept_columns(study: Study, choices: Choices) -> dict[str, np.ndarray]:
         read = _is_in_formula(study, name)
         if _is_named(study, name) or (read and _is_number(column)):
             kept[name] = column
-        elif _is_about_people(column, choices):
+        elif not choices.departs(name).any():
             facts = pd.Series(column[choices.starts[:-1]])
             if (name in questions and questions[name].kind == "text") or _identifies(study, name, facts):
                 withheld.append(name)
@@ -72,11 +72,6 @@ def _is_in_formula(study: Study, name: str) -> bool:
 
 def _is_number(column: np.ndarray | pd.Series) -> bool:
     return column.dtype.kind in "biuf"
-
-
-def _is_about_people(column: np.ndarray, choices: Choices) -> bool:
-    codes = pd.factorize(column)[0]
-    return bool((codes == codes[choices.starts[choices.person]]).all())
 
 
 def _identifies(study: Study, name: str, facts: pd.Series) -> bool:
