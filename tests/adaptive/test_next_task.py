@@ -10,7 +10,7 @@ from choosery import Study
 from choosery.core.policy import History
 from choosery.core.tasks import Tasks
 from choosery.design.adaptive import posterior
-from choosery.design.adaptive.sequential import coded_history
+from choosery.design.adaptive.history import coded_history
 from choosery.design.policies import make_policy
 
 TINY = {

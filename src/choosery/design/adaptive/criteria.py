@@ -1,57 +1,68 @@
 """What the next task should achieve, given a person's answers so far."""
 
+from typing import Protocol
+
 import numpy as np
 
-from choosery.core.model import Coded
+from choosery.core.model import Model
+from choosery.core.policy import History
 from choosery.core.population import Population
 from choosery.core.study import Study
+from choosery.design.adaptive.history import coded_history
 from choosery.design.adaptive.posterior import Draws, PosteriorSampler
 from choosery.design.adaptive.units import taste_metric
-from choosery.errors import InputError
-from choosery.kernels.adaptive.gains import Aim
-from choosery.kernels.adaptive.posterior import curvature_roots
-from choosery.kernels.lanes import WIDTH, in_lanes
+from choosery.kernels.adaptive.gains import Aim, DErrorAim, ScoreAim
+from choosery.kernels.adaptive.posterior import curvature_roots, score_terms
+from choosery.kernels.lanes import in_lanes
 
-_USUAL_DRAWS = {"variance": 512, "d-error": 128}
-_NO_TARGET, _NO_ROOTS = np.empty((0, 0, WIDTH), np.float32), np.empty((0, 0, 0, WIDTH), np.float32)
+_VARIANCE_DRAWS, _D_ERROR_DRAWS = 256, 128
 
 
-class AdaptiveCriterion:
-    """The study's criterion, under one prior."""
+class AdaptiveCriterion(Protocol):
+    def aim(self, history: History, rng: np.random.Generator) -> Aim: ...
+
+
+class DError:
+    """The person's D-error, as published."""
 
     def __init__(self, study: Study, prior: Population, seed: int) -> None:
-        model, experiment, settings = study.model, study.experiment, study.settings.adaptive
-        prior = prior.only(model.names)
-        if not prior.total_covariance.diagonal()[: len(model.terms)].any():
-            raise InputError(
-                f"{study.source}, prior: every taste is held known, so there is nothing to adapt to. "
-                "Give the tastes an sd, the spread between people."
-            )
-        self._model, self._published = model, settings.criterion == "d-error"
-        self._sampler = PosteriorSampler(
-            model, prior, settings.draws or _USUAL_DRAWS[settings.criterion], seed
-        )
-        self._metric = taste_metric(model, prior).astype(np.float32)
-        opt_out = experiment.labels.index(experiment.opt_outs[0]) if experiment.rules.dual_response else -1
-        self._constants = model.signs, model.numeraire, opt_out
+        draws = study.settings.adaptive.draws or _D_ERROR_DRAWS
+        self._study, self._sampler = study, PosteriorSampler(study.model, prior, draws, seed)
 
-    def aim(self, coded: Coded, chosen: np.ndarray, rng: np.random.Generator) -> Aim:
-        evidence = self._sampler.evidence(coded, chosen)
+    def aim(self, history: History, rng: np.random.Generator) -> DErrorAim:
+        model, evidence = self._study.model, self._sampler.evidence(*coded_history(self._study, history))
         draws = self._sampler.draws(evidence, rng)
-        if not self._published:
-            return Aim(self._gamma(draws), draws.weight, self._target(draws), _NO_ROOTS, *self._constants)
         roots, log_determinants = curvature_roots(evidence, draws.latent)
         d_errors = np.exp(-log_determinants / roots.shape[1])
         weight = np.where(d_errors > 0, draws.weight * d_errors, 0)
-        return Aim(self._gamma(draws), weight, _NO_TARGET, roots, *self._constants)
+        return DErrorAim(_gamma(model, draws), weight, roots, model.signs, model.numeraire)
 
-    def _gamma(self, draws: Draws) -> np.ndarray:
-        if not self._model.signs.any():
-            return draws.latent
-        return in_lanes(self._model.coefficients(draws.rows()[0]), np.float32)
 
-    def _target(self, draws: Draws) -> np.ndarray:
-        """The tastes alone, by how much they matter. θ counts only as far as it helps to learn them."""
+class Variance:
+    """The posterior variance of the person's tastes. θ counts only as far as it helps to learn them."""
+
+    def __init__(self, study: Study, prior: Population, seed: int) -> None:
+        model, experiment = study.model, study.experiment
+        self._study = study
+        self._sampler = PosteriorSampler(model, prior, study.settings.adaptive.draws or _VARIANCE_DRAWS, seed)
+        self.root = self._sampler.root
+        """[coefficient, whitened value]."""
+        self.loadings = np.pad(taste_metric(model, prior) @ self.root[: len(model.terms)], ((0, 0), (0, 1)))
+        """As in `ScoreAim`."""
+        opt_out = experiment.labels.index(experiment.opt_outs[0]) if experiment.rules.dual_response else -1
+        self._constants = model.signs, model.numeraire, opt_out
+
+    def aim(self, history: History, rng: np.random.Generator) -> ScoreAim:
+        evidence = self._sampler.evidence(*coded_history(self._study, history))
+        draws = self._sampler.draws(evidence, rng)
+        terms, lever, whitening = score_terms(evidence, draws.factor, draws.whitened)
         weight = draws.weight[:, None]
-        tastes = self._metric @ draws.latent[:, : self._metric.shape[1]]
-        return (tastes - (tastes * weight).sum(axis=(0, 2), keepdims=True)) * weight
+        terms = (terms - (terms * weight).sum(axis=(0, 2), keepdims=True)) * weight
+        gamma = _gamma(self._study.model, draws)
+        return ScoreAim(gamma, draws.weight, terms, lever, whitening, self.loadings, *self._constants)
+
+
+def _gamma(model: Model, draws: Draws) -> np.ndarray:
+    if not model.signs.any():
+        return draws.latent
+    return in_lanes(model.coefficients(draws.rows()[0]), np.float32)

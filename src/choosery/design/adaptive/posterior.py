@@ -26,6 +26,10 @@ class Draws(NamedTuple):
     weight: np.ndarray
     """[block, lanes], summing to 1."""
     repaired: bool
+    whitened: np.ndarray
+    """[block, value, lanes]."""
+    factor: np.ndarray
+    """Of the curvature at the mode."""
 
     def rows(self) -> tuple[np.ndarray, np.ndarray]:
         """The latent values [draw, coefficient] and their weights."""
@@ -39,7 +43,7 @@ class PosteriorSampler:
         from scipy.special import chdtri, ndtr
 
         covariance = prior.total_covariance
-        root = square_root(covariance)[:, covariance.diagonal() > 0]
+        self.root = root = square_root(covariance)[:, covariance.diagonal() > 0]
         self._prior = (_single(prior.mean), _single(root), model.signs, model.numeraire)
         size = root.shape[1]
         normals = sobol_normals(count, size + 1, stream(seed, "posterior points"))
@@ -60,9 +64,10 @@ class PosteriorSampler:
         weight = np.exp(log_weight - log_weight.max())
         weight /= weight.sum()
         if 1 / np.vdot(weight, weight) >= _SMALLEST_EFFECTIVE_SHARE * weight.size:
-            return Draws(latent, weight, repaired=False)
-        _repair(evidence, factor, _resampled(u, weight), latent, rng)
-        return Draws(latent, np.full_like(weight, 1 / weight.size), repaired=True)
+            return Draws(latent, weight, False, u, factor)
+        u = _resampled(u, weight)
+        _repair(evidence, factor, u, latent, rng)
+        return Draws(latent, np.full_like(weight, 1 / weight.size), True, u, factor)
 
 
 def _resampled(u: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -1,20 +1,20 @@
 """The sequential policy: an opening, then each task chosen from the person's answers so far."""
 
-import math
+import threading
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from choosery.core.dual_response import expand_dual_response
-from choosery.core.model import Coded
-from choosery.core.policy import History, Policy, Question
+from choosery.core.policy import LEARNT_AT, History, Policy, Question
 from choosery.core.population import Population
 from choosery.core.study import Study
-from choosery.core.tasks import Choices, Tasks
 from choosery.design.adaptive.choosing import TaskChooser
-from choosery.design.adaptive.criteria import AdaptiveCriterion
+from choosery.design.adaptive.criteria import AdaptiveCriterion, DError, Variance
+from choosery.design.adaptive.whole_study import WholeStudy
 from choosery.design.criteria.choice import reported_criterion
 from choosery.errors import InputError
+from choosery.kernels.adaptive.gains import ScoreAim
 from choosery.runtime.seeds import stream
 
 
@@ -27,45 +27,39 @@ class SequentialPolicy:
         self.holdouts, self.prepared = opening.holdouts, opening.prepared
         self._study, self._opening, self._seed, self._priors = study, opening, seed, priors
         self._chooser = TaskChooser(study, length, opening.holdouts.values, seed)
-        unopened = not opening.length and study.experiment.rules.initial_tasks is None
-        self._random = _random_tasks(length, len(study.model.terms)) if unopened else 0
-        # Two threads may both build a missing criterion, which does no harm: they build the same one.
-        self._criteria = {0: AdaptiveCriterion(study, study.prior, seed)}
         reported_criterion(study, length).check_reachable(length, study.model.typical_tasks)
+        self._criteria, self._building = {0: self._new_criterion(study.prior, 0)}, threading.Lock()
 
     def next_task(self, history: History) -> Question:
         step = len(history.chosen)
         if step < self._opening.length:
             return self._opening.next_task(history)
         rng = stream(self._seed, "adaptive", history.respondent, step)
-        if step < self._random:
-            return Question(self._chooser.at_random(history.values, history.own, rng), "individual")
-        aim = self._criterion(history.prior_version).aim(*coded_history(self._study, history), rng)
+        aim = self._criterion(history.prior_version).aim(history, rng)
         return Question(self._chooser.best(aim, history.values, history.own, rng), "adaptive")
 
     def _criterion(self, version: int) -> AdaptiveCriterion:
         if version not in self._criteria:
             if version not in self._priors:
                 raise InputError(f"There is no prior with version {version}. Pass it in priors.")
-            self._criteria[version] = AdaptiveCriterion(self._study, self._priors[version], self._seed)
+            with self._building:
+                if version not in self._criteria:
+                    earlier = LEARNT_AT[min(version, len(LEARNT_AT)) - 1]
+                    self._criteria[version] = self._new_criterion(self._priors[version], earlier)
         return self._criteria[version]
 
+    def _new_criterion(self, prior: Population, earlier: int) -> AdaptiveCriterion:
+        study, prior = self._study, prior.only(self._study.model.names)
+        if not prior.total_covariance.diagonal()[: len(study.model.terms)].any():
+            raise InputError(
+                f"{study.source}, prior: every taste is held known, so there is nothing to adapt to. "
+                "Give the tastes an sd, the spread between people."
+            )
+        if (name := study.settings.adaptive.criterion) == "whole_study":
+            return WholeStudy(study, prior, self._seed, earlier, self._rehearsed_task)
+        return (Variance if name == "variance" else DError)(study, prior, self._seed)
 
-def _random_tasks(length: int, tastes: int) -> int:
-    """Adaptive tasks are close calls, so a fit of those alone cannot tell strong tastes from none.
-
-    That takes a third of the tasks, or up to half where the tastes are many.
-    """
-    return min(math.ceil(np.clip(tastes / 3, length / 3, length / 2)), length - 1)
-
-
-def coded_history(study: Study, history: History) -> tuple[Coded, np.ndarray]:
-    """The answers as estimation will see them, and the slot chosen in each."""
-    count, chosen = len(history.chosen), history.chosen
-    facts = {name: np.full(count, value) for name, value in history.own.items()}
-    tasks = Tasks.complete(history.values, study.experiment.labels, **facts)
-    if history.declined is not None:
-        forced = Choices(tasks, chosen, np.zeros(count, int), ("",), np.ones(count))
-        expanded = expand_dual_response(study.experiment, forced, history.declined)
-        tasks, chosen = expanded.tasks, expanded.chosen
-    return study.model.code(tasks), chosen
+    def _rehearsed_task(self, history: History, aim: ScoreAim, rng: np.random.Generator) -> np.ndarray:
+        if len(history.chosen) < self._opening.length:
+            return self._opening.next_task(replace(history, version=history.version % self.versions)).values
+        return self._chooser.best(aim, history.values, history.own, rng)

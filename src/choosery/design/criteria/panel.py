@@ -26,7 +26,7 @@ _WEIGHTS = {
 # No mean is trusted more than if a pilot had learnt the tastes of this many people.
 _PILOT = 10
 # What is known before the study: a quarter of one typical task, and the SD of the factor on the spread.
-_TASKS_KNOWN, _FACTOR_SD = 0.25, 0.4
+TASKS_KNOWN, FACTOR_SD = 0.25, 0.4
 _LEAST_OWN_VARIANCE = 0.01
 
 
@@ -49,9 +49,9 @@ class Panel(Criterion):
         covariance += _LEAST_OWN_VARIANCE * (np.diag(covariance.diagonal()) - covariance)
         common = np.diag(np.where(typical > 0, typical, 1.0) ** -0.5)[~varying]
         basis = np.vstack([square_root(covariance).T[varying], common])
-        known = basis**2 @ (_TASKS_KNOWN * typical + ~self.free[order])
+        known = basis**2 @ (TASKS_KNOWN * typical + ~self.free[order])
         rows = self._rows[:, order] @ basis.T
-        arrays = np.append(known, _FACTOR_SD**-2), rows.T @ rows, np.array(_WEIGHTS[self.error])
+        arrays = np.append(known, FACTOR_SD**-2), rows.T @ rows, np.array(_WEIGHTS[self.error])
         return PanelGoal(
             np.array(basis, dtype, order="C"),
             int(varying.sum()),

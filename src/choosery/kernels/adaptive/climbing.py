@@ -4,16 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from choosery.kernels.adaptive.gains import Aim, Pricing, fall_in_d_error, fall_in_variance
+from choosery.kernels.adaptive.gains import (
+    Aim,
+    DErrorAim,
+    Pricing,
+    ScoreAim,
+    fall_in_d_error,
+    fall_in_variance,
+)
 from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.design.coding import Coding, code_measures, code_tastes
 from choosery.kernels.design.moves import copy_task, make_move
 from choosery.kernels.design.rules import Rules, Scratch, count_faults, task_key
+from choosery.kernels.dispatch import by_first_argument
 
 _MOST_PASSES = 6
 _SMALLEST_RISE = 1e-5
 # Each level shown more often than its share costs a task this part of its gain.
 _COST_OF_IMBALANCE = 0.25
+
+_fall = by_first_argument({ScoreAim: fall_in_variance, DErrorAim: fall_in_d_error})
 
 
 class Search(NamedTuple):
@@ -77,7 +87,7 @@ def _gain(search: Search, aim: Aim, task: np.ndarray, extra_c: np.ndarray) -> fl
     code_measures(search.rules, search.coding, task, search.scratch, pricing.c, 0)
     for m in range(len(extra_c)):
         pricing.c[0, m] += extra_c[m]
-    gain = fall_in_variance(aim, pricing) if len(aim.target) else fall_in_d_error(aim, pricing)
+    gain = _fall(aim, pricing)
     for a in range(len(search.room)):
         for j in range(len(task)):
             shown = 0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from choosery.kernels.compile import inlined
+from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.information import centred_slopes, cholesky, log_determinant
 from choosery.kernels.lane_math import exp, sqrt
 from choosery.kernels.lanes import WIDTH, aligned_zeros, filled, load, store, total, where
@@ -13,86 +13,153 @@ from choosery.kernels.logit import softmax, to_latent_score, utilities
 _TINY = 1e-12
 
 
-class Aim(NamedTuple):
-    """Either ``target`` or ``roots`` has no blocks, which says which criterion applies."""
+class ScoreAim(NamedTuple):
+    """An answer moves the person's score, whose entries are their whitened values and a factor on them all.
+
+    A task gains the expected square of that move, through the loadings.
+    """
 
     gamma: np.ndarray
     """[block, coefficient, lanes]."""
     weight: np.ndarray
-    """[block, lanes]: each draw's weight; for the D-error, times its D-error so far."""
-    target: np.ndarray
-    """[block, row, lanes]: the quantities whose variance should fall, centred, times the weight."""
-    roots: np.ndarray
-    """From `curvature_roots`."""
+    """[block, lanes]."""
+    history: np.ndarray
+    """[block, entry, lanes]: the earlier answers' terms from `score_terms`, centred, times the weight."""
+    lever: np.ndarray
+    """[block, coefficient, lanes]: carries an answer's latent gradient to the last entry."""
+    whitening: np.ndarray
+    """[value, coefficient]: carries it to the others."""
+    loadings: np.ndarray
+    """[row, entry]."""
     signs: np.ndarray
     numeraire: int
     opt_out: int
     """Its slot under dual response, else −1."""
 
 
+class DErrorAim(NamedTuple):
+    gamma: np.ndarray
+    weight: np.ndarray
+    """[block, lanes]: each draw's weight, times its D-error so far."""
+    roots: np.ndarray
+    """From `curvature_roots`."""
+    signs: np.ndarray
+    numeraire: int
+
+
+Aim = ScoreAim | DErrorAim
+
+
 class Pricing(NamedTuple):
-    """One coded task, and working memory."""
+    """One coded task, and working memory. Under dual response, declined answers follow the others."""
 
     x: np.ndarray
     c: np.ndarray
     offered: np.ndarray
+    probability: np.ndarray
+    """[answer]."""
+    move: np.ndarray
+    """[answer, entry]: in the score."""
     v: np.ndarray
     p: np.ndarray
     sums: np.ndarray
+    gradients: np.ndarray
     z: np.ndarray
     small: np.ndarray
 
 
 def pricing_for(slots: int, tastes: int, measures: int) -> Pricing:
-    size = tastes + measures
+    size, answers = tastes + measures, 2 * slots
     task = np.empty((1, slots, tastes), np.float32), np.empty((1, measures), np.float32)
-    shapes = (slots,), (2 * slots,), (2 * slots, size + 1), (slots, size), (slots, slots)
+    shapes = (slots,), (answers,), (answers, size + 2), (answers, size), (answers, size), (slots, slots)
     return Pricing(
-        *task, np.ones((1, slots), np.float32), *(aligned_zeros((*s, WIDTH), np.float32) for s in shapes)
+        *task,
+        np.ones((1, slots), np.float32),
+        np.zeros(answers),
+        np.zeros((answers, size + 1)),
+        *(aligned_zeros((*s, WIDTH), np.float32) for s in shapes),
     )
 
 
+@kernel
+def price_answers(aim: ScoreAim, task: Pricing) -> None:
+    """Fill ``task.probability`` and ``task.move``."""
+    _price_answers(aim, task)
+
+
 @inlined
-def fall_in_variance(aim: Aim, task: Pricing) -> float:
-    """Σ_answers P(answer) · |E[target | answer]|²: by the law of total variance, the expected fall."""
-    slots, rows, p, sums = len(task.v), aim.target.shape[1], task.p, task.sums
-    answers = slots if aim.opt_out < 0 else 2 * slots
-    for j in range(answers):
-        for q in range(rows + 1):
-            store(sums, 0.0, j, q)
-    for block in range(len(aim.gamma)):
-        utilities(task.x, task.c, 0, aim.gamma[block], task.v)
-        softmax(task.v, task.offered, 0, p)
-        if aim.opt_out >= 0:
-            _add_declined_answers(task, aim.opt_out)
-        for j in range(answers):
-            chance = load(p, j)
-            store(sums, load(sums, j, rows) + chance * load(aim.weight, block), j, rows)
-            for q in range(rows):
-                store(sums, load(sums, j, q) + chance * load(aim.target, block, q), j, q)
+def fall_in_variance(aim: ScoreAim, task: Pricing) -> float:
+    """Σ_answers P(answer) · |loadings · move|²: by the law of total variance, the expected fall."""
     fall = 0.0
-    for j in range(answers):
-        squares = 0.0
-        for q in range(rows):
-            squares += total(load(sums, j, q)) ** 2
-        fall += squares / (total(load(sums, j, rows)) + _TINY)
+    for j in range(_price_answers(aim, task)):
+        for row in range(len(aim.loadings)):
+            loaded = 0.0
+            for q in range(aim.loadings.shape[1]):
+                loaded += aim.loadings[row, q] * task.move[j, q]
+            fall += task.probability[j] * loaded * loaded
     return fall
 
 
 @inlined
+def _price_answers(aim: ScoreAim, task: Pricing) -> int:
+    """Return their number."""
+    slots, (values, size) = len(task.v), aim.whitening.shape
+    p, z, sums, gradients = task.p, task.z, task.sums, task.gradients
+    answers = slots if aim.opt_out < 0 else 2 * slots
+    for j in range(answers):
+        for q in range(values + 2):
+            store(sums, 0.0, j, q)
+        for k in range(size):
+            store(gradients, 0.0, j, k)
+    for block in range(len(aim.gamma)):
+        scale = utilities(task.x, task.c, 0, aim.gamma[block], task.v)
+        softmax(task.v, task.offered, 0, p)
+        centred_slopes(task.x, task.c, 0, scale, task.v, p, z)
+        if aim.opt_out >= 0:
+            _add_declined_answers(task, aim.opt_out)
+        for j in range(answers):
+            to_latent_score(aim.gamma[block], aim.signs, aim.numeraire, z[j])
+            chance, levered = load(p, j), filled(p, 0.0)
+            mass = chance * load(aim.weight, block)
+            for q in range(values + 1):
+                store(sums, load(sums, j, q) + chance * load(aim.history, block, q), j, q)
+            for k in range(size):
+                store(gradients, load(gradients, j, k) + mass * load(z, j, k), j, k)
+                levered += load(z, j, k) * load(aim.lever, block, k)
+            store(sums, load(sums, j, values) + mass * levered, j, values)
+            store(sums, load(sums, j, values + 1) + mass, j, values + 1)
+    for j in range(answers):
+        task.probability[j] = total(load(sums, j, values + 1))
+        share = 1.0 / (task.probability[j] + _TINY)
+        for q in range(values + 1):
+            task.move[j, q] = share * total(load(sums, j, q))
+        for k in range(size):
+            gradient = share * total(load(gradients, j, k))
+            for q in range(values):
+                task.move[j, q] += aim.whitening[q, k] * gradient
+    return answers
+
+
+@inlined
 def _add_declined_answers(task: Pricing, opt_out: int) -> None:
-    """Split the opt-out's chance by the forced choice that came before it."""
-    slots, declines = len(task.v), load(task.p, opt_out)
+    """Split the opt-out's probability, and its gradient, by the forced choice that came before it."""
+    slots, declines, z = len(task.v), load(task.p, opt_out), task.z
     store(task.p, 0.0, opt_out)
     task.offered[0, opt_out] = 0
     softmax(task.v, task.offered, 0, task.p[slots:])
     task.offered[0, opt_out] = 1
+    for k in range(z.shape[1]):
+        shift = load(z, opt_out, k)
+        for j in range(slots):
+            shift -= load(task.p, slots + j) * load(z, j, k)
+        for j in range(slots):
+            store(z, load(z, j, k) + shift, slots + j, k)
     for j in range(slots, 2 * slots):
         store(task.p, declines * load(task.p, j), j)
 
 
 @inlined
-def fall_in_d_error(aim: Aim, task: Pricing) -> float:
+def fall_in_d_error(aim: DErrorAim, task: Pricing) -> float:
     """The fall in the mean of det(information + Σ⁻¹)^(−1/p), by the determinant lemma."""
     slots, values, z, whitened = len(task.v), aim.roots.shape[1], task.z, task.sums
     fall = filled(z, 0.0)

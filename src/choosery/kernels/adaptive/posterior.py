@@ -226,6 +226,46 @@ def _kinetic_energy(momentum: np.ndarray, size: int) -> Lanes:
 
 
 @kernel
+def score_terms(
+    evidence: Evidence, factor: np.ndarray, u: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Terms whose posterior means are the scores of the population's mean and of a factor on its spread.
+
+    Those scores are the means of u and u'u. With V the inverse curvature and g the gradient of the log
+    density, u + V g and u'(u + V g) have the same means, up to a constant, and far less noise (Stein's
+    identity). Return them [block, value + 1, lanes], root·V·u [block, coefficient, lanes] and V·root',
+    through which a further answer's gradient enters them.
+    """
+    (size, values), work = evidence.root.shape, _work(evidence)
+    terms = np.empty((len(u), values + 1, WIDTH), np.float32)
+    lever, column = np.empty((len(u), size, WIDTH), np.float32), _rows(values)
+    whitening = np.empty((values, size), np.float32)
+    for k in range(size):
+        for a in range(values):
+            store(column, load(evidence.root, k, a), a)
+        solve_lower(factor, column)
+        solve_upper(factor, column)
+        for a in range(values):
+            whitening[a, k] = column[a, 0]
+    for block in range(len(u)):
+        finite = _log_density(evidence, u[block], work, column) > -np.inf
+        solve_lower(factor, column)
+        solve_upper(factor, column)
+        square = filled(u, 0.0)
+        for a in range(values):
+            term = where(finite, load(u, block, a) + load(column, a), 0.0)
+            store(terms, term, block, a)
+            square += term * load(u, block, a)
+        store(terms, square, block, values)
+        for k in range(size):
+            value = filled(u, 0.0)
+            for a in range(values):
+                value += load(whitening, a, k) * load(u, block, a)
+            store(lever, value, block, k)
+    return terms, lever, whitening
+
+
+@kernel
 def curvature_roots(evidence: Evidence, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each draw, A [block, value, coefficient, lanes] with A'A = (information + Σ⁻¹)⁻¹, and the log
     determinant of that sum, up to a constant.
