@@ -1,8 +1,8 @@
 """``[design]``: how many questions of what shape, and the rules that they obey."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from choosery.core.settings.section import Name, Section
 
@@ -54,3 +54,11 @@ class DesignSettings(Section):
     """In each task, exactly this many of the attributes shown have one level across the alternatives."""
     dual_response: bool = False
     """Ask for the best alternative first, then whether the person would take it over the opt-out."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.criterion == "whole_study" and self.minimise:
+            raise ValueError(
+                'the whole study has its own error. Remove minimise, or set criterion = "panel".'
+            )
+        return self

@@ -28,7 +28,9 @@ class SequentialPolicy:
         self._study, self._opening, self._seed, self._priors = study, opening, seed, priors
         self._chooser = TaskChooser(study, length, opening.holdouts.values, seed)
         reported_criterion(study, length).check_reachable(length, study.model.typical_tasks)
-        self._criteria, self._building = {0: self._new_criterion(study.prior, 0)}, threading.Lock()
+        _check_spread(study, study.prior)
+        self._criteria: dict[int, AdaptiveCriterion] = {}
+        self._building = threading.Lock()
 
     def next_task(self, history: History) -> Question:
         step = len(history.chosen)
@@ -40,22 +42,19 @@ class SequentialPolicy:
 
     def _criterion(self, version: int) -> AdaptiveCriterion:
         if version not in self._criteria:
-            if version not in self._priors:
-                raise InputError(f"There is no prior with version {version}. Pass it in priors.")
             with self._building:
                 if version not in self._criteria:
-                    earlier = LEARNT_AT[min(version, len(LEARNT_AT)) - 1]
-                    self._criteria[version] = self._new_criterion(self._priors[version], earlier)
+                    self._criteria[version] = self._new_criterion(version)
         return self._criteria[version]
 
-    def _new_criterion(self, prior: Population, earlier: int) -> AdaptiveCriterion:
-        study, prior = self._study, prior.only(self._study.model.names)
-        if not prior.total_covariance.diagonal()[: len(study.model.terms)].any():
-            raise InputError(
-                f"{study.source}, prior: every taste is held known, so there is nothing to adapt to. "
-                "Give the tastes an sd, the spread between people."
-            )
+    def _new_criterion(self, version: int) -> AdaptiveCriterion:
+        if version and version not in self._priors:
+            raise InputError(f"There is no prior with version {version}. Pass it in priors.")
+        study = self._study
+        prior = self._priors[version].only(study.model.names) if version else study.prior
+        _check_spread(study, prior)
         if (name := study.settings.adaptive.criterion) == "whole_study":
+            earlier = max(LEARNT_AT[:version], default=0)
             return WholeStudy(study, prior, self._seed, earlier, self._rehearsed_task)
         return (Variance if name == "variance" else DError)(study, prior, self._seed)
 
@@ -63,3 +62,11 @@ class SequentialPolicy:
         if len(history.chosen) < self._opening.length:
             return self._opening.next_task(replace(history, version=history.version % self.versions)).values
         return self._chooser.best(aim, history.values, history.own, rng)
+
+
+def _check_spread(study: Study, prior: Population) -> None:
+    if not prior.total_covariance.diagonal()[: len(study.model.terms)].any():
+        raise InputError(
+            f"{study.source}, prior: every taste is held known, so there is nothing to adapt to. "
+            "Give the tastes an sd, the spread between people."
+        )

@@ -29,8 +29,10 @@ class Criterion(ABC):
 
     kind: ClassVar[str]
     """The information's name."""
-    by_person: ClassVar[bool] = False
-    """Whether it matters which tasks share a version."""
+    effort: ClassVar[float] = 1.0
+    """The share of the usual work beyond which a search gains nothing."""
+    few_profiles: ClassVar[int]
+    """With no more profiles than this, a search can afford to end by trying them all."""
 
     @abstractmethod
     def goal(self, order: np.ndarray, typical: np.ndarray) -> Any:
@@ -87,6 +89,11 @@ class Criterion(ABC):
     def by_version(self) -> bool:
         """Whether each version is judged alone."""
         return self.study.experiment.rules.kind != "homogeneous"
+
+    @property
+    def by_person(self) -> bool:
+        """Whether it matters which tasks share a version."""
+        return self.by_version
 
     @property
     def geometric(self) -> bool:

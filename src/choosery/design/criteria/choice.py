@@ -7,14 +7,20 @@ from choosery.design.criteria.panel import WHOLE_STUDY, Panel
 from choosery.errors import InputError, LimitError
 
 MOST_COEFFICIENTS = 200
+# The work of one sweep over the tasks, in about nanoseconds. A search needs some fifty.
+_MOST_WORK = 1.5e8
+# A person waits for their own design, which may have only this share of that.
+_PERSONAL_DESIGNS = 10
 
 
 def criterion_of(study: Study, tasks: int) -> Criterion:
     """What a search minimises, for a design of this many tasks in all."""
-    rules = study.experiment.rules
+    rules, whole = study.experiment.rules, Panel(study, WHOLE_STUDY)
+    reported = reported_criterion(study, tasks)
     if rules.criterion == WHOLE_STUDY:
-        return Panel(study, WHOLE_STUDY)
-    return reported_criterion(study, tasks)
+        return whole
+    open_to_choice = rules.criterion is None and rules.minimise is None
+    return whole if open_to_choice and people_differ(study) and _is_affordable(whole, tasks) else reported
 
 
 def reported_criterion(study: Study, tasks: int) -> Criterion:
@@ -36,3 +42,14 @@ def reported_criterion(study: Study, tasks: int) -> Criterion:
     fixed = rules.kind == "homogeneous" and tasks >= pooled.fewest_tasks
     usual = pooled if fixed or not individual.free.any() else individual
     return {each.kind: each for each in (pooled, individual, panel)}.get(rules.criterion or "", usual)
+
+
+def people_differ(study: Study) -> bool:
+    """Whether the prior gives any taste a spread."""
+    return bool(study.prior.covariance.diagonal()[: len(study.model.terms)].any())
+
+
+def _is_affordable(criterion: Criterion, tasks: int) -> bool:
+    moves = sum(len(levels) for alternative in criterion.study.experiment.options for levels in alternative)
+    personal = criterion.study.experiment.rules.kind != "homogeneous"
+    return tasks * criterion.visit_work(1, moves) <= _MOST_WORK / (_PERSONAL_DESIGNS if personal else 1)

@@ -21,6 +21,8 @@ _ENTRIES_AT_ONCE = 2**19
 
 
 class _Logit(Criterion):
+    few_profiles = 1500
+
     @cached_property
     def precision(self) -> np.ndarray:
         """What is known before any task, with 1 on the diagonal for coefficients that do not count."""

@@ -5,13 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from choosery.core.population import Population, square_root
 from choosery.core.tasks import Tasks
 from choosery.design.adaptive.units import taste_metric
 from choosery.design.criteria.base import Criterion
-from choosery.kernels.design.matrices import lanes_of, versions_for
+from choosery.kernels.design.matrices import lanes_of
 from choosery.kernels.design.panel import PanelGoal, PanelMemory, log_errors, panel_memory
 from choosery.kernels.lanes import from_lanes
 
@@ -32,7 +31,12 @@ _LEAST_OWN_VARIANCE = 0.01
 
 class Panel(Criterion):
     kind = "panel"
-    by_person = True
+    effort = 0.2
+    few_profiles = 0
+
+    @property
+    def by_person(self) -> bool:
+        return True
 
     @cached_property
     def population(self) -> Population:
@@ -82,7 +86,9 @@ class Panel(Criterion):
         goal = self.goal(
             order, self.typical_information(self.shown(self.model.typical_tasks), order), np.float64
         )
-        versions = versions_for(pd.factorize(tasks.context["version"])[0])
+        version = tasks.context["version"]
+        tasks = tasks.select(np.argsort(version, kind="stable"))
+        versions = np.append(0, np.unique(version, return_counts=True)[1].cumsum())
         out = lanes_of(len(draws.gamma), len(goal.weights), dtype=np.float64)
         log_errors(goal, draws, self.shown(tasks), versions, self.memory(1, np.float64), out)
         return from_lanes(out, len(latent))

@@ -1,6 +1,6 @@
 """A study's search problem, packed once for the exchange kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -15,7 +15,7 @@ from choosery.errors import LimitError
 from choosery.kernels.design.balance import Tally
 from choosery.kernels.design.coding import Coding
 from choosery.kernels.design.exchange import BLOCKS, MOVES, AnyGoal, Bench, Menu, State, exchange
-from choosery.kernels.design.matrices import Draws, Shown, lanes_of, versions_for
+from choosery.kernels.design.matrices import Draws, Shown, lanes_of
 from choosery.kernels.design.moves import (
     LISTED,
     coordinate_moves,
@@ -27,7 +27,6 @@ from choosery.kernels.design.pricing import Changes
 from choosery.kernels.design.rules import scratch_for
 
 MOST_PROFILES = 100_000
-_FEW_PROFILES = 1500
 _LISTED_TASKS, _LISTED_PER_VISIT = 4096, 256
 _WORK_PER_CALL = 3e7
 
@@ -42,8 +41,8 @@ class Given:
     """The keys of tasks that it must not repeat."""
     leaning: np.ndarray | float = 0.0
     """Added to the counts of levels, so that ties go to those that other versions show least."""
-    versions: np.ndarray | None = None
-    """[task]: the version of each new task, in order, and then of each kept one. Without it, all share one."""
+    others: Sequence[Tasks] = ()
+    """Versions that other people answer, for a criterion that counts them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +98,9 @@ class Exchanger:
             )
         if (self.coding.measure < 0).any():
             moves = np.tile(np.array([LISTED, 0, 0, 0], np.int64), (_LISTED_PER_VISIT, 1))
-        elif algorithm == "fedorov" or (algorithm != "coordinate" and profiles <= _FEW_PROFILES):
+        elif algorithm == "fedorov" or (
+            algorithm != "coordinate" and profiles <= self.criterion.few_profiles
+        ):
             moves = np.vstack([moves, profile_moves(rules)])
         return Menu(moves, self.pool, self._pool_shown.c, self.space.experiment.rules.allow_repeated)
 
@@ -150,7 +151,9 @@ class Exchanger:
             counts += self.level_counts(self.space.levels(given.kept.values))
         keys = np.append(self._pool_keys[picked], given.taken)
         tally = Tally(self.groups, self._weights, counts, np.zeros_like(counts))
-        versions = versions_for(np.zeros(len(shown.x), int) if given.versions is None else given.versions)
+        parts = [shown, *map(self._shown, given.others)]
+        shown = Shown(*map(np.concatenate, zip(*parts, strict=True)))
+        versions = np.cumsum([0, *(len(part.x) for part in parts)])
         return State(levels, keys, shown, versions, tally, random_state(rng), np.zeros(3))
 
     def run(

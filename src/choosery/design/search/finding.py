@@ -32,6 +32,8 @@ from choosery.runtime.seeds import stream
 from choosery.runtime.threads import thread_pool
 
 MOST_EFFORT = 1000
+# So many other versions stand for all, which keeps the work in line with the design.
+_BESIDE = 11
 
 
 class SearchInterrupted(KeyboardInterrupt):
@@ -150,7 +152,7 @@ class Search:
         return replace(exchanger, balanced=False) if self.relaxed == "balance" else exchanger
 
     def _tasks(self, session: Session) -> Tasks:
-        way = self._each_version if self._exchanger.criterion.by_version else self._all_together
+        way = self._each_version if self._exchanger.criterion.by_person else self._all_together
         levels, version = way(session)
         if self._exchanger.balanced and self.study.experiment.rules.algorithm != "random":
             levels = balanced_positions(self._space, self._exchanger.groups, levels, session.stop.overdue)
@@ -166,12 +168,9 @@ class Search:
         """The new tasks' levels, and their versions."""
         shape, space = self.shape, self._space
         version = np.repeat(np.arange(shape.versions), shape.missing)
-        given = Given(shape.kept, self._taken, versions=np.append(version, shape.kept_version))
-        contest = Contest(self._exchanger, len(version), given, session)
+        contest = Contest(self._exchanger, len(version), Given(shape.kept, self._taken), session)
         contest.draft()
         contest.improve()
-        if self._exchanger.criterion.by_person:
-            return contest.levels, version
         everyone = np.vstack([space.levels(shape.kept.values), contest.levels])
         features = level_features(space, self._exchanger.groups, everyone)
         rng = stream(self.seed, "blocks")
@@ -191,7 +190,9 @@ class Search:
             shown -= exchanger.level_counts(found[v])
             others = [] if shape.personal else keys[:v] + keys[v + 1 :]
             kept = shape.kept.select(shape.kept_version == v)
-            given = Given(kept, np.concatenate([self._taken, *others]), exchanger.leaning(shown))
+            given = Given(
+                kept, np.concatenate([self._taken, *others]), exchanger.leaning(shown), self._beside(v, found)
+            )
             contest = Contest(exchanger, shape.missing[v], given, session, v, shape.versions)
             drafted = contest.draft()
             if improving:
@@ -200,6 +201,15 @@ class Search:
                 found[v], keys[v] = contest.levels, space.keys(contest.levels)
             shown += exchanger.level_counts(found[v])
         return np.vstack(found), np.repeat(np.arange(shape.versions), shape.missing)
+
+    def _beside(self, version: int, found: list[np.ndarray]) -> list[Tasks]:
+        """The versions before this one, as they stand, if the criterion judges versions together."""
+        shape, others = self.shape, []
+        for back in range(1, 0 if self._exchanger.criterion.by_version else min(shape.versions, _BESIDE + 1)):
+            v = (version - back) % shape.versions
+            kept = replace(shape.kept.select(shape.kept_version == v), context={})
+            others.append(Tasks.joined([kept, self._space.tasks(found[v])]))
+        return [tasks for tasks in others if len(tasks)]
 
     def _assembled(self, levels: np.ndarray, version: np.ndarray) -> Tasks:
         """Hold-outs as version 0, then each version: its kept tasks, and the new ones in random order."""

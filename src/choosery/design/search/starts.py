@@ -56,7 +56,10 @@ class Contest:
 
     def __post_init__(self) -> None:
         self._plan, self._starts, self._sweeps = _budget(
-            self.exchanger, max(self.count, 1), self.session.effort, self.parts
+            self.exchanger,
+            max(self.count, 1),
+            self.session.effort * self.exchanger.criterion.effort,
+            self.parts,
         )
         self._states = {0: self.exchanger.start(self.count, self._rng(0, "start"), self.given)}
         self._scores: dict[int, float] = {}

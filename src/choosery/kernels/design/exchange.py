@@ -8,7 +8,7 @@ import numpy as np
 from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.design.balance import Tally, imbalance_cost, learn_tilt, recount
 from choosery.kernels.design.coding import Coding, code_measures, code_tastes, coded
-from choosery.kernels.design.matrices import Draws, Goal, Shown, Versions
+from choosery.kernels.design.matrices import Draws, Goal, Shown
 from choosery.kernels.design.moves import LISTED, SWAP, copy_task, make_move, uniform
 from choosery.kernels.design.panel import (
     PanelGoal,
@@ -57,7 +57,8 @@ class State(NamedTuple):
     keys: np.ndarray
     """Their keys, then those of other tasks that they must not repeat."""
     shown: Shown
-    versions: Versions
+    versions: np.ndarray
+    """Where each version starts in ``shown``, and its end. The first is being made; the others only count."""
     tally: Tally
     random: np.ndarray
     gauges: np.ndarray

@@ -44,22 +44,6 @@ class Shown(NamedTuple):
     offered: np.ndarray
 
 
-class Versions(NamedTuple):
-    """Which tasks one person answers."""
-
-    of_task: np.ndarray
-    members: np.ndarray
-    """[version, position]: its tasks, then −1."""
-
-
-def versions_for(version: np.ndarray) -> Versions:
-    """``version`` [task] counts from 0."""
-    order, sizes = np.argsort(version, kind="stable"), np.bincount(version, minlength=1)
-    members = np.full((len(sizes), sizes.max()), -1, np.int64)
-    members[np.arange(sizes.max()) < sizes[:, None]] = order
-    return Versions(version.astype(np.int64), members)
-
-
 class Work(NamedTuple):
     v: np.ndarray
     p: np.ndarray

@@ -16,7 +16,6 @@ from choosery.kernels.design.matrices import (
     RIDGE,
     Draws,
     Shown,
-    Versions,
     Work,
     lanes_of,
     latent_slopes,
@@ -90,12 +89,12 @@ def panel_memory(blocks: int, alternatives: int, tastes: int, size: int, dtype: 
 
 @kernel
 def log_errors(
-    goal: PanelGoal, draws: Draws, shown: Shown, versions: Versions, memory: PanelMemory, out: np.ndarray
+    goal: PanelGoal, draws: Draws, shown: Shown, versions: np.ndarray, memory: PanelMemory, out: np.ndarray
 ) -> None:
-    """Fill ``out`` [block, error, lanes] for the whole design."""
+    """Fill ``out`` [block, error, lanes]. ``versions`` holds where each starts in ``shown``, and the end."""
     for b in range(len(out)):
-        _sum_other_versions(goal, draws, b, shown, versions, memory, memory.others[0], 0)
-        _sum_tasks(goal, draws, b, shown, versions.members[0], -1, memory, memory.matrix)
+        _sum_other_versions(goal, draws, b, shown, versions, memory, memory.others[0])
+        _sum_tasks(goal, draws, b, shown, 0, versions[1], -1, memory, memory.matrix)
         _score(goal, memory, memory.others[0])
         for e in range(out.shape[1]):
             store(out, load(memory.errors, e), b, e)
@@ -106,24 +105,18 @@ def panel_take_out(
     goal: PanelGoal,
     draws: Draws,
     shown: Shown,
-    versions: Versions,
+    versions: np.ndarray,
     memory: PanelMemory,
     first: int,
     b: int,
     t: int,
 ) -> Lanes:
-    """Prepare block b for exchanging task t, and return the log error without it."""
-    version, others = versions.of_task[t], memory.others[b]
+    """Prepare block b for exchanging task t of the first version, and return the log error without it."""
     if t == 0:
-        _sum_other_versions(goal, draws, first + b, shown, versions, memory, others, version)
-    for turn in range(2 if t and version != versions.of_task[t - 1] else 0):
-        tasks = versions.members[versions.of_task[t - 1 + turn]]
-        _sum_tasks(goal, draws, first + b, shown, tasks, -1, memory, memory.matrix)
-        _integrate_person(goal, memory)
-        _add_lower(memory.matrix, 1.0 - 2 * turn, others)
-    _sum_tasks(goal, draws, first + b, shown, versions.members[version], t, memory, memory.rest[b])
+        _sum_other_versions(goal, draws, first + b, shown, versions, memory, memory.others[b])
+    _sum_tasks(goal, draws, first + b, shown, 0, versions[1], t, memory, memory.rest[b])
     _copy_lower(memory.rest[b], memory.matrix)
-    return _score(goal, memory, others)
+    return _score(goal, memory, memory.others[b])
 
 
 @inlined
@@ -150,47 +143,54 @@ def panel_error_with(
     for n in range(count):
         memory.trial[0, changes.alternative[n], changes.taste[n]] += changes.step[n]
     _copy_lower(memory.rest[b], memory.matrix)
-    _add_task(goal, draws, first + b, Shown(memory.trial, trial.c, trial.offered), 0, memory, memory.matrix)
+    _add_task(
+        goal,
+        draws,
+        first + b,
+        Shown(memory.trial, trial.c, trial.offered),
+        np.int64(0),
+        memory,
+        memory.matrix,
+    )
     for n in range(count):
         j, k = changes.alternative[n], changes.taste[n]
         memory.trial[0, j, k] = memory.task[j, k]
     return _score(goal, memory, memory.others[b])
 
 
-@subroutine
+@inlined
 def _sum_other_versions(
     goal: PanelGoal,
     draws: Draws,
     b: int,
     shown: Shown,
-    versions: Versions,
+    versions: np.ndarray,
     memory: PanelMemory,
-    others: np.ndarray,
-    own: int,
+    out: np.ndarray,
 ) -> None:
-    _clear(others)
-    memory.share[0] = 1 / len(versions.members)
-    for version in range(len(versions.members)):
-        if version != own:
-            _sum_tasks(goal, draws, b, shown, versions.members[version], -1, memory, memory.matrix)
-            _integrate_person(goal, memory)
-            _add_lower(memory.matrix, 1.0, others)
+    _clear(out)
+    memory.share[0] = 1 / (len(versions) - 1)
+    for v in range(1, len(versions) - 1):
+        _sum_tasks(goal, draws, b, shown, versions[v], versions[v + 1], -1, memory, memory.matrix)
+        _integrate_person(goal, memory)
+        _add_lower(memory.matrix, out)
 
 
-@subroutine
+@inlined
 def _sum_tasks(
     goal: PanelGoal,
     draws: Draws,
     b: int,
     shown: Shown,
-    tasks: np.ndarray,
+    start: int,
+    end: int,
     but: int,
     memory: PanelMemory,
     out: np.ndarray,
 ) -> None:
     _clear(out)
-    for t in tasks:
-        if 0 <= t != but:
+    for t in range(start, end):
+        if t != but:
             _add_task(goal, draws, b, shown, t, memory, out)
 
 
@@ -285,7 +285,7 @@ def _score(goal: PanelGoal, memory: PanelMemory, others: np.ndarray) -> Lanes:
     """Fill ``memory.errors`` with logarithms, given one version's ``memory.matrix``, and weigh them."""
     matrix, metric, last = memory.matrix, goal.metric, len(goal.metric)
     _integrate_person(goal, memory)
-    _add_lower(others, 1.0, matrix)
+    _add_lower(others, matrix)
     share, spread = load(memory.share, 0), filled(matrix, 0.0)
     explained = share * _cost(metric, matrix, goal.varying)
     spreads, determinant = filled(matrix, 0.0), filled(matrix, 0.0)
@@ -339,7 +339,7 @@ def _copy_lower(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @inlined
-def _add_lower(source: np.ndarray, sign: float, target: np.ndarray) -> None:
+def _add_lower(source: np.ndarray, target: np.ndarray) -> None:
     for a in range(source.shape[1]):
         for i in range(a + 1):
-            store(target, load(target, a, i) + sign * load(source, a, i), a, i)
+            store(target, load(target, a, i) + load(source, a, i), a, i)

@@ -13,7 +13,6 @@ from choosery.kernels.design.matrices import (
     Draws,
     Goal,
     Shown,
-    Versions,
     Work,
     add_task,
     invert,
@@ -65,7 +64,7 @@ def memory_for(blocks: int, alternatives: int, size: int, rows: int) -> Memory:
 
 @inlined
 def take_out(
-    goal: Goal, draws: Draws, shown: Shown, versions: Versions, memory: Memory, first: int, b: int, t: int
+    goal: Goal, draws: Draws, shown: Shown, versions: np.ndarray, memory: Memory, first: int, b: int, t: int
 ) -> Lanes:
     """Put the last task back, invert without task t, and return the log error without it.
 
