@@ -113,7 +113,7 @@ def _dispersed_start(problem: Problem, rng: np.random.Generator) -> arrays.State
     deviation[:] = sd[:, None] * rng.standard_normal(deviation.shape, np.float32)
     steps[:] = _FIRST_STEP
     mean = np.tensordot(free, problem.free_means, 1)
-    stretch_steps = np.full(len(panel.stretched), 4 / np.sqrt(len(problem.scaled.choices)))
+    stretch_steps = np.full(len(panel.stretch_powers), 4 / np.sqrt(len(problem.scaled.choices)))
     return arrays.State(
         mean, np.diag(1 / sd), deviation, steps, np.array([_FIRST_STEP]), np.ones(1), stretch_steps
     )

@@ -53,7 +53,7 @@ class Problem:
             model.signs,
             model.numeraire,
             *_effects_of_level(scaled),
-            _directions_of_stretches(scaled),
+            _stretch_powers(scaled),
         )
         level = (0, 0), (0, bool(model.measures))
         prior = prior._replace(
@@ -95,10 +95,10 @@ class Problem:
         """In the data's units, from the sampler's means and roots, each with a first axis of draws."""
         count, size, random = len(means), len(self.panel.slides), self.panel.random
         level = means[:, 0, -1:]
-        stretch = np.exp(-level * self.panel.stretches)
-        means = means[..., :size] * stretch[:, None]
+        shrink = np.exp(-level * self.panel.shrinks)
+        means = means[..., :size] * shrink[:, None]
         factor = np.zeros((count, size, len(random)))
-        factor[:, random] = np.linalg.inv(roots) * stretch[:, random, None]
+        factor[:, random] = np.linalg.inv(roots) * shrink[:, random, None]
         internal = PopulationDraws(
             means[:, :1] - (level * self.panel.slides)[:, None],
             factor @ factor.mT,
@@ -132,18 +132,18 @@ def _tasks_in_lanes(scaled: Scaled, place: np.ndarray, starts: np.ndarray) -> tu
 
 
 def _effects_of_level(scaled: Scaled) -> tuple[np.ndarray, np.ndarray]:
-    """`Panel.stretches` and `Panel.slides`. Values in money are ratios, which the level leaves alone."""
+    """`Panel.shrinks` and `Panel.slides`. Values in money are ratios, which the level leaves alone."""
     model = scaled.model
     tastes = np.arange(len(model.terms))
     affected = ((tastes == model.numeraire) | (model.numeraire < 0)) & bool(model.measures)
-    stretches, slides = (
+    shrinks, slides = (
         np.pad(affected & kind, (0, len(model.measures))).astype(float)
         for kind in (model.signs == 0, model.signs != 0)
     )
-    return stretches, slides
+    return shrinks, slides
 
 
-def _directions_of_stretches(scaled: Scaled) -> np.ndarray:
+def _stretch_powers(scaled: Scaled) -> np.ndarray:
     """All of utility grows. In money, that is the price alone; or the values grow as the price shrinks."""
     model = scaled.model
     price = np.arange(len(model.terms)) == model.numeraire

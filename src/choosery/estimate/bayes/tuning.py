@@ -16,7 +16,7 @@ _MOST_LINKED = 48
 _SHORTEST_DURATION = 1.6
 # Where tastes are stretched, more sweeps do more than longer trajectories.
 _LONGEST_DURATION = 3.2
-_STRETCHES = 3
+_STRETCH_TRIES = 3
 _DURATION_PER_SD = 2.2
 # An SD that takes longer than this to cross its posterior is sped up, by at most the second factor.
 _SLOW, _MOST_HASTE = 1.5, 2.5
@@ -36,7 +36,7 @@ def first_tuning(problem: Problem) -> Tuning:
         most_leaps=1,
         pacing=0.0,
         log_size=0.0,
-        stretches=_STRETCHES * problem.prior.shares_scale,
+        stretch_tries=_STRETCH_TRIES * problem.prior.shares_scale,
     )
 
 
@@ -59,7 +59,7 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
     slowest = float(_slowness(problem, velocity, factors, sizes).max(initial=0.0))
     slowest = max(slowest, _slowest_mean(problem, velocity, means))
     duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * slowest)
-    if tuning.stretches:
+    if tuning.stretch_tries:
         duration = min(duration, _LONGEST_DURATION)
     # With many coefficients, reading this matrix is much of a leap.
     velocity = velocity.astype(np.float32)

@@ -30,11 +30,11 @@ class Panel(NamedTuple):
     """Whether any complexity coefficient is among them, or the price that scales values in money."""
     signs: np.ndarray
     numeraire: int
-    stretches: np.ndarray
+    shrinks: np.ndarray
     """[coefficient]: 1 where the true latent value is exp(−level) times the sampler's, else 0."""
     slides: np.ndarray
     """[coefficient]: 1 where it is the sampler's minus the level, which is the last coefficient."""
-    stretched: np.ndarray
+    stretch_powers: np.ndarray
     """[direction, taste]: the power of a stretch's factor by which each taste is multiplied."""
 
 
@@ -101,8 +101,8 @@ class Tuning(NamedTuple):
     """From 0 to 1: the power of the tastes' size that the `pace` follows."""
     log_size: float
     """At which the pace is 1."""
-    stretches: int
-    """How many are tried in each direction, in each sweep."""
+    stretch_tries: int
+    """How many stretches are tried in each direction, in each sweep."""
 
 
 class State(NamedTuple):

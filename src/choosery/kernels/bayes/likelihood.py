@@ -18,8 +18,19 @@ def set_latent(centre: np.ndarray, deviation: np.ndarray, random: np.ndarray, la
 
 
 @inlined
-def log_likelihood(panel: Panel, b: int, task: TaskScratch, score: np.ndarray) -> Lanes:
-    """Of the latent values in ``task.gamma``, which are overwritten. Its gradient goes to ``score``."""
+def log_likelihood(panel: Panel, b: int, task: TaskScratch) -> Lanes:
+    """Of the latent values in ``task.gamma``, which are overwritten."""
+    to_coefficients(task.gamma, panel.signs, panel.numeraire, task.gamma)
+    result = filled(task.gamma, 0.0)
+    for t in range(panel.starts[b], panel.starts[b + 1]):
+        utilities(panel.x, panel.c, t, task.gamma, task.v)
+        result += load(task.v, 0) - softmax(task.v, panel.offered, t, task.p)
+    return result
+
+
+@inlined
+def log_likelihood_and_score(panel: Panel, b: int, task: TaskScratch, score: np.ndarray) -> Lanes:
+    """`log_likelihood`, whose gradient goes to ``score``."""
     x, c, offered, gamma, v, p = panel.x, panel.c, panel.offered, task.gamma, task.v, task.p
     to_coefficients(gamma, panel.signs, panel.numeraire, gamma)
     for k in range(len(score)):

@@ -7,6 +7,7 @@ posterior with precision C C' = information + Σ⁻¹. Moves use that only as a 
 import numpy as np
 
 from choosery.kernels.bayes.arrays import Panel, Scratch, Tuning
+from choosery.kernels.bayes.matrices import copy
 from choosery.kernels.compile import inlined
 from choosery.kernels.information import cholesky, solve_lower, solve_upper
 from choosery.kernels.lanes import Lanes, filled, load, store
@@ -17,9 +18,7 @@ _INFLATION = 1.00001
 
 @inlined
 def set_population(mean: np.ndarray, root: np.ndarray, block: Scratch) -> None:
-    for e in range(mean.shape[0]):
-        for k in range(mean.shape[1]):
-            block.mean[e, k] = mean[e, k]
+    copy(mean, block.mean)
     for a in range(len(root)):
         for b in range(a + 1):
             block.root[a, b] = root[a, b]

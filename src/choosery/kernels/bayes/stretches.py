@@ -31,17 +31,17 @@ def stretch(
     rate: float,
 ) -> None:
     """Each direction's step adapts at ``rate``."""
-    algebra = work.algebra
-    for d in range(len(state.stretch_steps) * (tuning.stretches > 0)):
-        powers, now, density = panel.stretched[d], 0.0, -np.inf
-        for n in range(tuning.stretches + 1):
+    algebra, tries = work.algebra, tuning.stretch_tries
+    for d in range(len(state.stretch_steps) * (tries > 0)):
+        powers, now, density = panel.stretch_powers[d], 0.0, -np.inf
+        for n in range(tries + 1):
             proposed = now + (n > 0) * state.stretch_steps[d] * rng.standard_normal()
             there = _log_target(panel, prior, state, powers, proposed, work)
             accepted = there - density > -rng.standard_exponential()
             if accepted:
                 now, density = proposed, there
             if n:
-                state.stretch_steps[d] *= math.exp(rate * (accepted - _TARGET_ACCEPTANCE) / tuning.stretches)
+                state.stretch_steps[d] *= math.exp(rate * (accepted - _TARGET_ACCEPTANCE) / tries)
         _place(panel, state, powers, now, work)
         copy(algebra.mean, state.mean)
         copy(algebra.root, state.root)
@@ -59,9 +59,7 @@ def _log_target(
     algebra, block, deviation = work.algebra, work.block, work.pair.deviation[0]
     density = _place(panel, state, powers, distance, work)
     density += log_density(panel, prior.shared, algebra.mean, algebra.root, algebra.slopes)
-    for e in range(algebra.mean.shape[0]):
-        for k in range(algebra.mean.shape[1]):
-            block.mean[e, k] = algebra.mean[e, k]
+    copy(algebra.mean, block.mean)
     for a in range(len(panel.random)):
         store(block.spare, _factor(panel, powers, distance, panel.random[a]), a)
     for b in range(len(panel.weight)):
@@ -69,7 +67,7 @@ def _log_target(
             store(deviation, load(state.deviation, b, a) * load(block.spare, a), a)
         set_centre(panel.explanatory[b], block)
         set_latent(block.centre, deviation, panel.random, work.task.gamma)
-        density += total(load(panel.weight, b) * log_likelihood(panel, b, work.task, work.pair.score[0]))
+        density += total(load(panel.weight, b) * log_likelihood(panel, b, work.task))
     return density
 
 

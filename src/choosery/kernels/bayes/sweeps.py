@@ -65,7 +65,7 @@ def _keep(panel: Panel, state: State, work: Work, record: Record, sweep: int) ->
         set_centre(panel.explanatory[b], work.block)
         set_latent(work.block.centre, state.deviation[b], panel.random, gamma)
         for k in range(len(panel.slides)):
-            value = load(gamma, k) * (shrink if panel.stretches[k] else 1.0) - level * panel.slides[k]
+            value = load(gamma, k) * (shrink if panel.shrinks[k] else 1.0) - level * panel.slides[k]
             store(gamma, value, k)
             if record.slots[sweep] >= 0:
                 store(record.snapshots, value, record.slots[sweep], b, k)
