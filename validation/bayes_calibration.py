@@ -59,6 +59,15 @@ MODELS = {
     },
     "willingness to pay": {"model": _MEASURES | {"space": "wtp"}, "covariates": {"age": {}}},
 }
+WITH_CONSTANTS = {
+    "opt-out": {"alternatives": {"none": {"opt_out": True}}},
+    "labels and an opt-out, in money": {
+        "alternatives": {"none": {"opt_out": True}},
+        "design": {"alternatives": ["bus", "rail"], "tasks": 8},
+        "model": {"space": "wtp", "constants": ["bus", "rail"]},
+    },
+}
+"""Models in which the default prior learns the origin of the numbers."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -102,7 +111,7 @@ class World:
 
     @cached_property
     def scaled(self) -> Scaled:
-        return Scaled.of(self.study.model, self.typical)
+        return Scaled.of(self.study.model, self.typical, centred=isinstance(self.prior, SharedScalePrior))
 
     @cached_property
     def problem(self) -> Problem:
@@ -265,7 +274,9 @@ def main() -> None:
     parser.add_argument("--draws", type=int, help="calibrate four chains with this cap, not two short ones")
     options = parser.parse_args()
     replicates, method = options.replicates, options.draws and HierarchicalBayes(draws=options.draws)
-    worlds = {name: small_world(changes, prior=DEFAULT) for name, changes in MODELS.items()}
+    worlds = {
+        name: small_world(changes, prior=DEFAULT) for name, changes in (MODELS | WITH_CONSTANTS).items()
+    }
     others = {
         "plain, bayesm's prior": small_world(MODELS["plain"], prior=BayesmPrior()),
         "willingness to pay, fixed sizes": small_world(MODELS["willingness to pay"]),

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special, stats
 
 from choosery.estimate.bayes.problem import Problem
-from choosery.kernels.bayes.arrays import Prior
+from choosery.kernels.bayes.arrays import Origins, Prior
 from choosery.kernels.bayes.shared_scale import (
     EFFECT_DEGREES,
     MEAN_DEGREES,
@@ -35,6 +35,20 @@ def _inverse_wishart(prior: Prior, scale: np.ndarray, rng: np.random.Generator) 
     if not prior.correlated:
         return np.diag(scale / rng.chisquare(prior.degrees, len(scale)))
     return np.atleast_2d(stats.invwishart.rvs(prior.degrees, np.diag(scale), random_state=rng))
+
+
+def _centred_factor(
+    origins: Origins, shape: np.ndarray, sd: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """``shape`` has the correlations at an origin drawn here. A constant's ``sd`` is its residual's."""
+    numbers, constants, variance = origins.numbers, origins.constants, shape.diagonal().copy()
+    across = shape[np.ix_(numbers, constants)]
+    variance[constants] -= (across * np.linalg.solve(shape[np.ix_(numbers, numbers)], across)).sum(axis=0)
+    factor = np.linalg.cholesky(shape) * (sd / np.sqrt(variance))[:, None]
+    if len(numbers):
+        shares = rng.choice(origins.shares, p=np.exp(origins.log_weights))
+        factor += (origins.parts.T * shares) @ factor[numbers]
+    return factor
 
 
 def _shared_scale(
@@ -68,7 +82,7 @@ def _shared_scale(
     drawn = rng.choice(degrees, p=special.softmax(prior.extra_log_weights - constants))
     shape = _inverse_wishart(problem.prior._replace(degrees=drawn), np.ones(len(random)), rng)
     factor = np.zeros((len(sd), len(random)))
-    factor[random] = np.linalg.cholesky(shape) * (sd[random] / np.sqrt(shape.diagonal()))[:, None]
+    factor[random] = _centred_factor(prior.origins, shape, sd[random], rng)
 
     varying = np.vstack([mean[1:], factor.T])[:, :tastes] * np.where(logged, means, 1.0)
     total = np.sqrt(means @ prior.metric @ means + (varying @ prior.metric * varying).sum())

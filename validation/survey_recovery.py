@@ -24,9 +24,6 @@ TRUTH = pd.DataFrame(
     {"mean": [-0.04, -0.3, 0.5, 1.5, -5.0], "sd": [0.015, 0.2, 0.5, 1.0, 1.0]},
     index=["price", "hours", "seat.wide", "seat.sleeper", "constant.none"],
 )
-SPREAD_OF = np.vstack([np.eye(5)[:4], [-70, -10, 0, 0, 1]])
-"""The opt-out's SD is judged against a trip of €70 and 10 hours. Against one that is free and takes no time,
-it rests on the prior for the correlations, and comes out too large."""
 MOST_ERRORS = 3.0
 """How many standard errors an estimate may lie from the truth."""
 
@@ -84,14 +81,12 @@ def recovery(study: Study, database: str, tastes: pd.DataFrame, folder: Path) ->
     result = fit(study, folder / "choices.csv", threads=1)
     order = [int(person) - 1 for person in result.choices.people]
     own = pd.DataFrame(result.individuals.mean, index=order, columns=result.study.model.names)
-    mean, sd = result.parameters, np.sqrt(SPREAD_OF**2 @ TRUTH["sd"].to_numpy() ** 2)
-    spread = np.sqrt(np.einsum("ij,djk,ik->di", SPREAD_OF, result.draws.covariance, SPREAD_OF))
+    mean, spread = result.parameters, result.spread
     return TRUTH.assign(
-        sd=sd,
         mean_found=mean["estimate"],
         mean_errors=(mean["estimate"] - TRUTH["mean"]) / mean["se"],
-        sd_found=spread.mean(axis=0),
-        sd_errors=(spread.mean(axis=0) - sd) / spread.std(axis=0),
+        sd_found=spread["estimate"],
+        sd_errors=(spread["estimate"] - TRUTH["sd"]) / spread["se"],
         correlation=own.corrwith(tastes),
     )
 

@@ -17,6 +17,7 @@ from validation.bayes_calibration import (
     DEFAULT,
     MODELS,
     MODEST,
+    WITH_CONSTANTS,
     calibration,
     invariance,
     one_more_person,
@@ -24,15 +25,17 @@ from validation.bayes_calibration import (
     uniformity,
 )
 
-# Of about 600 z-scores from a right sampler, one passes this in fewer than 1 run in 100.
+# Of about 700 z-scores from a right sampler, one passes this in about 1 run in 100.
 BOUND = 4.3
 CASES = [(name, prior) for name in MODELS for prior in (DEFAULT, MODEST)] + [("plain", BayesmPrior())]
+CASES += [(name, DEFAULT) for name in WITH_CONSTANTS]
+EVERY_MODEL = MODELS | WITH_CONSTANTS
 every_case = pytest.mark.parametrize(("name", "prior"), CASES)
 
 
 @every_case
 def test_sweeps_keep_the_joint_distribution(name, prior):
-    scores = invariance(small_world(MODELS[name], prior=prior), 600)
+    scores = invariance(small_world(EVERY_MODEL[name], prior=prior), 600)
     assert scores.attrs["acceptance"] > 0.3
     assert scores.abs().max() < BOUND
 
@@ -54,6 +57,16 @@ def test_the_joint_distribution_check_sees_a_wrong_total_spread():
     assert invariance(small_world(MODELS["plain"], prior=DEFAULT), 1500, spoil=narrower).abs().max() > BOUND
 
 
+def test_the_joint_distribution_check_sees_a_wrong_origin():
+    def halfway(problem):
+        origins = problem.prior.shared.origins
+        shared = problem.prior.shared._replace(origins=origins._replace(shares=origins.shares / 2))
+        return replace(problem, prior=problem.prior._replace(shared=shared))
+
+    world = small_world(WITH_CONSTANTS["opt-out"], prior=DEFAULT)
+    assert invariance(world, 600, spoil=halfway).abs().max() > BOUND
+
+
 def test_the_joint_distribution_check_sees_a_wrong_likelihood():
     def stronger_measures(problem):
         return replace(problem, panel=problem.panel._replace(c=problem.panel.c * np.float32(2.5)))
@@ -68,10 +81,10 @@ def test_whole_fits_are_calibrated(name):
     assert 0.92 < ranks.covered.mean() < 0.975
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", EVERY_MODEL)
 def test_so_are_they_under_the_default_prior(name):
     """Its people's intervals share one uncertain scale, so their coverage varies more between replicates."""
-    ranks = calibration(small_world(MODELS[name], prior=DEFAULT), 40)
+    ranks = calibration(small_world(EVERY_MODEL[name], prior=DEFAULT), 40)
     assert uniformity(ranks) > 0.001
     assert abs(ranks.covered.mean() - 0.95) < 3 * ranks.covered.sem() < 0.07
 
@@ -85,7 +98,7 @@ def test_calibration_sees_answers_from_another_model():
 @every_case
 def test_the_error_in_energy_falls_with_the_square_of_the_step(name, prior):
     """Only if the force is the gradient of the target, with people placed by the same quadratics."""
-    chain = Chain(small_world(MODELS[name], prior=prior).problem, stream(1))
+    chain = Chain(small_world(EVERY_MODEL[name], prior=prior).problem, stream(1))
     with thread_pool(1) as run:
         tuning = warm_up([chain], first_tuning(chain.problem), 100, run, lambda *_, **__: None)
 

@@ -79,7 +79,8 @@ def empty_lessons(problem: Problem, sweeps: int) -> arrays.Lessons:
 def _slopes(problem: Problem) -> arrays.Slopes:
     columns, size = problem.prior.precision.shape
     random, tastes = len(problem.panel.random), len(problem.panel.signs)
-    on_covariance, covariance, factor = np.zeros((3, random, random))
+    shared = problem.prior.shared
+    on_covariance, covariance, factor, residuals = np.zeros((4, random, random))
     (utility, on_utility), (unit, on_log_unit) = np.zeros((2, columns, tastes)), np.zeros((2, tastes))
     return arrays.Slopes(
         on_mean=np.zeros((columns, size)),
@@ -92,7 +93,10 @@ def _slopes(problem: Problem) -> arrays.Slopes:
         unit=unit,
         on_log_unit=on_log_unit,
         on_sizes=np.zeros(_PRIOR_SIZES),
-        weights=np.zeros(len(problem.prior.shared.extra_degrees)),
+        weights=np.zeros((len(shared.origins.shares), len(shared.extra_degrees))),
+        ratios=np.zeros(shared.origins.shares.shape),
+        residuals=residuals,
+        variance=np.zeros(random),
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from choosery.core.model import Model
 from choosery.errors import InputError
+from choosery.estimate.bayes.origins import ONLY_CENTRE
 from choosery.estimate.scaling import Scaled
 from choosery.kernels.bayes.arrays import Prior, ScalePrior
 
@@ -15,7 +16,7 @@ _HALF_T_DEGREES = 2.0
 _MONEY_RATE = 0.4**2 / 2
 _BAYESM_PRECISION = 0.01
 _NOT_SHARED = ScalePrior(
-    np.eye(0), np.eye(0), 1.0, np.ones(0), np.ones(0), np.ones(0), np.zeros(1), np.zeros(1)
+    np.eye(0), np.eye(0), 1.0, np.ones(0), np.ones(0), np.ones(0), np.zeros(1), np.zeros(1), ONLY_CENTRE
 )
 
 

@@ -79,6 +79,12 @@ class Problem:
         return np.pad(self.panel.signs == 0, (0, self.prior.precision.shape[1] - len(self.panel.signs)))
 
     @cached_property
+    def tied_by_origin(self) -> np.ndarray:
+        """[random]: whether it is a number whose origin is learnt, or a constant that makes up for one."""
+        origins = self.prior.shared.origins
+        return np.isin(np.arange(len(self.panel.random)), [*origins.numbers, *origins.constants])
+
+    @cached_property
     def pooled(self) -> RoughLogit:
         """In utility, for each SD of a column."""
         some = some_tasks(self.scaled.choices)

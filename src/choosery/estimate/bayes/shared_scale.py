@@ -9,6 +9,7 @@ from choosery.core.measures import MEASURES
 from choosery.core.model import Model
 from choosery.core.prior import directed_tastes
 from choosery.errors import InputError
+from choosery.estimate.bayes.origins import possible_origins
 from choosery.estimate.bayes.priors import reach
 from choosery.estimate.scaling import Scaled
 from choosery.kernels.bayes.arrays import Prior, ScalePrior
@@ -60,6 +61,7 @@ class SharedScalePrior:
             own_sd,
             np.where(is_taste, _LOG_SD_SHAPE, 1.0),
             *_degrees_of_freedom(model),
+            possible_origins(scaled),
         )
         precision = np.zeros((1 + columns, len(model.names)))
         precision[0] = ~is_taste * (usual_reach / self.complexity[0]) ** 2

@@ -7,14 +7,15 @@ from choosery.kernels.bayes.shared_scale import LEAST_SIZE, MEAN_DEGREES, MEAN_S
 
 # Of the logarithms of the factors on the correlations and on all tastes.
 _ON_DEPENDENCE, _ON_SCALE = 8.0, 4.0
+# The share of its stiffness that a constant's regression on a number keeps when the origin may follow it.
+_ALONG_ORIGINS = 0.35
 
 
 def prior_stiffness(problem: Problem, means: np.ndarray, roots: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """[force, force]. Draws have a first axis of sweeps, and ``sizes`` are the square roots of the SDs."""
     prior, count = problem.prior, sizes.shape[1]
-    rows, columns = np.tril_indices(count)
     on_sizes = (2.0 if prior.half_t else 8 * prior.degrees) / sizes.mean(axis=0) ** 2
-    on_shape = (prior.degrees + _extra_degrees(problem, roots)) * np.where(rows == columns, 2.0, 1.0)
+    on_shape = _of_shape(problem, roots)
     last = [_ON_DEPENDENCE + count / 2, _ON_SCALE]
     stiffness = np.diag(
         np.concatenate([prior.precision.ravel(), on_sizes * (not prior.shares_scale), on_shape, last])
@@ -32,6 +33,16 @@ def sizes_by_dependence(roots: np.ndarray) -> np.ndarray:
     factors = np.linalg.inv(roots)
     change = -factors @ np.tril(roots, -1) @ factors
     return (change * factors).sum(axis=2) / (2 * np.linalg.norm(factors, axis=2) ** 1.5)
+
+
+def _of_shape(problem: Problem, roots: np.ndarray) -> np.ndarray:
+    """For X's lower triangle. Under a learnt origin, X also stands in for the moves of some SDs."""
+    prior, (rows, columns) = problem.prior, np.tril_indices(roots.shape[1])
+    stiffness = (prior.degrees + _extra_degrees(problem, roots)) * np.where(rows == columns, 2.0, 1.0)
+    tied, constant = problem.tied_by_origin, np.isin([rows, columns], prior.shared.origins.constants)
+    stiffness[tied[rows] & (rows == columns)] = prior.degrees
+    stiffness[tied[rows] & tied[columns] & (constant[0] != constant[1])] *= _ALONG_ORIGINS
+    return stiffness
 
 
 def _extra_degrees(problem: Problem, roots: np.ndarray) -> float:

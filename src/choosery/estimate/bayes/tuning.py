@@ -116,7 +116,7 @@ def _forces(
 
 def _velocity(problem: Problem, forces: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
     """The mass is the expected curvature: the covariance of the people's forces, plus the prior's."""
-    free, means, size = _free_directions(problem), len(problem.free_means), len(problem.panel.random)
+    free, means, size = _free_directions(problem), len(problem.free_means), int(_own_sd_moves(problem).sum())
     samples = forces @ free.T
     mass = samples.T @ samples / len(samples)
     # Too few samples would leave some directions looking weightless.
@@ -149,6 +149,14 @@ def _links(problem: Problem) -> bool:
     return problem.prior.correlated and 1 < len(problem.panel.random) <= _MOST_LINKED
 
 
+def _own_sd_moves(problem: Problem) -> np.ndarray:
+    """[random]: whether its √SD moves. A learnt origin ties the constants' regression on the numbers.
+
+    To scale one of their SDs alone, or all correlations, would break that tie, so X moves them instead.
+    """
+    return ~(problem.tied_by_origin & _links(problem))
+
+
 def _free_directions(problem: Problem) -> np.ndarray:
     """[momentum, force]: how a trajectory may change the mean, the SDs, X and the two factors."""
     size = len(problem.panel.random)
@@ -158,6 +166,7 @@ def _free_directions(problem: Problem) -> np.ndarray:
     free = np.zeros((len(means) + moving + 2, means.shape[1] + size + shape + 2))
     free[: len(means), : means.shape[1]] = means
     np.fill_diagonal(free[len(means) : len(means) + moving, means.shape[1] :], 1.0)
-    free[-2, -2] = problem.prior.shares_scale and problem.prior.correlated and size > 1
+    free[len(means) : len(means) + size] *= (own := _own_sd_moves(problem))[:, None]
+    free[-2, -2] = problem.prior.shares_scale and problem.prior.correlated and size > 1 and own.all()
     free[-1, -1] = problem.prior.shares_scale and problem.normal_tastes.any()
     return free[free.any(axis=1)]

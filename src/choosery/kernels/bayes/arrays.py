@@ -38,6 +38,24 @@ class Panel(NamedTuple):
     """[direction, taste]: the power of a stretch's factor by which each taste is multiplied."""
 
 
+class Origins(NamedTuple):
+    """The origins of numeric attributes at which the prior on the correlations may hold.
+
+    The first is the sampler's own, with every number centred. Positions are among the random coefficients.
+    """
+
+    numbers: np.ndarray
+    """The positions of the tastes whose origin may move, ascending."""
+    constants: np.ndarray
+    """The positions of the constants that make up for it."""
+    parts: np.ndarray
+    """[number, random]: how much of that taste each constant holds, beyond its value at the data's zero."""
+    shares: np.ndarray
+    """[origin, number]: how far it is from the centre, 0, to the data's zero, 1."""
+    log_weights: np.ndarray
+    """[origin]: of its prior probability."""
+
+
 class ScalePrior(NamedTuple):
     """The sizes and shapes in `shared_scale`."""
 
@@ -56,6 +74,7 @@ class ScalePrior(NamedTuple):
     """A grid of what may be added to `Prior.degrees`."""
     extra_log_weights: np.ndarray
     """The prior probability of each, with its normalising constant."""
+    origins: Origins
 
 
 class Prior(NamedTuple):
@@ -204,7 +223,13 @@ class Slopes(NamedTuple):
     on_sizes: np.ndarray
     """In the logarithms of `ScalePrior.total`, ``effect`` and ``own_sd``."""
     weights: np.ndarray
-    """Of each of `ScalePrior.extra_degrees`."""
+    """[origin, extra degrees of freedom]: their probability given Σ."""
+    ratios: np.ndarray
+    """[origin, number]: that taste's entry on the diagonal of Σ⁻¹ there, over its entry at the centre."""
+    residuals: np.ndarray
+    """[random, random]: rows that take from a coefficient its regression on `Origins.numbers`."""
+    variance: np.ndarray
+    """[random]: those that share a scale. For one of `Origins.constants`, it is that of its residual."""
 
 
 class Algebra(NamedTuple):

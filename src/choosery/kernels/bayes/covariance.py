@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from choosery.kernels.bayes.arrays import Algebra, Panel, Prior, State
-from choosery.kernels.bayes.correlations import draw_degrees
+from choosery.kernels.bayes.correlations import add_outer, draw_from_grid
 from choosery.kernels.bayes.matrices import copy, invert_lower, multiply, own_precision
 from choosery.kernels.bayes.shared_scale import log_density
 from choosery.kernels.compile import inlined, subroutine
@@ -47,17 +47,23 @@ def draw_covariance(
     The shared-scale prior's own factor is not conjugate, so it accepts the draw or not, as in Metropolis.
     """
     size, lower, inverse = len(panel.random), algebra.square[0], algebra.square[1]
-    money_sds, money_sum = 0, 0.0
-    extra = draw_degrees(prior.shared, state.root, algebra.slopes.weights, rng) if prior.shares_scale else 0.0
+    money_sds, money_sum, origins, n = 0, 0.0, prior.shared.origins, 0
+    origin, extra = draw_from_grid(prior, state.root, algebra.slopes, rng) if prior.shares_scale else (0, 0.0)
     for a in range(size):
         for b in range(a + 1):
             lower[a, b] = _scatter(panel, prior, state, a, b) if a == b or prior.correlated else 0.0
+    for a in range(size):
         if prior.half_t:
             auxiliary = rng.standard_gamma(half_t_shape(prior) + extra / 2)
             auxiliary /= half_t_rate(panel, prior, state, state.root, a)
             if prior.in_money[0, panel.random[a]]:
                 money_sds, money_sum = money_sds + 1, money_sum + auxiliary / prior.scale[a] ** 2
-            lower[a, a] += 2 * prior.half_t * auxiliary
+            if n < len(origins.numbers) and a == origins.numbers[n]:
+                auxiliary /= algebra.slopes.ratios[origin, n]
+                add_outer(origins, origin, n, 2 * prior.half_t * auxiliary, lower)
+                n += 1
+            else:
+                lower[a, a] += 2 * prior.half_t * auxiliary
         else:
             lower[a, a] += prior.scale[a]
     cholesky(lower, size, algebra.factor)

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from choosery.kernels.bayes.arrays import Algebra, Forces, Panel, Prior, State, Tuning
-from choosery.kernels.bayes.correlations import weigh_degrees
+from choosery.kernels.bayes.correlations import add_grid_slope, weigh_grid
 from choosery.kernels.bayes.covariance import (
     half_t_rate,
     half_t_shape,
@@ -184,12 +184,8 @@ def _add_shared_slopes(panel: Panel, prior: Prior, tuning: Tuning, algebra: Alge
             row[b] = 0.0
         apply(slopes.covariance[a], slopes.on_covariance, 1.0, row)
         apply(row, slopes.covariance, -share, algebra.square[1, a])
-    density += weigh_degrees(prior.shared, algebra.root, slopes.weights)
-    extra = share * product(slopes.weights, prior.shared.extra_degrees, len(slopes.weights)) / 2
-    for a in range(len(row)):
-        algebra.square[1, a, a] -= extra / own_precision(algebra.root, a)
-        for b in range(len(row)):
-            algebra.square[1, a, b] += extra * slopes.covariance[a, b]
+    density += weigh_grid(prior, algebra.root, slopes)
+    add_grid_slope(prior, algebra.root, slopes, share, algebra.square[1])
     return density
 
 

@@ -4,13 +4,17 @@ It is stated on tastes in utility, at the median person: a lognormal taste or a 
 value's image a, and changes of the latent value count d = ∂a/∂latent times. Every factor but one is the
 same when all tastes are multiplied by one number. That one is the prior of the total spread of utility.
 The density is with respect to the means, the covariates' effects and the logarithms of the SDs.
+
+A constant whose origin is learnt counts by the SD that is left after its regression on the numeric tastes.
+That SD is the same at every origin, and given the correlations at any one it is a fixed multiple of the
+constant's SD there. So this density is normalised at every origin, and favours none.
 """
 
 import math
 
 import numpy as np
 
-from choosery.kernels.bayes.arrays import Panel, ScalePrior, Slopes
+from choosery.kernels.bayes.arrays import Origins, Panel, ScalePrior, Slopes
 from choosery.kernels.bayes.matrices import invert_lower, product
 from choosery.kernels.compile import inlined, subroutine
 
@@ -29,10 +33,10 @@ EFFECT_DEGREES = 3.0
 def log_density(panel: Panel, prior: ScalePrior, mean: np.ndarray, root: np.ndarray, out: Slopes) -> float:
     """Fill ``out`` too."""
     _begin(panel, mean, root, out)
+    _set_variances(prior.origins, out)
     density = _total_spread(panel, prior, out) + _directions(panel, prior, out)
     density += _own_units(panel, prior, mean, out)
-    for a in range(len(root)):
-        out.on_covariance[a, a] += 0.5 * out.on_log_sd[a] / out.covariance[a, a]
+    _to_covariance(prior.origins, out)
     return density + _to_latent(panel, out)
 
 
@@ -55,6 +59,45 @@ def _begin(panel: Panel, mean: np.ndarray, root: np.ndarray, out: Slopes) -> Non
         out.on_log_unit[k] = 0.0
         for e in range(len(mean)):
             out.utility[e, k] = out.unit[k] * (1.0 if panel.signs[k] and not e else mean[e, k])
+
+
+@inlined
+def _set_variances(origins: Origins, out: Slopes) -> None:
+    """Gram–Schmidt under Σ gives the constants' residuals."""
+    size, numbers, rows = len(out.variance), origins.numbers, out.residuals
+    for a in range(size):
+        out.variance[a] = out.covariance[a, a]
+    for n in range(len(numbers)):
+        _set_residual(numbers[n], numbers, n, out)
+    for c in origins.constants:
+        _set_residual(c, numbers, len(numbers), out)
+        out.variance[c] = product(rows[c], out.covariance[c], size)
+
+
+@inlined
+def _set_residual(a: int, numbers: np.ndarray, count: int, out: Slopes) -> None:
+    """Of coefficient a on the first ``count`` numbers, whose own residuals are set."""
+    rows, size = out.residuals, len(out.variance)
+    for b in range(size):
+        rows[a, b] = a == b
+    for n in range(count):
+        k = numbers[n]
+        slope = product(rows[a], out.covariance[k], size) / product(rows[k], out.covariance[k], size)
+        for b in range(size):
+            rows[a, b] -= slope * rows[k, b]
+
+
+@inlined
+def _to_covariance(origins: Origins, out: Slopes) -> None:
+    """Move the slopes in the log SDs to Σ. A residual's variance is r'Σr, and least at its own r."""
+    size = len(out.variance)
+    for c in origins.constants:
+        slope, out.on_log_sd[c] = 0.5 * out.on_log_sd[c] / out.variance[c], 0.0
+        for a in range(size):
+            for b in range(size):
+                out.on_covariance[a, b] += slope * out.residuals[c, a] * out.residuals[c, b]
+    for a in range(size):
+        out.on_covariance[a, a] += 0.5 * out.on_log_sd[a] / out.variance[a]
 
 
 @inlined
@@ -91,7 +134,7 @@ def _directions(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
     varying, count, summed, density = _varying_tastes(panel), 0, 0.0, 0.0
     for a in range(varying):
         if not panel.signs[random[a]]:
-            sd = abs(out.unit[random[a]]) * math.sqrt(out.covariance[a, a])
+            sd = abs(out.unit[random[a]]) * math.sqrt(out.variance[a])
             count, summed, density = count + 1, summed + sd, density + SD_SHAPE * math.log(sd)
     usual_sd = summed / count if count else LEAST_SIZE
     squares = 0.0
@@ -121,7 +164,7 @@ def _directions(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
     for a in range(varying):
         k = random[a]
         if not panel.signs[k]:
-            slope = SD_SHAPE + on_usual_sd * abs(out.unit[k]) * math.sqrt(out.covariance[a, a]) / summed
+            slope = SD_SHAPE + on_usual_sd * abs(out.unit[k]) * math.sqrt(out.variance[a]) / summed
             out.on_log_sd[a] += slope
             # A value in money and each of its effects bring a Jacobian; the mean's is counted later.
             out.on_log_unit[k] += slope + len(out.utility) - 1
@@ -136,7 +179,7 @@ def _own_units(panel: Panel, prior: ScalePrior, mean: np.ndarray, out: Slopes) -
     for a in range(len(panel.random)):
         k = panel.random[a]
         if k >= len(panel.signs) or panel.signs[k]:
-            relative = math.sqrt(out.covariance[a, a]) / prior.own_sd[k]
+            relative = math.sqrt(out.variance[a]) / prior.own_sd[k]
             density += prior.own_shape[k] * (math.log(relative) - relative)
             out.on_log_sd[a] += prior.own_shape[k] * (1.0 - relative)
             out.on_sizes[2] -= prior.own_shape[k] * (1.0 - relative)
