@@ -79,7 +79,8 @@ def empty_lessons(problem: Problem, sweeps: int) -> arrays.Lessons:
 def _slopes(problem: Problem) -> arrays.Slopes:
     columns, size = problem.prior.precision.shape
     random, tastes = len(problem.panel.random), len(problem.panel.signs)
-    on_covariance, covariance, factor = np.zeros((3, random, random))
+    shared = problem.prior.shared
+    on_covariance, covariance, factor, residuals = np.zeros((4, random, random))
     (utility, on_utility), (unit, on_log_unit) = np.zeros((2, columns, tastes)), np.zeros((2, tastes))
     return arrays.Slopes(
         on_mean=np.zeros((columns, size)),
@@ -92,7 +93,10 @@ def _slopes(problem: Problem) -> arrays.Slopes:
         unit=unit,
         on_log_unit=on_log_unit,
         on_sizes=np.zeros(_PRIOR_SIZES),
-        weights=np.zeros(len(problem.prior.shared.extra_degrees)),
+        weights=np.zeros((len(shared.origins.shares), len(shared.extra_degrees))),
+        ratios=np.zeros(shared.origins.shares.shape),
+        residuals=residuals,
+        variance=np.zeros(random),
     )
 
 
@@ -113,7 +117,7 @@ def _dispersed_start(problem: Problem, rng: np.random.Generator) -> arrays.State
     deviation[:] = sd[:, None] * rng.standard_normal(deviation.shape, np.float32)
     steps[:] = _FIRST_STEP
     mean = np.tensordot(free, problem.free_means, 1)
-    stretch_steps = np.full(len(panel.stretched), 4 / np.sqrt(len(problem.scaled.choices)))
+    stretch_steps = np.full(len(panel.stretch_powers), 4 / np.sqrt(len(problem.scaled.choices)))
     return arrays.State(
         mean, np.diag(1 / sd), deviation, steps, np.array([_FIRST_STEP]), np.ones(1), stretch_steps
     )

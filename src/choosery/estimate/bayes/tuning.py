@@ -16,7 +16,7 @@ _MOST_LINKED = 48
 _SHORTEST_DURATION = 1.6
 # Where tastes are stretched, more sweeps do more than longer trajectories.
 _LONGEST_DURATION = 3.2
-_STRETCHES = 3
+_STRETCH_TRIES = 3
 _DURATION_PER_SD = 2.2
 # An SD that takes longer than this to cross its posterior is sped up, by at most the second factor.
 _SLOW, _MOST_HASTE = 1.5, 2.5
@@ -36,7 +36,7 @@ def first_tuning(problem: Problem) -> Tuning:
         most_leaps=1,
         pacing=0.0,
         log_size=0.0,
-        stretches=_STRETCHES * problem.prior.shares_scale,
+        stretch_tries=_STRETCH_TRIES * problem.prior.shares_scale,
     )
 
 
@@ -59,7 +59,7 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
     slowest = float(_slowness(problem, velocity, factors, sizes).max(initial=0.0))
     slowest = max(slowest, _slowest_mean(problem, velocity, means))
     duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * slowest)
-    if tuning.stretches:
+    if tuning.stretch_tries:
         duration = min(duration, _LONGEST_DURATION)
     # With many coefficients, reading this matrix is much of a leap.
     velocity = velocity.astype(np.float32)
@@ -116,7 +116,7 @@ def _forces(
 
 def _velocity(problem: Problem, forces: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
     """The mass is the expected curvature: the covariance of the people's forces, plus the prior's."""
-    free, means, size = _free_directions(problem), len(problem.free_means), len(problem.panel.random)
+    free, means, size = _free_directions(problem), len(problem.free_means), int(_own_sd_moves(problem).sum())
     samples = forces @ free.T
     mass = samples.T @ samples / len(samples)
     # Too few samples would leave some directions looking weightless.
@@ -149,6 +149,14 @@ def _links(problem: Problem) -> bool:
     return problem.prior.correlated and 1 < len(problem.panel.random) <= _MOST_LINKED
 
 
+def _own_sd_moves(problem: Problem) -> np.ndarray:
+    """[random]: whether its √SD moves. A learnt origin ties the constants' regression on the numbers.
+
+    To scale one of their SDs alone, or all correlations, would break that tie, so X moves them instead.
+    """
+    return ~(problem.tied_by_origin & _links(problem))
+
+
 def _free_directions(problem: Problem) -> np.ndarray:
     """[momentum, force]: how a trajectory may change the mean, the SDs, X and the two factors."""
     size = len(problem.panel.random)
@@ -158,6 +166,7 @@ def _free_directions(problem: Problem) -> np.ndarray:
     free = np.zeros((len(means) + moving + 2, means.shape[1] + size + shape + 2))
     free[: len(means), : means.shape[1]] = means
     np.fill_diagonal(free[len(means) : len(means) + moving, means.shape[1] :], 1.0)
-    free[-2, -2] = problem.prior.shares_scale and problem.prior.correlated and size > 1
+    free[len(means) : len(means) + size] *= (own := _own_sd_moves(problem))[:, None]
+    free[-2, -2] = problem.prior.shares_scale and problem.prior.correlated and size > 1 and own.all()
     free[-1, -1] = problem.prior.shares_scale and problem.normal_tastes.any()
     return free[free.any(axis=1)]

@@ -30,12 +30,30 @@ class Panel(NamedTuple):
     """Whether any complexity coefficient is among them, or the price that scales values in money."""
     signs: np.ndarray
     numeraire: int
-    stretches: np.ndarray
+    shrinks: np.ndarray
     """[coefficient]: 1 where the true latent value is exp(−level) times the sampler's, else 0."""
     slides: np.ndarray
     """[coefficient]: 1 where it is the sampler's minus the level, which is the last coefficient."""
-    stretched: np.ndarray
+    stretch_powers: np.ndarray
     """[direction, taste]: the power of a stretch's factor by which each taste is multiplied."""
+
+
+class Origins(NamedTuple):
+    """The origins of numeric attributes at which the prior on the correlations may hold.
+
+    The first is the sampler's own, with every number centred. Positions are among the random coefficients.
+    """
+
+    numbers: np.ndarray
+    """The positions of the tastes whose origin may move, ascending."""
+    constants: np.ndarray
+    """The positions of the constants that make up for it."""
+    parts: np.ndarray
+    """[number, random]: how much of that taste each constant holds, beyond its value at the data's zero."""
+    shares: np.ndarray
+    """[origin, number]: how far it is from the centre, 0, to the data's zero, 1."""
+    log_weights: np.ndarray
+    """[origin]: of its prior probability."""
 
 
 class ScalePrior(NamedTuple):
@@ -56,6 +74,7 @@ class ScalePrior(NamedTuple):
     """A grid of what may be added to `Prior.degrees`."""
     extra_log_weights: np.ndarray
     """The prior probability of each, with its normalising constant."""
+    origins: Origins
 
 
 class Prior(NamedTuple):
@@ -101,8 +120,8 @@ class Tuning(NamedTuple):
     """From 0 to 1: the power of the tastes' size that the `pace` follows."""
     log_size: float
     """At which the pace is 1."""
-    stretches: int
-    """How many are tried in each direction, in each sweep."""
+    stretch_tries: int
+    """How many stretches are tried in each direction, in each sweep."""
 
 
 class State(NamedTuple):
@@ -204,7 +223,13 @@ class Slopes(NamedTuple):
     on_sizes: np.ndarray
     """In the logarithms of `ScalePrior.total`, ``effect`` and ``own_sd``."""
     weights: np.ndarray
-    """Of each of `ScalePrior.extra_degrees`."""
+    """[origin, extra degrees of freedom]: their probability given Σ."""
+    ratios: np.ndarray
+    """[origin, number]: that taste's entry on the diagonal of Σ⁻¹ there, over its entry at the centre."""
+    residuals: np.ndarray
+    """[random, random]: rows that take from a coefficient its regression on `Origins.numbers`."""
+    variance: np.ndarray
+    """[random]: those that share a scale. For one of `Origins.constants`, it is that of its residual."""
 
 
 class Algebra(NamedTuple):
