@@ -17,11 +17,11 @@ from .analysis.planning.pilot import with_pilot as with_pilot
 from .analysis.tastes import attribute_importance as attribute_importance
 from .analysis.tastes import part_worths as part_worths
 from .analysis.wtp import willingness_to_pay as willingness_to_pay
-from .comparison.comparing import Comparison as Comparison
 from .comparison.comparing import Truth as Truth
 from .comparison.comparing import run_study as run_study
 from .comparison.complexity.reproduction import reproduce_complexity as reproduce_complexity
 from .comparison.power import power_analysis as power_analysis
+from .comparison.results import Comparison as Comparison
 from .core.fit import Fit as Fit
 from .core.population import Population as Population
 from .core.study import Study as Study

@@ -15,7 +15,7 @@ def test_the_packaged_study_is_the_published_one(shared):
     assert ours.model.names == theirs.model.names
     assert np.array_equal(ours.prior.mean, theirs.prior.mean)
     assert np.array_equal(ours.prior.covariance, theirs.prior.covariance)
-    assert ours.settings.design == theirs.settings.design.model_copy(update={"criterion": None})
+    assert ours.settings.design == theirs.settings.design
 
 
 def test_truths_change_while_the_designs_keep_the_prior():

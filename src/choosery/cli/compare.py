@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from choosery.cli.common import Json, Seed, Threads, emit
 
 if TYPE_CHECKING:
-    from choosery.comparison.comparing import Comparison
+    from choosery.comparison.results import Comparison
 
 Scheduler = Annotated[
     str | None, Parameter(help="The address of a Dask scheduler to run on. Default: this machine.")
@@ -42,8 +42,9 @@ def compare(
     out
         A folder for the report, tables and checkpoints. Running again resumes, or adds replications.
     strategies
-        Any of homogeneous, heterogeneous, sequential and published; the same with -plain, to design without
-        complexity; design files; other study files. The first is the baseline. Default: the first three.
+        Any of homogeneous, heterogeneous, sequential, pooled, individual and published; the same with -plain,
+        to design without complexity; random; design files; other study files. The first is the baseline.
+        Default: the first three.
     people
         Simulated respondents in each data set.
     replications
@@ -82,12 +83,20 @@ def compare(
     verdict = convergence_verdict(comparison.fits)
     emit(
         json,
-        {"designs": _designs(comparison), "baseline": comparison.baseline, "report": out / REPORT},
+        {
+            "designs": _designs(comparison),
+            "baseline": comparison.baseline,
+            "changes": comparison.changes.rename(columns={"strategy": "design"}).to_dict("records"),
+            "recommended": comparison.recommended,
+            "recommendation": comparison.recommendation,
+            "report": out / REPORT,
+        },
         f"{replications} data sets of {people} simulated people each, with 95% intervals:",
         accuracy_table(comparison),
         f"Tasks that give the individual RMSE of {comparison.baseline}:",
         needed_table(comparison),
         "\n".join([*loaded.assumptions, f"{verdict.headline} Wrote {out / REPORT}."]),
+        comparison.recommendation,
     )
 
 

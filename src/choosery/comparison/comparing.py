@@ -2,13 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-import pandas as pd
-
-from choosery.comparison import summaries
 from choosery.comparison.plan import Case, Plan, misspecified
+from choosery.comparison.results import Comparison
 from choosery.comparison.running import run_plan
 from choosery.comparison.strategies import Strategy, arms_of, usual_lengths
 from choosery.core.population import Population
@@ -52,60 +49,6 @@ class Truth:
         return answering, misspecified(answering.prior, self.shift, self.inflation)
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """What `run_study` found. Intervals cover 95% of the Monte Carlo error, for these particular designs."""
-
-    title: str
-    truth: str
-    people: int
-    tasks: int
-    """The length at which strategies are set side by side."""
-    fits: pd.DataFrame
-    """A row for each replication, strategy and length."""
-
-    @property
-    def baseline(self) -> str:
-        """The first strategy."""
-        return str(self.fits["strategy"].iloc[0])
-
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        """strategy, tasks, outcome, estimate, sd, low, high."""
-        return summaries.summary(self.fits, ["strategy", "tasks"])
-
-    @cached_property
-    def main_fits(self) -> pd.DataFrame:
-        """The fits at `tasks`; for a design given in full, at its own length."""
-        lengths = self.fits.groupby("strategy")["tasks"].transform("nunique")
-        return self.fits[(self.fits["tasks"] == self.tasks) | (lengths == 1)]
-
-    @cached_property
-    def changes(self) -> pd.DataFrame:
-        """Outcomes minus the baseline's, paired: strategy, outcome, estimate, sd, low, high."""
-        return summaries.paired_changes(self.main_fits, self.baseline)
-
-    @cached_property
-    def tasks_needed(self) -> pd.DataFrame:
-        """By strategy, the tasks that give the baseline's individual RMSE: estimate, low, high.
-
-        Minus or plus infinity means fewer, or more, than any length that was tried.
-        """
-        target = self.main_fits[self.main_fits["strategy"] == self.baseline]["rmse_individual"]
-        needed = {
-            strategy: summaries.tasks_needed(
-                fits.pivot(index="replication", columns="tasks", values="rmse_individual"), target
-            )
-            for strategy, fits in self.fits.groupby("strategy", sort=False)
-        }
-        return pd.DataFrame(needed).T.rename_axis("strategy")
-
-    @property
-    def convergence(self) -> pd.DataFrame:
-        """By strategy: fits, unconverged, median_ess, median_rhat."""
-        return summaries.convergence(self.fits, ["strategy"])
-
-
 def run_study(
     study: Study,
     strategies: Sequence[str] | Mapping[str, Strategy] = USUAL_STRATEGIES,
@@ -122,10 +65,11 @@ def run_study(
 ) -> Comparison:
     """Compare design strategies on the same simulated people, with hierarchical Bayes fits.
 
-    A strategy is "homogeneous", "heterogeneous", "sequential" or "published", any of them with "-plain" to
-    design without complexity, or a study or design file. In a mapping from names it may also be a `Study`
-    or a design table. The first is the baseline. Each is tried at the study's number of tasks and at
-    ``lengths``, by default half and one and a half times that.
+    A strategy is a kind ("homogeneous", "heterogeneous", "sequential"), one design under a criterion
+    ("pooled", "individual") or "published", any of them with "-plain" to design without complexity; or
+    "random", or a study or design file. In a mapping from names it may also be a `Study` or a design table.
+    The first is the baseline. Each is tried at the study's number of tasks and at ``lengths``, by default
+    half and one and a half times that.
 
     With ``out``, tables and a report are written to that folder, and a stopped run resumes from it.
     ``scheduler`` is the address of a Dask cluster to run on.
@@ -143,8 +87,11 @@ def run_study(
     case = Case(name, answering, population, arms_of(study, strategies, lengths))
     folder = None if out is None else Path(out)
     fits = run_plan(Plan((case,), people, seed, method), replications, folder, threads, scheduler)
-    comparison = Comparison(study.title, name, people, tasks, fits.drop(columns=["case", "complexity"]))
+    fielding = {arm.strategy: arm.fielding for arm in case.arms}
+    fits = fits.drop(columns=["case", "complexity"])
+    comparison = Comparison(study.title, name, people, tasks, fits, fielding)
     if folder:
+        # Charts are slow to import.
         from choosery.comparison.comparison_page import write_comparison
 
         write_comparison(comparison, folder)

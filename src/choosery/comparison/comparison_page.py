@@ -2,24 +2,23 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from choosery.comparison import summaries
+from choosery.comparison.market_errors import MARKETS
+from choosery.comparison.recommendation import RULE
 from choosery.comparison.replication import HOLDOUT_TASKS
+from choosery.comparison.results import Comparison
 from choosery.io.tables.writing import write_table
 from choosery.pages.charts import chart
 from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict, number
-
-if TYPE_CHECKING:
-    from choosery.comparison.comparing import Comparison
 
 REPORT = "report.html"
 _LOOSE_RHAT = 1.05
 
 
-def write_comparison(comparison: "Comparison", folder: Path) -> None:
+def write_comparison(comparison: Comparison, folder: Path) -> None:
     write_table(comparison.fits, folder / "fits.csv")
     write_table(comparison.summary, folder / "summary.csv")
     subtitle = f"Design strategies compared on simulated respondents, drawn from: {comparison.truth}"
@@ -34,11 +33,11 @@ def with_intervals(rows: pd.DataFrame, index: str, columns: str) -> pd.DataFrame
     return table.loc[named[index].unique(), named[columns].unique()].rename_axis(columns=None).fillna("")
 
 
-def accuracy_table(comparison: "Comparison") -> pd.DataFrame:
+def accuracy_table(comparison: Comparison) -> pd.DataFrame:
     return with_intervals(summaries.summary(comparison.main_fits, ["strategy"]), "outcome", "strategy")
 
 
-def needed_table(comparison: "Comparison") -> pd.DataFrame:
+def needed_table(comparison: Comparison) -> pd.DataFrame:
     """`Comparison.tasks_needed`, in words where it lies outside the lengths tried."""
 
     def in_words(row: pd.Series) -> pd.Series:
@@ -61,7 +60,7 @@ def convergence_verdict(fits: pd.DataFrame) -> Verdict:
     )
 
 
-def _sections(comparison: "Comparison") -> list[Section]:
+def _sections(comparison: Comparison) -> list[Section]:
     baseline, fits = comparison.baseline, comparison.fits
     facts = {
         "People": comparison.people,
@@ -69,31 +68,39 @@ def _sections(comparison: "Comparison") -> list[Section]:
         "Replications": int(fits["replication"].max()),
     }
     accuracy: list[Block] = [
-        Facts(facts),
-        Table("Means over replications, with 95% intervals.", accuracy_table(comparison)),
+        Table("Means over replications, with 95% intervals.", accuracy_table(comparison))
     ]
-    if len(comparison.changes):
-        changes = with_intervals(comparison.changes, "outcome", "strategy")
-        accuracy.append(Table(f"Change from {baseline}, paired on the same people.", changes))
+    for reference in dict.fromkeys([baseline, comparison.recommended]):
+        if len(changes := summaries.paired_changes(comparison.main_fits, reference)):
+            caption = f"Change from {reference}, paired on the same people."
+            accuracy.append(Table(caption, with_intervals(changes, "outcome", "strategy")))
     needed = Table(
         f"Tasks that give the individual RMSE of {baseline}, with 95% intervals.", needed_table(comparison)
     )
     method = (
         "Every strategy meets the same simulated people with the same noise in their answers, and is fitted "
         "by hierarchical Bayes. The taste for a numeric attribute counts per half of its range, so errors do "
-        "not depend on units. The hit rate is the true chance of the predicted choice in "
+        "not depend on units. Willingness to pay is the median person's, in halves of the range of price. "
+        f"Shares are the population's in {MARKETS} typical tasks, with complexity at its centre. "
+        "The hit rate is the true chance of the predicted choice in "
         f"{HOLDOUT_TASKS} random tasks that the study allows. Intervals show Monte Carlo error, for these "
         "particular designs."
     )
     convergence = Table("ESS is each fit's smallest and R-hat its largest.", comparison.convergence)
     return [
+        Section("Recommendation", [_recommendation(comparison), Facts(facts)]),
         Section("Accuracy", accuracy),
         Section("Tasks for equal accuracy", [needed, _curves(comparison)]),
-        Section("Method", [method, convergence_verdict(fits), convergence]),
+        Section("Method", [method, RULE, convergence_verdict(fits), convergence]),
     ]
 
 
-def _curves(comparison: "Comparison") -> Chart:
+def _recommendation(comparison: Comparison) -> Verdict:
+    sound = len(comparison.fielding) > 1 and comparison.fits["converged"].all()
+    return Verdict(True if sound else None, comparison.recommendation)
+
+
+def _curves(comparison: Comparison) -> Chart:
     with chart(1, 3) as (figure, axes):
         for axis, outcome in zip(axes, ("rmse_individual", "hit_rate", "rmse_mean"), strict=True):
             rows = comparison.summary[comparison.summary["outcome"] == outcome]

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,15 @@ from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.estimate.bayes.method import HierarchicalBayes
+
+
+class Fielding(IntEnum):
+    """What it takes to field a strategy, the simplest first."""
+
+    HOMOGENEOUS = 0
+    RANDOM = 1
+    HETEROGENEOUS = 2
+    SEQUENTIAL = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +33,12 @@ class Arm:
     study: Study
     """The study that chooses the tasks. Its model and prior may be wrong."""
     design: Tasks | None = None
+    random: bool = False
+    """Whether each person gets random tasks of their own, from those that the study allows."""
+
+    @property
+    def fielding(self) -> Fielding:
+        return Fielding.RANDOM if self.random else Fielding[self.study.experiment.rules.kind.upper()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +59,11 @@ class Plan:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """All that results depend on, so that checkpoints of different plans are never mixed."""
-        arms = [(a.strategy, a.tasks, _of_study(a.study), _of_design(a.design)) for a in self.arms]
+        """The settings that results depend on, so that checkpoints of different plans are never mixed.
+
+        They do not say what a default stands for; `ReadyPlan.identity` adds that.
+        """
+        arms = [(a.strategy, a.tasks, a.random, _of_study(a.study), _of_design(a.design)) for a in self.arms]
         truths = [
             (case.name, _of_study(case.study), _rounded(case.truth.mean), _rounded(case.truth.covariance))
             for case in self.cases
@@ -64,6 +84,11 @@ class Plan:
 def misspecified(prior: Population, shift: float, inflation: float) -> Population:
     """The population N(μ + shift, inflation · Σ)."""
     return replace(prior, mean=prior.mean + shift, covariance=prior.covariance * inflation)
+
+
+def digest_of(tasks: Iterable[Tasks]) -> str:
+    """A short text that differs if any value in these tasks does."""
+    return _digest([_digest(_rounded(each.values)) for each in tasks])
 
 
 def _changed_options(method: HierarchicalBayes) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from choosery.comparison.plan import Arm, Plan
+from choosery.comparison.plan import Arm, Plan, digest_of
 from choosery.comparison.scoring import score
+from choosery.comparison.strategies import random_design
 from choosery.core.policy import History, Policy, Question
 from choosery.core.tasks import Tasks
 from choosery.design.policies import FixedPolicy, make_policy
@@ -18,6 +19,7 @@ from choosery.simulate.people import draw_people
 from choosery.simulate.respondents import Simulation, interview
 
 HOLDOUT_TASKS = 24
+_PROBED_PEOPLE = 4
 _MOST_REMEMBERED = 500_000
 _MOST_DISTINCT = 20_000
 
@@ -34,11 +36,7 @@ class ReadyPlan:
     def of(cls, plan: Plan, threads: int | None) -> Self:
         # `replace` copies a study without what it has cached, which keeps it light to send.
         ready = {
-            arm: replace(
-                arm,
-                study=replace(arm.study),
-                design=make_policy(arm.study, arm.design, seed=plan.seed, threads=threads).prepared,
-            )
+            arm: replace(arm, study=replace(arm.study), design=_prepared(arm, plan, threads))
             for arm in plan.arms
         }
         cases = tuple(
@@ -46,6 +44,11 @@ class ReadyPlan:
             for case in plan.cases
         )
         return cls(replace(plan, cases=cases), uuid.uuid4().hex)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The tasks that the arms really ask, which change with the default rules under the same settings."""
+        return {"rule for choosing tasks": digest_of(_probe(arm, self.plan.seed) for arm in self.plan.arms)}
 
     def policy(self, arm: Arm) -> Policy:
         if arm not in self.policies:
@@ -79,6 +82,19 @@ def replicate(sent: ReadyPlan, replication: int, position: int) -> tuple[int, in
             scores = score(fit, simulation, case.truth, holdouts)
             records.append(keys | scores | {"complexity": _complexity_by_step(simulation, arm.tasks)})
     return replication, position, records
+
+
+def _prepared(arm: Arm, plan: Plan, threads: int | None) -> Tasks | None:
+    if arm.random:
+        return random_design(arm.study, plan.people, plan.seed)
+    return make_policy(arm.study, arm.design, seed=plan.seed, threads=threads).prepared
+
+
+def _probe(arm: Arm, seed: int) -> Tasks:
+    """The tasks that a few people from the arm's own prior would be asked."""
+    study = replace(arm.study)
+    policy = make_policy(study, arm.design, seed=seed)
+    return interview(study, policy, draw_people(study, _PROBED_PEOPLE, seed), seed, threads=1).tasks
 
 
 @lru_cache(maxsize=1)

@@ -19,7 +19,8 @@ from choosery.runtime.threads import thread_count
 from choosery.runtime.writing import replacing
 
 MOST_REPLICATIONS = 10_000
-_FORMAT = 1
+# Raise it whenever a record gains a score, or one changes its meaning.
+_FORMAT = 2
 _SECONDS_TO_CONNECT = 10
 
 logger = logging.getLogger(__name__)
@@ -36,18 +37,22 @@ def run_plan(
         raise LimitError(f"replications is {replications:,}; the limit is {MOST_REPLICATIONS:,}. Give fewer.")
     jobs = [(n, position) for n in range(1, replications + 1) for position in range(len(plan.cases))]
     saved = _Checkpoints(out / "checkpoints", plan) if out else None
+    ready = ReadyPlan.of(plan, threads)
+    if saved:
+        saved.claim(ready)
     done = {job: records for job in jobs if saved and (records := saved.read(*job))}
     if pending := [job for job in jobs if job not in done]:
         if done:
             logger.info("Resuming: %d of %d parts are already in %s.", len(done), len(jobs), out)
-        with _workers(scheduler, min(thread_count(threads), len(pending))) as run:
-            ready = ReadyPlan.of(plan, threads)
-            with progress("Simulating and fitting", len(pending)) as advance:
-                for n, position, records in run(delayed(replicate)(ready, *job) for job in pending):
-                    if saved:
-                        saved.write(n, position, records)
-                    done[n, position] = records
-                    advance()
+        with (
+            _workers(scheduler, min(thread_count(threads), len(pending))) as run,
+            progress("Simulating and fitting", len(pending)) as advance,
+        ):
+            for n, position, records in run(delayed(replicate)(ready, *job) for job in pending):
+                if saved:
+                    saved.write(n, position, records)
+                done[n, position] = records
+                advance()
     return pd.DataFrame([record for job in jobs for record in done[job]])
 
 
@@ -76,21 +81,30 @@ def _workers(scheduler: str | None, processes: int) -> Iterator[Parallel]:
 
 class _Checkpoints:
     def __init__(self, folder: Path, plan: Plan) -> None:
-        self._folder = folder
-        identity = {"format": _FORMAT} | plan.identity
-        stored = self._load(folder / "plan.json") or identity
-        if differing := [key for key in identity if stored.get(key) != identity[key]]:
-            raise InputError(
-                f"{folder.parent}: holds a run with another {differing[0]}. "
-                "Give the same settings to resume it, or choose another folder."
-            )
-        self._save(folder / "plan.json", identity)
+        """Another plan's folder is refused now, before any design is searched for."""
+        self._folder, self._identity = folder, {"format": _FORMAT} | plan.identity
+        self._check(self._identity)
+
+    def claim(self, ready: ReadyPlan) -> None:
+        identity = self._identity | ready.identity
+        self._check(identity)
+        self._save(self._folder / "plan.json", identity)
 
     def read(self, replication: int, position: int) -> Records | None:
         return self._load(self._path(replication, position))
 
     def write(self, replication: int, position: int, records: Records) -> None:
         self._save(self._path(replication, position), records)
+
+    def _check(self, identity: dict[str, Any]) -> None:
+        stored = self._load(self._folder / "plan.json") or identity
+        if differing := [key for key in identity if stored.get(key) != identity[key]]:
+            remedy = (
+                "Give the same settings to resume it, or choose another folder."
+                if differing[0] in self._identity.keys() - {"format"}
+                else "It is from another release or machine, and cannot be resumed. Choose another folder."
+            )
+            raise InputError(f"{self._folder.parent}: holds a run with another {differing[0]}. {remedy}")
 
     def _path(self, replication: int, position: int) -> Path:
         return self._folder / f"{replication:05}-{position:02}.json"

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from choosery.comparison.market_errors import market_errors
+from choosery.comparison.summaries import root_mean_square
 from choosery.core.fit import Fit
 from choosery.core.population import Population
 from choosery.core.tasks import Tasks
@@ -20,39 +22,49 @@ BY_MEDIANS = "by_medians_"
 
 
 def score(fit: Fit, simulation: Simulation, truth: Population, holdouts: Tasks) -> dict[str, Any]:
-    """Errors for tastes and for θ, the hit rate on ``holdouts``, and the fit's own diagnostics."""
+    """Errors for tastes, θ and the market, the hit rate on ``holdouts``, and the fit's own diagnostics."""
     assert fit.individuals is not None
     model, people = simulation.study.model, _latent_means(fit)
-    scores = _errors((fit.point.mean[0, 0], fit.point.covariance[0], people), simulation, truth)
+    sds = np.sqrt(np.einsum("dkk->dk", fit.draws.covariance))
+    means = fit.point.mean[0, 0], sds.mean(axis=0), fit.point.covariance[0], people
+    scores = _errors(means, simulation, truth)
     # With uncentred measures the tastes are an extrapolation, and their posterior is skewed.
     if model.measures and model.settings.centre is False:
-        draws = fit.draws.mean[:, 0], fit.draws.covariance, fit.individuals.draws
+        draws = fit.draws.mean[:, 0], sds, fit.draws.covariance, fit.individuals.draws
         medians = _errors([np.median(each, axis=0) for each in draws], simulation, truth)
         scores["rmse_at_average"] = _error_at_average_complexity(fit, simulation)
         scores |= {BY_MEDIANS + name: error for name, error in medians.items()}
-    return scores | {
-        "hit_rate": _hit_rate(simulation, people, holdouts),
-        "first_sd": float(np.sqrt(fit.point.covariance[0, 0, 0])),
-        "converged": fit.converged,
-        "min_ess": float(fit.statistics["min_ess"]),
-        "max_rhat": float(fit.statistics["max_rhat"]),
-    }
+    return (
+        scores
+        | market_errors(fit, truth)
+        | {
+            "hit_rate": _hit_rate(simulation, people, holdouts),
+            "first_sd": float(np.sqrt(fit.point.covariance[0, 0, 0])),
+            "converged": fit.converged,
+            "min_ess": float(fit.statistics["min_ess"]),
+            "max_rhat": float(fit.statistics["max_rhat"]),
+        }
+    )
 
 
 def _errors(estimates: Sequence[np.ndarray], simulation: Simulation, truth: Population) -> dict[str, Any]:
-    """The RMSEs of a mean, a covariance and each person's latent values."""
+    """The RMSEs of a mean, the SDs, a covariance and each person's latent values."""
     model = simulation.study.model
     units, tastes = error_units(model, truth.mean), len(model.terms)
     mean = (estimates[0] - truth.mean) * units
-    covariance = (estimates[1] - truth.covariance) * np.outer(units, units)
-    individual = (estimates[2] - simulation.people.latent) * units
-    blocks = {TASTE_ERRORS: slice(tastes)} | ({THETA_ERRORS: slice(tastes, None)} if model.measures else {})
+    covariance = (estimates[2] - truth.covariance) * np.outer(units, units)
+    individual = (estimates[3] - simulation.people.latent) * units
+    sd = (estimates[1] - np.sqrt(truth.covariance.diagonal())) * units
+    blocks = {"": slice(tastes)} | ({"theta_": slice(tastes, None)} if model.measures else {})
     return {
-        name: float(np.sqrt(np.mean(error**2)))
-        for names, block in blocks.items()
-        for name, error in zip(
-            names, (mean[block], covariance[block, block], individual[:, block]), strict=True
-        )
+        f"{prefix}rmse_{name}": root_mean_square(error)
+        for prefix, block in blocks.items()
+        for name, error in {
+            "mean": mean[block],
+            "sd": sd[block],
+            "covariance": covariance[block, block],
+            "individual": individual[:, block],
+        }.items()
     }
 
 
@@ -68,7 +80,7 @@ def _error_at_average_complexity(fit: Fit, simulation: Simulation) -> float:
         return tastes * np.exp(theta @ average)[..., None]
 
     errors = scaled(fit.individuals.draws).mean(axis=0) - scaled(simulation.people.latent)
-    return float(np.sqrt(np.mean((errors * units) ** 2)))
+    return root_mean_square(errors * units)
 
 
 def _latent_means(fit: Fit) -> np.ndarray:

@@ -4,10 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from choosery.comparison.plan import Arm
 from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.design.criterion import Criterion
+from choosery.design.shape import tasks_per_person
 from choosery.design.space import design_space
 from choosery.design.versions import Versions
 from choosery.errors import InputError, unknown_name
@@ -17,6 +21,23 @@ from choosery.runtime.seeds import stream
 
 Strategy: TypeAlias = str | Path | Study | pd.DataFrame
 PLAIN = "-plain"
+RANDOM = "random"
+
+_FIXED = {"kind": "homogeneous", "initial_tasks": None}
+_PERSONAL = {"blocks": None, "criterion": None}
+_CHANGES: dict[str, dict[str, Any]] = {
+    "homogeneous": {"design": _FIXED, "adaptive": None},
+    "heterogeneous": {"design": _FIXED | _PERSONAL | {"kind": "heterogeneous"}, "adaptive": None},
+    "sequential": {"design": _PERSONAL | {"kind": "sequential"}},
+    "pooled": {"design": _FIXED | {"criterion": "pooled"}, "adaptive": None},
+    "individual": {"design": _FIXED | {"criterion": "individual"}, "adaptive": None},
+    "published": {
+        "design": _PERSONAL | {"kind": "sequential", "criterion": "individual"},
+        "adaptive": {"criterion": "d-error"},
+    },
+    RANDOM: {"design": _FIXED | _PERSONAL, "adaptive": None},
+}
+"""What each named strategy changes in a study."""
 
 
 def arms_of(
@@ -30,7 +51,7 @@ def arms_of(
         chooser = _chooser(study, given)
         if isinstance(chooser, Study):
             _check_same_tasks(study, chooser)
-            arms += _at_each_length(name, chooser, lengths)
+            arms += _at_each_length(name, chooser, lengths, isinstance(given, str) and given == RANDOM)
         else:
             design = parse_design(study, chooser)
             fixed = chooser_of_kind(study, "homogeneous")
@@ -48,27 +69,26 @@ def usual_lengths(study: Study, tasks: int) -> list[int]:
 
 def chooser_of_kind(study: Study, kind: str) -> Study:
     """The study, changed to choose its tasks in this way. Hold-out tasks would only slow the simulation."""
-    design: dict[str, Any] = {"kind": kind, "holdout_tasks": None}
-    adaptive: dict[str, Any] | None = {}
-    if kind != "homogeneous":
-        design |= {"blocks": None, "criterion": None}
-    if kind == "published":
-        design["kind"], adaptive = "sequential", {"criterion": "d-error"}
-    elif kind != "sequential":
-        design["initial_tasks"], adaptive = None, None
-    return study.changed(design=design, adaptive=adaptive)
+    return study.changed(design={"holdout_tasks": None}).changed(**_CHANGES[kind])
+
+
+def random_design(study: Study, people: int, seed: int) -> Tasks:
+    """A version for each person, of different tasks drawn from those that the study allows."""
+    space, length = design_space(study), tasks_per_person(study)
+    levels = [space.distinct(length, stream(seed, "random tasks", n))[:length] for n in range(people)]
+    version, task = np.divmod(np.arange(people * length), length)
+    return space.tasks(np.vstack(levels), version=version + 1, task=task + 1)
 
 
 def _chooser(study: Study, given: Strategy) -> Study | pd.DataFrame | Path:
     if not isinstance(given, str | Path):
         return given
-    kinds = ("homogeneous", "heterogeneous", "sequential", "published")
-    if given in kinds:
+    if given in _CHANGES:
         return chooser_of_kind(study, str(given))
-    if given in (plain := [kind + PLAIN for kind in kinds]):
+    if given in (plain := [kind + PLAIN for kind in _CHANGES if kind != RANDOM]):
         return chooser_of_kind(study.without_complexity(), str(given).removesuffix(PLAIN))
     if not (path := Path(given)).suffix:
-        raise unknown_name("strategies", "strategy", given, [*kinds, *plain, "a study or design file"])
+        raise unknown_name("strategies", "strategy", given, [*_CHANGES, *plain, "a study or design file"])
     return load_study(path) if path.suffix.casefold() == ".toml" else path
 
 
@@ -85,13 +105,14 @@ def _check_same_tasks(study: Study, chooser: Study) -> None:
         )
 
 
-def _at_each_length(name: str, chooser: Study, lengths: Sequence[int]) -> Iterator[Arm]:
+def _at_each_length(name: str, chooser: Study, lengths: Sequence[int], random: bool) -> Iterator[Arm]:
     rules = chooser.experiment.rules
     for tasks in lengths:
+        # A shorter design that the pooled criterion cannot identify is left out, not made by another.
+        pooled = rules.criterion == "pooled" and tasks < (rules.tasks or 0)
+        if pooled and tasks * rules.blocks < Criterion(chooser, "pooled").fewest_tasks:
+            continue
         design: dict[str, Any] = {"tasks": tasks}
         if rules.initial_tasks is not None:
             design["initial_tasks"] = min(rules.initial_tasks, tasks)
-        if tasks < (rules.tasks or 0):
-            # The default criterion gives way where so few tasks cannot identify the pooled one.
-            design["criterion"] = None if rules.criterion == "pooled" else rules.criterion
-        yield Arm(name, tasks, chooser.changed(design=design))
+        yield Arm(name, tasks, chooser.changed(design=design), random=random)

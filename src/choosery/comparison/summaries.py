@@ -11,15 +11,23 @@ from choosery.runtime.seeds import stream
 
 OUTCOMES = {
     "rmse_mean": "RMSE of the mean tastes",
+    "rmse_sd": "RMSE of the tastes' SDs",
     "rmse_covariance": "RMSE of the tastes' covariance",
     "rmse_individual": "RMSE of individual tastes",
+    "rmse_wtp": "RMSE of willingness to pay",
+    "rmse_shares": "RMSE of shares",
     "theta_rmse_mean": "RMSE of the mean θ",
+    "theta_rmse_sd": "RMSE of θ's SDs",
     "theta_rmse_covariance": "RMSE of θ's covariance",
     "theta_rmse_individual": "RMSE of individual θ",
     "rmse_at_average": "RMSE of individual tastes at average complexity",
     "hit_rate": "Hold-out hit rate",
 }
 _RESAMPLES = 1000
+
+
+def root_mean_square(errors: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(errors**2)))
 
 
 def outcomes_in(records: pd.DataFrame) -> list[str]:

@@ -1,0 +1,47 @@
+"""The errors of willingness to pay and of shares, which mean the same whatever the scale of the tastes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from choosery.analysis.crowd import Crowd, Sample
+from choosery.analysis.market.complexity import held_complexity
+from choosery.analysis.market.shares import Offers
+from choosery.comparison.summaries import root_mean_square
+from choosery.core.fit import Fit
+from choosery.core.model import Model
+from choosery.core.money import goods, in_money
+from choosery.core.population import Population
+from choosery.design.adaptive.units import half_ranges
+
+MARKETS = 100
+"""The number of typical tasks whose shares are scored."""
+
+
+def market_errors(fit: Fit, truth: Population) -> dict[str, float]:
+    """``rmse_shares``, and ``rmse_wtp`` if anything has a value in money.
+
+    The estimate and the truth are integrated over the same points, so the error of integration cancels.
+    """
+    true_point = replace(
+        fit.point,
+        mean=truth.mean[None, None],
+        covariance=truth.covariance[None],
+        shift=np.zeros_like(fit.point.shift),
+    )
+    model = fit.study.model
+    estimated, true = (next(Crowd.everybody(each).best()) for each in (fit, replace(fit, point=true_point)))
+    tasks = model.typical_tasks.select(np.arange(MARKETS))
+    offers = Offers.of(model, tasks, np.tile(held_complexity(fit), (MARKETS, 1)))
+    shares = (offers.shares(estimated) - offers.shares(true))[0, tasks.available]
+    return _wtp_error(model, estimated, true) | {"rmse_shares": root_mean_square(shares)}
+
+
+def _wtp_error(model: Model, estimated: Sample, true: Sample) -> dict[str, float]:
+    """Of the median person's values, for half of a number's range, in halves of the range of price."""
+    if not (found := [good for good in goods(model) if true.gamma[..., good.price].all()]):
+        return {}
+    ranges = half_ranges(model)
+    units = [ranges[abs(good.contrast).argmax()] / ranges[good.price] for good in found]
+    first, second = (each.quantiles(in_money(found, each.gamma), [0.5]) for each in (estimated, true))
+    return {"rmse_wtp": root_mean_square((first - second) * units)}
