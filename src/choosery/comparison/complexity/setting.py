@@ -1,36 +1,25 @@
-"""The study's population, its six designs and its sixteen cases."""
+"""The study's seven designs and its sixteen cases."""
 
+from dataclasses import replace
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from choosery.comparison.comparing import Truth
+from choosery.comparison.complexity.readings import TASKS, study_of
 from choosery.comparison.plan import Arm, Case
 from choosery.comparison.strategies import PLAIN, chooser_of_kind
-from choosery.core.population import Population
 from choosery.core.study import Study
 
-TASKS = 9
-FIRST_STAGE = 4
-MEASURES = ("tradeoffs", "dispersion", "dispersion_spread")
 KINDS = ("homogeneous", "heterogeneous", "sequential")
-DESIGNS = (*KINDS, *(kind + PLAIN for kind in KINDS))
+PUBLISHED = (*KINDS, *(kind + PLAIN for kind in KINDS))
+DEFAULT = "default"
+"""The product's default sequential design. No published finding is about it."""
+DESIGNS = (*PUBLISHED, DEFAULT)
 MISSPECIFICATIONS = ((0.0, 1.0), (0.5, 1.0), (0.0, 2.0), (0.5, 2.0))
 """δ and α: people come from N(μ + δ, αΣ)."""
-
-# From appendix C of Danthurebandara, Yu and Vandebroek (2015): three tastes, then three θ.
-MEAN = np.array([3.054, 0.922, 0.019, -0.194, -1.062, -1.948])
-COVARIANCE = np.array(
-    [
-        [0.418, 0.111, -0.013, 0.082, 0.034, 0.060],
-        [0.111, 0.051, -0.001, 0.025, 0.010, 0.005],
-        [-0.013, -0.001, 0.016, 0.000, 0.002, -0.012],
-        [0.082, 0.025, 0.000, 0.146, -0.135, -0.047],
-        [0.034, 0.010, 0.002, -0.135, 0.239, -0.083],
-        [0.060, 0.005, -0.012, -0.047, -0.083, 0.375],
-    ]
-)
 
 
 class Setting(NamedTuple):
@@ -49,30 +38,28 @@ SETTINGS = tuple(
     Setting(covariance, complexity, *wrong)
     for covariance, complexity, wrong in product(("diagonal", "full"), (True, False), MISSPECIFICATIONS)
 )
+GROUPS = {
+    "base": SETTINGS[:1],
+    "misspecified": SETTINGS[1:4],
+    "no-complexity": SETTINGS[4:8],
+    "full": SETTINGS[8:9],
+    "others": SETTINGS[9:],
+}
+"""The cases, in the groups that can be run alone. No finding needs the last."""
 
 
-def paper_study(covariance: str = "full") -> Study:
-    """The published population and sequential method, with our levels and measures."""
-    tables = {
-        "title": "Sequential design with choice complexity",
-        "attributes": {name: {"levels": [1, 2, 3], "better": "higher"} for name in "abc"},
-        "model": {"complexity": MEASURES, "centre": False},
-        "design": {
-            "alternatives": 3,
-            "tasks": TASKS,
-            "initial_tasks": FIRST_STAGE,
-            "allow_dominated": True,
-            "balance": False,
-        },
-    }
-    study = chooser_of_kind(Study.from_dict(tables, "the published study"), "published")
-    spread = COVARIANCE if covariance == "full" else np.diag(COVARIANCE.diagonal())
-    return study.with_prior(Population(study.model.names, MEAN, spread, np.zeros_like(spread)))
+@cache
+def paper_study(covariance: str = "full", reading: str = "uncentred") -> Study:
+    """A reading's population and the published sequential method, with our levels and measures."""
+    study = study_of(reading)
+    if covariance == "full":
+        return study
+    return study.with_prior(replace(study.prior, covariance=np.diag(study.prior.covariance.diagonal())))
 
 
-def cases() -> tuple[Case, ...]:
-    studies = {covariance: paper_study(covariance) for covariance in ("diagonal", "full")}
-    arms = {covariance: _six_designs(study) for covariance, study in studies.items()}
+def cases(reading: str) -> tuple[Case, ...]:
+    studies = {covariance: paper_study(covariance, reading) for covariance in ("diagonal", "full")}
+    arms = {covariance: _designs(study) for covariance, study in studies.items()}
     return tuple(
         Case(
             setting.name,
@@ -83,10 +70,12 @@ def cases() -> tuple[Case, ...]:
     )
 
 
-def _six_designs(study: Study) -> tuple[Arm, ...]:
-    choosers = (
+def _designs(study: Study) -> tuple[Arm, ...]:
+    """The published six name their criteria, so that no default can change them."""
+    published = (
         chooser_of_kind(assumed, kind).changed(design={"criterion": "individual"})
         for assumed in (study, study.without_complexity())
-        for kind in KINDS
+        for kind in ("homogeneous", "heterogeneous", "published")
     )
-    return tuple(Arm(name, TASKS, chooser) for name, chooser in zip(DESIGNS, choosers, strict=True))
+    default = study.changed(design={"criterion": None, "initial_tasks": None}, adaptive=None)
+    return tuple(Arm(name, TASKS, each) for name, each in zip(DESIGNS, (*published, default), strict=True))
