@@ -2,8 +2,9 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from choosery.cli.common import UNTRUSTED, Json, Seed, Threads, emit
 from choosery.cli.compare import Scheduler
@@ -18,6 +19,8 @@ def complexity(
     out: Path,
     quick: bool = False,
     replications: int | None = None,
+    readings: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    cases: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     scheduler: Scheduler = None,
     seed: Seed = 0,
     threads: Threads = None,
@@ -34,23 +37,47 @@ def complexity(
     replications
         Data sets for each case and design. Give as many as a stopped run has finished to get its report.
         Default: 100, as published.
+    readings
+        Run only these readings of the published population: uncentred, centred, swissmetro.
+    cases
+        Run only these cases: base (findings 1, 2 and 5), misspecified (3, with base), no-complexity (4),
+        full (6), others. The report also covers whatever else the folder holds.
     """
     from choosery.comparison.comparison_page import convergence_verdict
+    from choosery.comparison.complexity.page import verdict_table
     from choosery.comparison.complexity.reproduction import reproduce_complexity
 
     result = reproduce_complexity(
-        out, quick=quick, replications=replications, seed=seed, threads=threads, scheduler=scheduler
+        out,
+        quick=quick,
+        replications=replications,
+        readings=readings,
+        cases=cases,
+        seed=seed,
+        threads=threads,
+        scheduler=scheduler,
     )
-    fits = result.fits
+    fits, evidence = result.fits, result.evidence
     facts = {
         "findings": [asdict(finding) for finding in result.findings],
+        "verdicts": evidence.verdicts.drop(columns="verdict").to_dict("records"),
+        "origin": {"conclusion": evidence.origin_conclusion, "ratios": evidence.origins.to_dict("records")},
+        "default": evidence.default.to_dict("records"),
         "replications": fits["replication"].max(),
         "fits": len(fits),
         "unconverged": (~fits["converged"]).sum(),
         "report": result.report,
     }
     verdicts = (f"{n}. {f.verdict}: {f.claim}\n{f.evidence}" for n, f in enumerate(result.findings, 1))
-    emit(json, facts, *verdicts, f"{convergence_verdict(fits).headline} Wrote {result.report}.")
+    emit(
+        json,
+        facts,
+        *verdicts,
+        "By reading and outcome, with the comparisons supported / unclear / contradicted:",
+        verdict_table(evidence),
+        evidence.origin_conclusion,
+        f"{convergence_verdict(fits).headline} Wrote {result.report}.",
+    )
 
 
 @reproduce.command

@@ -2,17 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
+from choosery.core.fit import Fit
 from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.estimate.bayes.method import HierarchicalBayes
+from choosery.simulate.respondents import Simulation
 
 
 class Fielding(IntEnum):
@@ -56,6 +58,8 @@ class Plan:
     people: int
     seed: int
     method: HierarchicalBayes
+    further_scores: Callable[[Fit, Simulation, Population], dict[str, float]] | None = None
+    """Added to each fit's record. It must be importable, to reach the workers."""
 
     @property
     def identity(self) -> dict[str, Any]:

@@ -80,6 +80,8 @@ def replicate(sent: ReadyPlan, replication: int, position: int) -> tuple[int, in
                 "tasks": arm.tasks,
             }
             scores = score(fit, simulation, case.truth, holdouts)
+            if plan.further_scores:
+                scores |= plan.further_scores(fit, simulation, case.truth)
             records.append(keys | scores | {"complexity": _complexity_by_step(simulation, arm.tasks)})
     return replication, position, records
 

@@ -3,8 +3,9 @@
 import json
 import logging
 import signal
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from choosery.runtime.threads import thread_count
 from choosery.runtime.writing import replacing
 
 MOST_REPLICATIONS = 10_000
+CHECKPOINTS = "checkpoints"
 # Raise it whenever a record gains a score, or one changes its meaning.
 _FORMAT = 2
 _SECONDS_TO_CONNECT = 10
@@ -28,22 +30,33 @@ Records = list[dict[str, Any]]
 
 
 def run_plan(
-    plan: Plan, replications: int, out: Path | None, threads: int | None, scheduler: str | None
+    plan: Plan,
+    replications: int,
+    out: Path | None,
+    threads: int | None,
+    scheduler: str | None,
+    only: Collection[int] | None = None,
 ) -> pd.DataFrame:
-    """A row for each fit. Work goes replication by replication, and what ``out`` holds is not redone."""
+    """A row for each fit. Work goes replication by replication, and what ``out`` holds is not redone.
+
+    With ``only``, just the cases at those positions are run. The others count as far as ``out`` holds their
+    first replications, if that is two or more.
+    """
     if replications < 2:
         raise InputError(f"replications is {replications}. Intervals need 2 or more.")
     if replications > MOST_REPLICATIONS:
         raise LimitError(f"replications is {replications:,}; the limit is {MOST_REPLICATIONS:,}. Give fewer.")
     jobs = [(n, position) for n in range(1, replications + 1) for position in range(len(plan.cases))]
-    saved = _Checkpoints(out / "checkpoints", plan) if out else None
+    saved = _Checkpoints(out / CHECKPOINTS, plan) if out else None
     ready = ReadyPlan.of(plan, threads)
     if saved:
         saved.claim(ready)
     done = {job: records for job in jobs if saved and (records := saved.read(*job))}
-    if pending := [job for job in jobs if job not in done]:
+    if pending := [job for job in jobs if job not in done and (only is None or job[1] in only)]:
         if done:
-            logger.info("Resuming: %d of %d parts are already in %s.", len(done), len(jobs), out)
+            logger.info(
+                "Resuming: %d of %d parts are already in %s.", len(done), len(done) + len(pending), out
+            )
         with (
             _workers(scheduler, min(thread_count(threads), len(pending))) as run,
             progress("Simulating and fitting", len(pending)) as advance,
@@ -53,7 +66,9 @@ def run_plan(
                     saved.write(n, position, records)
                 done[n, position] = records
                 advance()
-    return pd.DataFrame([record for job in jobs for record in done[job]])
+    finished = [next(n for n in count() if (n + 1, case) not in done) for case in range(len(plan.cases))]
+    kept = [(n, position) for n, position in jobs if max(n, 2) <= finished[position]]
+    return pd.DataFrame([record for job in kept for record in done[job]])
 
 
 @contextmanager

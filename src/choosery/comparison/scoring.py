@@ -17,37 +17,34 @@ from choosery.simulate.respondents import Simulation
 
 TASTE_ERRORS = ("rmse_mean", "rmse_covariance", "rmse_individual")
 THETA_ERRORS = tuple(f"theta_{name}" for name in TASTE_ERRORS)
-BY_MEDIANS = "by_medians_"
-"""Leads the name of an error whose estimates are posterior medians."""
 
 
 def score(fit: Fit, simulation: Simulation, truth: Population, holdouts: Tasks) -> dict[str, Any]:
     """Errors for tastes, θ and the market, the hit rate on ``holdouts``, and the fit's own diagnostics."""
-    assert fit.individuals is not None
     model, people = simulation.study.model, _latent_means(fit)
-    sds = np.sqrt(np.einsum("dkk->dk", fit.draws.covariance))
-    means = fit.point.mean[0, 0], sds.mean(axis=0), fit.point.covariance[0], people
-    scores = _errors(means, simulation, truth)
-    # With uncentred measures the tastes are an extrapolation, and their posterior is skewed.
+    population = [each.mean(axis=0) for each in posterior_draws(fit)[:-1]]
+    scores = errors([*population, people], simulation, truth) | market_errors(fit, truth)
+    # With uncentred measures the tastes are an extrapolation.
     if model.measures and model.settings.centre is False:
-        draws = fit.draws.mean[:, 0], sds, fit.draws.covariance, fit.individuals.draws
-        medians = _errors([np.median(each, axis=0) for each in draws], simulation, truth)
-        scores["rmse_at_average"] = _error_at_average_complexity(fit, simulation)
-        scores |= {BY_MEDIANS + name: error for name, error in medians.items()}
-    return (
-        scores
-        | market_errors(fit, truth)
-        | {
-            "hit_rate": _hit_rate(simulation, people, holdouts),
-            "first_sd": float(np.sqrt(fit.point.covariance[0, 0, 0])),
-            "converged": fit.converged,
-            "min_ess": float(fit.statistics["min_ess"]),
-            "max_rhat": float(fit.statistics["max_rhat"]),
-        }
-    )
+        average = model.complexity(model.typical_tasks).mean(axis=0)
+        scores["rmse_at_average"] = individual_error_at(average, fit, simulation)
+    return scores | {
+        "hit_rate": _hit_rate(simulation, people, holdouts),
+        "first_sd": float(np.sqrt(fit.point.covariance[0, 0, 0])),
+        "converged": fit.converged,
+        "min_ess": float(fit.statistics["min_ess"]),
+        "max_rhat": float(fit.statistics["max_rhat"]),
+    }
 
 
-def _errors(estimates: Sequence[np.ndarray], simulation: Simulation, truth: Population) -> dict[str, Any]:
+def posterior_draws(fit: Fit) -> tuple[np.ndarray, ...]:
+    """Of what `errors` scores, in its order."""
+    assert fit.individuals is not None
+    covariance = fit.draws.covariance
+    return fit.draws.mean[:, 0], np.sqrt(np.einsum("dkk->dk", covariance)), covariance, fit.individuals.draws
+
+
+def errors(estimates: Sequence[np.ndarray], simulation: Simulation, truth: Population) -> dict[str, Any]:
     """The RMSEs of a mean, the SDs, a covariance and each person's latent values."""
     model = simulation.study.model
     units, tastes = error_units(model, truth.mean), len(model.terms)
@@ -68,19 +65,18 @@ def _errors(estimates: Sequence[np.ndarray], simulation: Simulation, truth: Popu
     }
 
 
-def _error_at_average_complexity(fit: Fit, simulation: Simulation) -> float:
-    """The RMSE of individual tastes times their scale in an average task."""
+def individual_error_at(c: np.ndarray, fit: Fit, simulation: Simulation) -> float:
+    """The RMSE of individual tastes times their scale in a task whose centred measures are ``c``."""
     assert fit.individuals is not None
     model = simulation.study.model
     units = half_ranges(model)[: len(model.terms)]
-    average = model.complexity(model.typical_tasks).mean(axis=0)
 
     def scaled(latent: np.ndarray) -> np.ndarray:
         tastes, theta = np.split(model.coefficients(latent), [len(units)], axis=-1)
-        return tastes * np.exp(theta @ average)[..., None]
+        return tastes * np.exp(theta @ c)[..., None]
 
-    errors = scaled(fit.individuals.draws).mean(axis=0) - scaled(simulation.people.latent)
-    return root_mean_square(errors * units)
+    misses = scaled(fit.individuals.draws).mean(axis=0) - scaled(simulation.people.latent)
+    return root_mean_square(misses * units)
 
 
 def _latent_means(fit: Fit) -> np.ndarray:

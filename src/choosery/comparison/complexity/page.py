@@ -1,32 +1,27 @@
 """The report on the six-design study."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from choosery.comparison.comparison_page import convergence_verdict
-from choosery.comparison.complexity.findings import RULE, judge_all
+from choosery.comparison.complexity.charts import bean_chart, complexity_chart
+from choosery.comparison.complexity.evidence import ALL, Evidence
+from choosery.comparison.complexity.readings import READINGS
 from choosery.comparison.complexity.results import Results
-from choosery.comparison.complexity.setting import (
-    COVARIANCE,
-    DESIGNS,
-    FIRST_STAGE,
-    KINDS,
-    SETTINGS,
-    TASKS,
-    Setting,
-)
-from choosery.comparison.plan import Plan
-from choosery.comparison.strategies import PLAIN
+from choosery.comparison.complexity.setting import DESIGNS, GROUPS, SETTINGS, Setting
+from choosery.comparison.complexity.verdicts import RULE, ratio_text
 from choosery.comparison.summaries import convergence, interval, outcomes_in
-from choosery.core.finding import Finding
-from choosery.pages.charts import COLOURS, MUTED, chart
-from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict
+from choosery.pages.document import Block, Document, Facts, Section, Table, Verdict
 
-BEANS = (
-    "The first taste's estimated SD between people, as a multiple of the true one: a tick for each data set, "
-    "and their median."
+ORIGIN_CAPTION = (
+    "The sequential design's error over the homogeneous design's in the base case, with the same fits scored "
+    "at both origins. Below 1, sequential is better."
+)
+DEFAULT_CAPTION = (
+    "The default sequential design's error over each published design's in the base case. Below 1, the "
+    "default is better."
 )
 _HEADINGS = {
     "rmse_mean": "μ of β",
@@ -35,42 +30,95 @@ _HEADINGS = {
     "theta_rmse_mean": "μ of θ",
     "theta_rmse_covariance": "Σ of θ",
     "theta_rmse_individual": "Individual θ",
-    "rmse_at_average": "Individual β at average complexity",
+    "rmse_shares": "Shares",
+}
+_NAMES = _HEADINGS | {
+    ALL: "All",
+    "complexity": "Complexity",
+    "mean": "Mean tastes",
+    "individual": "Individual tastes",
+    "zero": "β at no complexity",
+    "average": "β at average complexity",
+    "change": "Second over first",
 }
 _METHOD = (
     "Published: the model, μ and Σ, three attributes, three alternatives, nine tasks of which four come "
     "before adapting, the D-error, and truths N(μ + δ, αΣ) while designs keep the original prior. "
-    "Our choices: levels 1, 2 and 3; the three measures of complexity; the number of people; the diagonal Σ, "
-    "standing in for the paper's main study; a first stage of each person's own; and hierarchical Bayes fits "
-    "of the model that gave the answers, by two short chains, with half the usual prior scale for θ. "
-    "A design marked -plain was made without complexity."
+    "Our choices: the three readings; levels 1, 2 and 3; the three measures of complexity; the number of "
+    "people; the diagonal Σ, standing in for the paper's main study; a first stage of each person's own; and "
+    "hierarchical Bayes fits of the model that gave the answers, with its default settings. "
+    "A design marked -plain was made without complexity. The base case has the diagonal Σ and a right prior."
 )
 
 
-def document(results: Results, findings: Mapping[Finding, pd.DataFrame], plan: Plan, quick: bool) -> Document:
-    facts = Facts({"Data sets": results.replications, "People": plan.people, "Fits": len(results.fits)})
+def document(evidence: Evidence, people: int, quick: bool) -> Document:
+    facts = Facts({"Readings": len(evidence.readings), "People": people, "Fits": len(evidence.fits)})
     caution = [Verdict(None, "This is the quick run.", "It is far too small to judge the findings.")] * quick
     verdicts = [
-        Verdict(f.held, f"{n}. {f.verdict}: {f.claim}", f.evidence) for n, f in enumerate(findings, 1)
+        Verdict(f.held, f"{n}. {f.verdict}: {f.claim}", f.evidence)
+        for n, f in enumerate(evidence.findings, 1)
+    ]
+    readings: list[Block] = [
+        [f"{name}: {meaning}" for name, meaning in READINGS.items()],
+        Table("Verdicts, with the comparisons supported / unclear / contradicted.", verdict_table(evidence)),
+        Table("Data sets for each design.", size_table(evidence)),
     ]
     errors = [
-        Table(f"{s.name}: mean RMSE (SD).", error_table(results, s), folded=s != SETTINGS[0])
+        Table(f"{each.reading}, {s.name}: mean RMSE (SD).", error_table(each, s), folded=s != SETTINGS[0])
+        for each in evidence.readings
         for s in SETTINGS
+        if each.has([s])
     ]
-    evidence = [
-        Table(f"Finding {n}: a ratio below 1 supports it.", table, folded=True)
-        for n, table in enumerate(findings.values(), 1)
+    positions = [
+        complexity_chart(run, setting)
+        for setting in (Setting(), Setting("full"))
+        if (run := [each for each in evidence.readings if each.has([setting])])
+    ]
+    comparisons = [
+        Table(f"Finding {n}, {reading}: a ratio below 1 supports it.", rows.iloc[:, 3:], folded=True)
+        for (n, reading), rows in evidence.comparisons.groupby(["finding", "reading"], sort=False)
     ]
     sections = [
-        Section("Findings", [facts, *caution, *verdicts, RULE, verdicts_by_medians(results)]),
-        Section("Method", [_METHOD, *_convergence(results)]),
-        Section("Complexity by task position", [complexity_chart(results)]),
-        Section("Estimated heterogeneity", [bean_chart(results)]),
+        Section("Findings", [facts, *caution, *verdicts, RULE, verdicts_by_medians(evidence)]),
+        Section("By reading and outcome", readings),
+        *_beyond(evidence),
+        Section("Method", [_METHOD, *_convergence(evidence.fits)]),
+        Section("Complexity by task position", positions),
+        Section("Estimated heterogeneity", [bean_chart(evidence.readings, SETTINGS)]),
         Section("Errors", errors),
-        Section("Every comparison", evidence),
+        Section("Every comparison", comparisons),
     ]
     subtitle = "Danthurebandara, Yu and Vandebroek (2015), rerun on simulated respondents"
-    return Document("The six-design study of choice complexity", subtitle, sections)
+    return Document("The six-design study of choice complexity", subtitle, [s for s in sections if s.blocks])
+
+
+def verdict_table(evidence: Evidence) -> pd.DataFrame:
+    """A row for each finding and outcome, and a column for each reading."""
+    rows = evidence.verdicts
+    cells = [f"{r.verdict} ({r.supported}/{r.unclear}/{r.contradicted})" for r in rows.itertuples()]
+    return _crossed(rows, cells, {"finding": "Finding", "outcome": "Outcome"}, "reading").fillna("Not run")
+
+
+def size_table(evidence: Evidence) -> pd.DataFrame:
+    """By group of cases and reading: the replications of the case that has fewest."""
+    counts = {
+        each.reading: {
+            group: min(each.fits["replication"][each.fits["case"] == s.name].nunique() for s in settings)
+            for group, settings in GROUPS.items()
+        }
+        for each in evidence.readings
+    }
+    return pd.DataFrame(counts).rename_axis("Cases")
+
+
+def origin_table(evidence: Evidence) -> pd.DataFrame:
+    rows, index = evidence.origins, {"reading": "Reading", "outcome": "Outcome"}
+    return _crossed(rows, list(rows.apply(ratio_text, axis=1)), index, "comparison")
+
+
+def default_table(evidence: Evidence) -> pd.DataFrame:
+    rows, index = evidence.default, {"reading": "Reading", "comparison": "Against"}
+    return _crossed(rows, list(rows.apply(ratio_text, axis=1)), index, "outcome")
 
 
 def error_table(results: Results, setting: Setting) -> pd.DataFrame:
@@ -85,50 +133,28 @@ def error_table(results: Results, setting: Setting) -> pd.DataFrame:
     return pd.DataFrame(cells).T.rename_axis("Design")
 
 
-def complexity_chart(results: Results) -> Chart:
-    with chart(1, 2, height=3.6, sharey=True) as (figure, axes):
-        for axis, covariance in zip(axes, ("diagonal", "full"), strict=True):
-            for n, design in enumerate(DESIGNS):
-                line = "--" if design.endswith(PLAIN) else "-"
-                means = results.difficulty(Setting(covariance), design).mean()
-                axis.plot(means, line, color=COLOURS[n % len(KINDS)], marker="o", markersize=3, label=design)
-            axis.axhline(results.random_difficulty.mean(), color=MUTED, linewidth=1, label="random tasks")
-            axis.axvline(FIRST_STAGE + 0.5, color=MUTED, linestyle=":", linewidth=1, label="adapting starts")
-            axis.set(title=f"{covariance.capitalize()} Σ", xlabel="Task", xticks=range(1, TASKS + 1))
-        axes[0].set_ylabel("Fall in the average log scale")
-        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
-    return Chart("Mean complexity of the tasks at each position, when the prior is right.", figure)
+def verdicts_by_medians(evidence: Evidence) -> str:
+    verdicts = (f"{n}: {f.verdict.lower()}" for n, f in enumerate(evidence.by_medians.findings, 1))
+    return f"With posterior medians in place of means, the overall verdicts are {'; '.join(verdicts)}."
 
 
-def bean_chart(results: Results) -> Chart:
-    rows = range(len(DESIGNS))
-    with chart(4, 4, height=9.5, sharex=True, sharey=True) as (figure, axes):
-        for axis, setting in zip(axes, SETTINGS, strict=True):
-            truth = np.sqrt(setting.inflation * COVARIANCE[0, 0])
-            logs = [
-                np.log2(results.of(setting, d)["first_sd"].to_numpy() / truth).clip(-3, 3) for d in DESIGNS
-            ]
-            beans = axis.violinplot(logs, rows, orientation="horizontal", widths=0.9, showextrema=False)
-            for n, bean, own in zip(rows, beans["bodies"], logs, strict=True):
-                colour = COLOURS[n % len(KINDS)]
-                bean.set_color(colour)
-                axis.vlines(own, n - 0.12, n + 0.12, colour, linewidth=0.4)
-                axis.vlines(np.median(own), n - 0.4, n + 0.4, "black")
-            axis.axvline(0, color="black", linestyle=":")
-            axis.set_title(setting.name.replace(", δ", "\nδ"), fontsize=9)
-        axes[0].set(yticks=rows, yticklabels=DESIGNS, ylim=(len(DESIGNS) - 0.4, -0.6))
-        axes[0].set(xticks=range(-3, 4), xticklabels=["≤⅛", "¼", "½", "1", "2", "4", "≥8"])
-    return Chart(BEANS, figure)
+def _crossed(rows: pd.DataFrame, cells: list[str], index: dict[str, str], columns: str) -> pd.DataFrame:
+    """The cells as a table, in the order of ``rows`` and with names in words."""
+    named = rows[[*index, columns]].replace(_NAMES).assign(cell=cells)
+    table = named.pivot(index=list(index), columns=columns, values="cell")
+    order = pd.MultiIndex.from_frame(named[list(index)].drop_duplicates())
+    return table.reindex(order, columns=named[columns].unique()).rename_axis(index=index, columns=None)
 
 
-def verdicts_by_medians(results: Results) -> str:
-    verdicts = (f"{n}: {f.verdict.lower()}" for n, f in enumerate(judge_all(results.by_medians()), 1))
-    return f"With posterior medians in place of means, the verdicts are {'; '.join(verdicts)}."
+def _beyond(evidence: Evidence) -> Iterator[Section]:
+    if evidence.with_base:
+        origins = Table(ORIGIN_CAPTION, origin_table(evidence))
+        yield Section("Where β is defined", [evidence.origin_conclusion, origins])
+        yield Section("The default design", [Table(DEFAULT_CAPTION, default_table(evidence))])
 
 
-def _convergence(results: Results) -> Iterator[Block]:
-    fits = results.fits
-    model = np.where(fits["theta_rmse_mean"].notna(), "with complexity", "without complexity")
-    table = convergence(fits.assign(model=model), ["model", "strategy"])
+def _convergence(fits: pd.DataFrame) -> Iterator[Block]:
+    model = np.where(fits["case"].str.contains("no complexity"), "without complexity", "with complexity")
+    table = convergence(fits.assign(model=model), ["reading", "model"])
     yield convergence_verdict(fits)
-    yield Table("By fitted model and design. ESS is each fit's smallest and R-hat its largest.", table)
+    yield Table("By reading and fitted model. ESS is each fit's smallest and R-hat its largest.", table)

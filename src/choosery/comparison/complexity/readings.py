@@ -17,7 +17,7 @@ SWISSMETRO = Path(__file__).with_name("swissmetro.toml")
 READINGS = {
     "uncentred": "The published μ and Σ, with measures that are not centred: β is the taste in a task of no "
     "complexity.",
-    "centred": "The published μ and Σ, with centred measures: β is the taste in a task of average complexity.",
+    "centred": "The published μ and Σ, with centred measures: β is the taste at average complexity.",
     "swissmetro": "The paper's own procedure: μ and Σ estimated from the Swissmetro data under our measures, "
     "not centred.",
 }

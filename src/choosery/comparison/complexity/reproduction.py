@@ -1,20 +1,22 @@
 """Run the study, judge each published finding, and write the tables and the report."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from choosery.comparison.complexity.findings import judge_all
+from choosery.comparison.complexity.evidence import Evidence
 from choosery.comparison.complexity.page import document
-from choosery.comparison.complexity.results import Results
-from choosery.comparison.complexity.setting import cases
+from choosery.comparison.complexity.readings import READINGS
+from choosery.comparison.complexity.scores import further_scores
+from choosery.comparison.complexity.setting import GROUPS, SETTINGS, cases_of
 from choosery.comparison.plan import Plan
-from choosery.comparison.running import run_plan
+from choosery.comparison.running import CHECKPOINTS, run_plan
 from choosery.comparison.summaries import summary
 from choosery.core.finding import Finding
+from choosery.errors import InputError, unknown_name
 from choosery.estimate.bayes.method import HierarchicalBayes
-from choosery.estimate.bayes.priors import WeakPrior
 from choosery.io.tables.writing import write_table
 
 
@@ -23,21 +25,21 @@ class _Size:
     people: int
     replications: int
     method: HierarchicalBayes
+    groups: tuple[str, ...] = tuple(GROUPS)
 
 
-# Half the usual scale for θ. These measures are far from 0, and a wider prior lets the long tail of the
-# tastes' size swamp every posterior mean.
-_PRIOR = WeakPrior(complexity=(0.5, 0.25))
-_FULL = _Size(200, 100, HierarchicalBayes(_PRIOR, chains=2, warm_up=100, draws=500))
-_QUICK = _Size(48, 3, HierarchicalBayes(_PRIOR, chains=2, warm_up=60, draws=100))
+_FULL = _Size(200, 100, HierarchicalBayes())
+_QUICK = _Size(24, 2, HierarchicalBayes(chains=2, warm_up=40, draws=50), tuple(GROUPS)[:-1])
 
 
 @dataclass(frozen=True, eq=False)
 class ComplexityStudy:
     findings: tuple[Finding, ...]
+    """The overall verdicts, over every reading in the folder."""
     fits: pd.DataFrame
-    """A row for each replication, case and design. ``complexity`` holds the mean [task][measure]."""
+    """A row for each reading, replication, case and design. ``complexity`` holds the mean [task][measure]."""
     report: Path
+    evidence: Evidence
 
 
 def reproduce_complexity(
@@ -45,24 +47,47 @@ def reproduce_complexity(
     *,
     quick: bool = False,
     replications: int | None = None,
+    readings: Sequence[str] | None = None,
+    cases: Sequence[str] | None = None,
     seed: int = 0,
     threads: int | None = None,
     scheduler: str | None = None,
 ) -> ComplexityStudy:
     """Rerun the six-design study into the folder ``out``, resuming from whatever it already holds.
 
-    The first ``replications`` of a run are a valid smaller study, so asking for as many as are done only
-    rebuilds the tables. ``quick`` uses few people and short chains, and shows only that everything runs.
+    ``readings`` are any of "uncentred", "centred" and "swissmetro", and ``cases`` any of "base",
+    "misspecified", "no-complexity", "full" and "others"; by default all are run. The report also covers
+    whatever else the folder holds, up to ``replications``, so ``cases=[]`` only rebuilds it. ``quick`` uses
+    few people and short chains, and shows only that everything runs.
     """
     folder, size = Path(out), _QUICK if quick else _FULL
-    plan = Plan(cases(), size.people, seed, size.method)
-    count = size.replications if replications is None else replications
-    results = Results(run_plan(plan, count, folder, threads, scheduler))
-    judged = judge_all(results)
-    fits = results.fits.drop(columns=["tasks", "complexity"])
-    comparisons = pd.concat(dict(enumerate(judged.values(), 1)), names=["finding"]).reset_index(level=0)
+    readings = _known("reading", list(READINGS) if readings is None else readings, READINGS)
+    groups = _known("case", size.groups if cases is None else cases, GROUPS)
+    if (folder / CHECKPOINTS).exists():
+        raise InputError(
+            f"{folder}: holds a run of compare, or of an earlier release. Choose another folder."
+        )
+    count, parts = size.replications if replications is None else replications, []
+    for reading in READINGS:
+        asked = [SETTINGS.index(each) for group in groups for each in GROUPS[group] if reading in readings]
+        if asked or (folder / reading / CHECKPOINTS).is_dir():
+            plan = Plan(cases_of(reading), size.people, seed, size.method, further_scores)
+            parts.append(run_plan(plan, count, folder / reading, threads, scheduler, asked))
+            parts[-1].insert(0, "reading", reading)
+    if not any(map(len, parts)):
+        raise InputError(f"{folder}: holds no case with two replications. Name readings and cases to run.")
+    evidence = Evidence(pd.concat(parts, ignore_index=True))
+    fits = evidence.fits.drop(columns=["tasks", "complexity"])
     write_table(fits, folder / "fits.csv")
-    write_table(summary(fits, ["case", "strategy"]), folder / "summary.csv")
-    write_table(comparisons, folder / "comparisons.csv")
-    page = document(results, judged, plan, quick)
-    return ComplexityStudy(tuple(judged), results.fits, page.write(folder / "report.html"))
+    write_table(summary(fits, ["reading", "case", "strategy"]), folder / "summary.csv")
+    write_table(evidence.comparisons, folder / "comparisons.csv")
+    write_table(evidence.verdicts, folder / "verdicts.csv")
+    report = document(evidence, size.people, quick).write(folder / "report.html")
+    return ComplexityStudy(evidence.findings, evidence.fits, report, evidence)
+
+
+def _known(kind: str, names: Sequence[str], known: Collection[str]) -> Sequence[str]:
+    for name in names:
+        if name not in known:
+            raise unknown_name(f"{kind}s", kind, name, known)
+    return names

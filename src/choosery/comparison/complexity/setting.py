@@ -57,7 +57,7 @@ def paper_study(covariance: str = "full", reading: str = "uncentred") -> Study:
     return study.with_prior(replace(study.prior, covariance=np.diag(study.prior.covariance.diagonal())))
 
 
-def cases(reading: str) -> tuple[Case, ...]:
+def cases_of(reading: str) -> tuple[Case, ...]:
     studies = {covariance: paper_study(covariance, reading) for covariance in ("diagonal", "full")}
     arms = {covariance: _designs(study) for covariance, study in studies.items()}
     return tuple(
