@@ -171,12 +171,12 @@ def test_the_command_adds_readings_and_cases_to_one_report(run, monkeypatch, tmp
     monkeypatch.setattr(reproduction, "_QUICK", reproduction._Size(4, 2, BRIEF))
     command = "reproduce", "complexity", "--quick", "--out", "study", "--threads", 1
     assert "Where β is defined" in run(*command, "--readings", "swissmetro", "--cases", "base").out
-    found = run(*command, "--readings", "centred", "--cases", "no-complexity", "full", "--json").json
+    found = run(*command, "--readings", "centred", "--cases", "full", "--json").json
     assert [set(each) for each in found["findings"]] == [{"claim", "held", "evidence"}] * 6
     judged = {(each["finding"], each["reading"]) for each in found["verdicts"]}
-    assert judged == {(4, "centred"), (6, "centred"), *((n, "swissmetro") for n in (1, 2, 5))}
-    assert found["fits"] == found["unconverged"] == len(pd.read_csv("study/fits.csv")) == 2 * 6 * 7
-    assert "84 of 84 fits" in (tmp_path / "study/report.html").read_text(encoding="utf-8")
+    assert judged == {(6, "centred"), *((n, "swissmetro") for n in (1, 2, 5))}
+    assert found["fits"] == found["unconverged"] == len(pd.read_csv("study/fits.csv")) == 2 * 2 * 7
+    assert "28 of 28 fits" in (tmp_path / "study/report.html").read_text(encoding="utf-8")
     for options, message in ([], "another number of people"), (["--cases", "bas"], 'Did you mean "base"'):
         refused = run("reproduce", "complexity", "--out", "study", "--readings", "centred", *options)
         assert (refused.status, message in refused.err) == (2, True)

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from choosery.comparison import summaries
@@ -68,12 +69,12 @@ def _sections(comparison: Comparison) -> list[Section]:
         "Replications": int(fits["replication"].max()),
     }
     accuracy: list[Block] = [
-        Table("Means over replications, with 95% intervals.", accuracy_table(comparison))
+        Table("Means over replications, with 95% intervals.", _unbroken(accuracy_table(comparison)))
     ]
     for reference in dict.fromkeys([baseline, comparison.recommended]):
         if len(changes := summaries.paired_changes(comparison.main_fits, reference)):
             caption = f"Change from {reference}, paired on the same people."
-            accuracy.append(Table(caption, with_intervals(changes, "outcome", "strategy")))
+            accuracy.append(Table(caption, _unbroken(with_intervals(changes, "outcome", "strategy"))))
     needed = Table(
         f"Tasks that give the individual RMSE of {baseline}, with 95% intervals.", needed_table(comparison)
     )
@@ -95,18 +96,26 @@ def _sections(comparison: Comparison) -> list[Section]:
     ]
 
 
+def _unbroken(table: pd.DataFrame) -> pd.DataFrame:
+    """So that a narrow cell wraps before its interval, not within it."""
+    return table.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}", regex=True)
+
+
 def _recommendation(comparison: Comparison) -> Verdict:
     sound = len(comparison.fielding) > 1 and comparison.fits["converged"].all()
     return Verdict(True if sound else None, comparison.recommendation)
 
 
 def _curves(comparison: Comparison) -> Chart:
+    # Strategies stand a little apart, or their intervals would hide each other.
+    aside = 0.02 * max(np.ptp(comparison.fits["tasks"]), 1)
     with chart(1, 3) as (figure, axes):
         for axis, outcome in zip(axes, ("rmse_individual", "hit_rate", "rmse_mean"), strict=True):
             rows = comparison.summary[comparison.summary["outcome"] == outcome]
-            for strategy, own in rows.groupby("strategy", sort=False):
+            for n, (strategy, own) in enumerate(rows.groupby("strategy", sort=False)):
+                tasks = own["tasks"] + aside * (n - (len(comparison.fielding) - 1) / 2)
                 reach = own["estimate"] - own["low"], own["high"] - own["estimate"]
-                axis.errorbar(own["tasks"], own["estimate"], reach, marker="o", markersize=4, label=strategy)
+                axis.errorbar(tasks, own["estimate"], reach, marker="o", markersize=4, label=strategy)
             axis.set(
                 title=summaries.OUTCOMES[outcome], xlabel="Tasks per person", xticks=rows["tasks"].unique()
             )

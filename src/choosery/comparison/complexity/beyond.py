@@ -1,5 +1,4 @@
-"""Two questions that the paper did not ask: whether its ranking depends on where β is defined, and how the
-product's default sequential design fares. Both are judged on the base case."""
+"""Beyond the paper, on the base case: how the origin of β moves the ranking, and how the default fares."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -51,10 +50,10 @@ def origin_conclusion(tested: pd.DataFrame) -> str:
     if not {"uncentred", "centred"} <= set(tested["reading"]):
         return text
     opposed = (side.loc["uncentred"] * side.loc["centred"])[list(ORIGINS)] < 0
+    cause = " Scoring cannot cause that: centring the published population also makes its tastes stronger."
     return (
         f"{text} Scored at one and the same origin, the uncentred and centred readings order them oppositely "
-        f"in {opposed.sum(axis=None)} of {opposed.size} comparisons. Scoring cannot cause that: centring the "
-        "published population also makes its tastes stronger."
+        f"in {opposed.sum(axis=None)} of {opposed.size} comparisons.{cause * bool(opposed.any(axis=None))}"
     )
 
 

@@ -37,7 +37,7 @@ def bean_chart(readings: Sequence[Results], settings: Sequence[Setting]) -> Char
     rows, shown = range(len(DESIGNS)), [s for s in settings if any(each.has([s]) for each in readings)]
     with chart(len(shown), len(readings), height=0.4 + 1.9 * len(shown)) as (figure, axes):
         for axis, (setting, results) in zip(axes, product(shown, readings), strict=True):
-            axis.set_title(f"{results.reading}\n{setting.name}", fontsize=8)
+            axis.set_title(f"{results.reading}: {setting.name}".replace(", ", "\n", 1), fontsize=8)
             axis.set(ylim=(len(DESIGNS) - 0.4, -0.6), xlim=(-3.2, 3.2), yticks=[])
             axis.set(xticks=[-3, -1, 0, 1, 3], xticklabels=["≤⅛", "½", "1", "2", "≥8"])
             if results is readings[0]:

@@ -1,7 +1,7 @@
 """Run the study, judge each published finding, and write the tables and the report."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -25,11 +25,17 @@ class _Size:
     people: int
     replications: int
     method: HierarchicalBayes
-    groups: tuple[str, ...] = tuple(GROUPS)
+    cases: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By reading, the groups of cases that are run unless the user names some. Default: all."""
 
 
 _FULL = _Size(200, 100, HierarchicalBayes())
-_QUICK = _Size(24, 2, HierarchicalBayes(chains=2, warm_up=40, draws=50), tuple(GROUPS)[:-1])
+_QUICK = _Size(
+    24,
+    2,
+    HierarchicalBayes(chains=2, warm_up=40, draws=50),
+    {"uncentred": list(GROUPS)[:-1], "centred": ["base"], "swissmetro": ["base"]},
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,18 +64,20 @@ def reproduce_complexity(
     ``readings`` are any of "uncentred", "centred" and "swissmetro", and ``cases`` any of "base",
     "misspecified", "no-complexity", "full" and "others"; by default all are run. The report also covers
     whatever else the folder holds, up to ``replications``, so ``cases=[]`` only rebuilds it. ``quick`` uses
-    few people and short chains, and shows only that everything runs.
+    few cases and people and short chains, and shows only that everything runs.
     """
     folder, size = Path(out), _QUICK if quick else _FULL
-    readings = _known("reading", list(READINGS) if readings is None else readings, READINGS)
-    groups = _known("case", size.groups if cases is None else cases, GROUPS)
+    _check_names("reading", readings or (), READINGS)
+    _check_names("case", cases or (), GROUPS)
     if (folder / CHECKPOINTS).exists():
         raise InputError(
             f"{folder}: holds a run of compare, or of an earlier release. Choose another folder."
         )
     count, parts = size.replications if replications is None else replications, []
     for reading in READINGS:
-        asked = [SETTINGS.index(each) for group in groups for each in GROUPS[group] if reading in readings]
+        groups = size.cases.get(reading, GROUPS) if cases is None else cases
+        groups = groups if readings is None or reading in readings else ()
+        asked = [SETTINGS.index(each) for group in groups for each in GROUPS[group]]
         if asked or (folder / reading / CHECKPOINTS).is_dir():
             plan = Plan(cases_of(reading), size.people, seed, size.method, further_scores)
             parts.append(run_plan(plan, count, folder / reading, threads, scheduler, asked))
@@ -86,8 +94,7 @@ def reproduce_complexity(
     return ComplexityStudy(evidence.findings, evidence.fits, report, evidence)
 
 
-def _known(kind: str, names: Sequence[str], known: Collection[str]) -> Sequence[str]:
+def _check_names(kind: str, names: Sequence[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
             raise unknown_name(f"{kind}s", kind, name, known)
-    return names

@@ -10,14 +10,16 @@ from scipy.special import stdtr
 from choosery.comparison.summaries import interval
 from choosery.core.finding import Finding
 from choosery.core.fit import INTERVAL
+from choosery.pages.document import number
 
 RULE = (
     "Each finding is split into comparisons, paired over data sets. Errors are skewed, so each comparison is "
     "a ratio of geometric means. A finding held if every ratio's 95% interval is below 1. It did not hold if "
     "any is above 1 even when widened for the number of comparisons (Bonferroni). Otherwise it is "
     "inconclusive. The overall verdict applies this rule to the comparisons of all readings at once; the "
-    "others apply it to those of one reading, or of one outcome in it. All verdicts are under our measures "
-    "and levels."
+    "others apply it to those of one reading, or of one outcome in it. Fewer comparisons need less "
+    "widening, so a part can fail while the whole is inconclusive. All verdicts are under our measures and "
+    "levels."
 )
 SUPPORT = ("supported", "unclear", "contradicted")
 
@@ -82,4 +84,4 @@ def finding(claim: str, judged: pd.DataFrame) -> Finding:
 
 
 def ratio_text(row: pd.Series) -> str:
-    return f"{row['ratio']:.3f} ({row['low']:.3f} to {row['high']:.3f})"
+    return "{} ({} to {})".format(*(number(float(row[name])) for name in ("ratio", "low", "high")))
