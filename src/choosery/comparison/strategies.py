@@ -10,7 +10,7 @@ import pandas as pd
 from choosery.comparison.plan import Arm
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.criterion import Criterion
+from choosery.design.criteria.logit import Pooled
 from choosery.design.shape import tasks_per_person
 from choosery.design.space import design_space
 from choosery.design.versions import Versions
@@ -110,7 +110,7 @@ def _at_each_length(name: str, chooser: Study, lengths: Sequence[int], random: b
     for tasks in lengths:
         # A shorter design that the pooled criterion cannot identify is left out, not made by another.
         pooled = rules.criterion == "pooled" and tasks < (rules.tasks or 0)
-        if pooled and tasks * rules.blocks < Criterion(chooser, "pooled").fewest_tasks:
+        if pooled and tasks * rules.blocks < Pooled(chooser).fewest_tasks:
             continue
         design: dict[str, Any] = {"tasks": tasks}
         if rules.initial_tasks is not None:
