@@ -61,6 +61,7 @@ def described(evaluation: "Evaluation") -> tuple[dict[str, Any], list[str]]:
         **evaluation.size,
         **{kind: len(tasks) for kind, tasks in evaluation.faults.items()},
         "unidentified": evaluation.unidentified,
+        "unshown_pairs": evaluation.unshown_pairs.to_dict("records"),
         "assumed_priors": evaluation.study.assumed,
         "problems": evaluation.problems,
         "notes": evaluation.notes,

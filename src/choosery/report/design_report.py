@@ -18,7 +18,7 @@ from choosery.pages.charts import chart
 from choosery.pages.document import Block, Chart, Document, Facts, Section, Table, Verdict
 
 _SAMPLES = (100, 300, 1000)
-_MOST_TASKS_LISTED = 500
+_MOST_TASKS_LISTED = _MOST_PAIRS_LISTED = 500
 _FOREGONE = 0.9
 
 
@@ -66,8 +66,21 @@ def _levels(evaluation: Evaluation) -> list[Block]:
     balance = evaluation.balance
     if evaluation.size["versions"] == 1:
         balance = balance.iloc[:, :-2]
+    unshown = evaluation.unshown_pairs.head(_MOST_PAIRS_LISTED).rename(
+        columns=lambda name: name.replace("_", " ")
+    )
+    which = (
+        "Allowed pairs"
+        if len(unshown) == len(evaluation.unshown_pairs)
+        else f"The first {len(unshown)} allowed pairs"
+    )
     return [
         Table("How often each level is shown", balance, folded=len(balance) > 40),
+        *(
+            [Table(f"{which} of levels that are never shown", unshown.astype(str), folded=True)]
+            if len(unshown)
+            else []
+        ),
         Table("Overlap, as shares of the tasks", evaluation.overlap),
     ]
 

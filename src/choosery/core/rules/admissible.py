@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from choosery.core.experiment import Experiment
-from choosery.core.rules.arrays import task_rules
-from choosery.core.rules.constraints import compile_constraints
+from choosery.core.rules.arrays import constraint_arrays, task_rules
 from choosery.core.tasks import Tasks
 from choosery.core.terms import Term
 from choosery.errors import InputError
 from choosery.kernels.design.moves import random_state
 from choosery.kernels.design.rules import FAULTS, HIDDEN, Rules, scratch_for
 from choosery.kernels.design.sampling import draw_tasks, inspect_tasks, key_tasks
+from choosery.runtime.seeds import stream
 
 _WORK_PER_TASK = 30_000_000
 """How long to look for one task, in slots and constraint steps tested."""
@@ -60,18 +60,25 @@ class TaskSpace:
         inspect_tasks(self.rules, scratch_for(self.rules), np.ascontiguousarray(levels), counts)
         return dict(zip(FAULTS, counts.T > 0, strict=True))
 
-    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Admissible tasks, which may repeat. They are uniform unless the rules allow under about 5%."""
+    def sample(self, count: int, rng: np.random.Generator, *, uniform: bool = False) -> np.ndarray:
+        """Admissible tasks, which may repeat. A brand is as likely as another, however few its prices.
+
+        With ``uniform``, every task is as likely as another instead, unless the rules allow under about 5%.
+        """
         levels, state = np.empty((count, *self.rules.counts.shape), np.int64), random_state(rng)
         done = 0
         while done < count:
-            found = _draw(self.rules, state, levels[done : done + _TASKS_PER_CALL])
+            found = _draw(self.rules, state, levels[done : done + _TASKS_PER_CALL], uniform=uniform)
             if not found and not done:
                 raise self._impossible()
             if not found:
                 levels[done], found = levels[rng.integers(done)], 1
             done += found
         return levels
+
+    def showings(self, count: int) -> np.ndarray:
+        """A fixed sample of tasks with about ``count`` varied alternatives in all."""
+        return self.sample(count // max(int(self.rules.varied.sum()), 1), stream(0, "showings"))
 
     def distinct(self, needed: int, rng: np.random.Generator, wanted: int = 0) -> np.ndarray:
         """At least ``needed`` different tasks, and about ``wanted`` if there are that many."""
@@ -101,8 +108,7 @@ class TaskSpace:
 
         def possible(kept: Sequence[str]) -> bool:
             texts = [named[name] for name in kept if name in named]
-            program, tables = compile_constraints(self.experiment, rules.values, texts)
-            relaxed = rules._replace(program=program, tables=tables)
+            relaxed = rules._replace(**constraint_arrays(self.experiment, rules.values, rules.allowed, texts))
             for name in optional.keys() - set(kept):
                 relaxed = relaxed._replace(**optional[name])
             task = np.empty((1, *rules.counts.shape), np.int64)
@@ -124,15 +130,17 @@ class TaskSpace:
 def sample_tasks(
     experiment: Experiment, count: int, rng: np.random.Generator, terms: Sequence[Term] = ()
 ) -> Tasks:
-    """`TaskSpace.sample`, where only ``better`` says what dominates, so that no prior can change it."""
+    """A uniform sample, where only ``better`` says what dominates, so that no prior can change it."""
     space = TaskSpace.of(experiment, terms)
-    return space.tasks(space.sample(count, rng))
+    return space.tasks(space.sample(count, rng, uniform=True))
 
 
-def _draw(rules: Rules, state: np.ndarray, levels: np.ndarray, patience: float = 1.0) -> int:
+def _draw(
+    rules: Rules, state: np.ndarray, levels: np.ndarray, patience: float = 1.0, uniform: bool = False
+) -> int:
     per_step = rules.counts.size * (len(rules.counts) + 2) + len(rules.program)
     steps = int(patience * np.clip(_WORK_PER_TASK // per_step, 2000, 200_000)) + rules.counts.size
-    return draw_tasks(rules, scratch_for(rules), state, steps, levels, np.empty_like(levels[0]))
+    return draw_tasks(rules, scratch_for(rules), state, steps, uniform, levels, np.empty_like(levels[0]))
 
 
 def _smallest_conflict(rules: list[str], possible: Callable[[Sequence[str]], bool]) -> list[str]:

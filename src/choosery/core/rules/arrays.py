@@ -1,6 +1,7 @@
 """A study's rules for tasks, as the arrays that kernels take."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from choosery.core.attribute import Attribute
 from choosery.core.experiment import Experiment
 from choosery.core.measures import MEASURES, check_directions
 from choosery.core.rules.constraints import compile_constraints
+from choosery.core.rules.ties import tie_levels
 from choosery.core.terms import Term
 from choosery.errors import InputError, LimitError, unknown_name
 from choosery.kernels.design.rules import HIDDEN, Rules
@@ -27,7 +29,7 @@ def task_rules(experiment: Experiment, terms: Sequence[Term], seen: np.ndarray |
     allowed = np.array([[np.isin(values[a], own) for a, own in enumerate(row)] for row in experiment.options])
     options = np.where(allowed.any(axis=2, keepdims=True), np.argsort(~allowed, kind="stable"), HIDDEN)
     hideable, hidden = _partial_profiles(experiment)
-    program, tables = compile_constraints(experiment, values, experiment.rules.constraints)
+    constraints = constraint_arrays(experiment, values, allowed, experiment.rules.constraints)
     goodness = np.ascontiguousarray(experiment.goodness(values.T).T)
     rules = Rules(
         values=values,
@@ -40,14 +42,24 @@ def task_rules(experiment: Experiment, terms: Sequence[Term], seen: np.ndarray |
         varied=np.array([label not in experiment.fixed for label in experiment.labels]),
         kind=_kinds(experiment, terms),
         must_trade=np.zeros((len(allowed), len(allowed)), bool),
-        program=program,
-        tables=tables,
+        **constraints,
         caps=_caps(experiment),
         hideable=hideable,
         hidden=hidden,
         overlap=-1 if experiment.rules.overlap is None else experiment.rules.overlap,
     )
     return rules if experiment.rules.allow_dominated else without_dominance(rules, goodness)
+
+
+def constraint_arrays(
+    experiment: Experiment, values: np.ndarray, allowed: np.ndarray, texts: Sequence[str]
+) -> dict[str, Any]:
+    """The fields of `Rules` that hold these constraints."""
+    program, tables = compile_constraints(experiment, values, texts)
+    hideable, hidden = _partial_profiles(experiment)
+    possible = allowed.copy()
+    possible[..., HIDDEN] = ~allowed.any(axis=2) | (hideable & (hidden > 0))
+    return {"program": program, "tables": tables, "ties": tie_levels(experiment, values, possible, texts)}
 
 
 def without_dominance(rules: Rules, rank: np.ndarray) -> Rules:

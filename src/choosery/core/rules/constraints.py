@@ -7,9 +7,10 @@ An expression over too many slots for one table is split into parts, each with a
 import ast
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations
+from typing import Self
 
 import numpy as np
 
@@ -23,21 +24,46 @@ MOST_STEPS = 100_000
 _SMALL_TABLE = 20_000
 
 
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    experiment: Experiment
+    expression: Expression
+    slots: dict[str, tuple[int | str, int]]
+    """For each variable, its `slot_of`."""
+
+    @classmethod
+    def parsed(cls, experiment: Experiment, texts: Sequence[str]) -> Iterator[Self]:
+        for n, text in enumerate(texts, 1):
+            expression = Expression.parse(text, f"{experiment.source}, design.constraints, number {n}")
+            slots = {name: slot_of(experiment, name, expression.place) for name in expression.names}
+            yield cls(experiment, expression, slots)
+
+    def placings(self) -> Iterator[dict[str, tuple]]:
+        """Each variable's alternative and attribute, wherever in a task the constraint applies."""
+        for roles in _roles(self.experiment, [whose for whose, _ in self.slots.values()]):
+            yield {name: (roles.get(whose, whose), a) for name, (whose, a) in self.slots.items()}
+
+    def holds(self, values: np.ndarray, attributes: Sequence[int]) -> np.ndarray:
+        """[level + 1 of each of these attributes], for a constraint on one alternative."""
+        domains = {a: _domain(self.experiment, values, a) for a in attributes}
+        axes = np.indices([len(_numbers(domain)) for domain in domains.values()], sparse=True)
+        grid = {a: _at(domains[a], axis) for a, axis in zip(attributes, axes, strict=True)}
+        return self.expression.holds(lambda name: grid[self.slots[name][1]])
+
+
 def compile_constraints(
     experiment: Experiment, values: np.ndarray, texts: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """`Rules.program` and `Rules.tables`, for levels with these ``values`` [attribute, level]."""
     steps: list[tuple[int, ...]] = []
     tables: list[np.ndarray] = [np.empty(0, np.int32)]
-    for n, text in enumerate(texts, 1):
-        expression = Expression.parse(text, f"{experiment.source}, design.constraints, number {n}")
-        slots = {name: slot_of(experiment, name, expression.place) for name in expression.names}
-        domains = {name: _domain(experiment, values, a) for name, (_, a) in slots.items()}
+    for constraint in Constraint.parsed(experiment, texts):
+        expression = constraint.expression
+        domains = {name: _domain(experiment, values, a) for name, (_, a) in constraint.slots.items()}
         first = sum(map(len, tables))
         parts = _Tabulator(expression, domains, MOST_ENTRIES - first).parts()
         tables += [part.table for part in parts]
-        for roles in _roles(experiment, [whose for whose, _ in slots.values()]):
-            sources = {name: (roles.get(whose, whose), a) for name, (whose, a) in slots.items()}
+        for sources in constraint.placings():
             steps += _steps(parts, sources, first)
             if len(steps) > MOST_STEPS:
                 raise LimitError(

@@ -9,18 +9,20 @@ import numpy as np
 from choosery.core.policy import as_shown
 from choosery.core.rules.admissible import TaskSpace
 from choosery.core.study import Study
+from choosery.design.adaptive.pace import Pace
+from choosery.design.balance import Balance
 from choosery.design.space import design_space, task_coding
 from choosery.kernels.adaptive.climbing import Search, climb
 from choosery.kernels.adaptive.gains import Aim, pricing_for
 from choosery.kernels.design.moves import coordinate_moves, random_state
-from choosery.kernels.design.rules import HIDDEN, scratch_for
+from choosery.kernels.design.rules import scratch_for
 from choosery.runtime.seeds import stream
 
 _POOL = 4096
 _PRICED = 128
 """A study that allows no more tasks than this has them all priced, so its next task is the very best."""
 _CLIMBS = 3
-_NO_MOVES, _NO_BALANCE = np.empty((0, 4), np.int64), np.empty((0, 0))
+_NO_MOVES = np.empty((0, 4), np.int64)
 
 
 class TaskChooser:
@@ -39,7 +41,7 @@ class TaskChooser:
         self._extra_c = np.zeros((len(self._pool), len(model.measures)))
         if model.functions:
             self._extra_c = model.code(space.tasks(self._pool)).c * (self._coding.measure < 0)
-        self._shares = _fair_shares(study, space)
+        self._pace = Pace(Balance(space, model.terms))
         self._per_thread = threading.local()
 
     def best(
@@ -76,7 +78,7 @@ class TaskChooser:
             mine.scratch,
             mine.pricing,
             np.concatenate([self._space.keys(asked), self._holdouts]),
-            self._room(asked),
+            self._pace.room(asked, rng),
             random_state(rng),
         )
 
@@ -86,27 +88,3 @@ class TaskChooser:
             return self._space
         values = as_shown(self._study.experiment, self._space.rules.values.T, own).T
         return replace(self._space, rules=self._space.rules._replace(values=values))
-
-    def _room(self, asked: np.ndarray) -> np.ndarray:
-        """Each level may run one showing ahead of its share."""
-        if self._shares is None:
-            return _NO_BALANCE
-        room = self._shares * (len(asked) + 1) + 1
-        np.subtract.at(room, (np.arange(len(room)), asked), 1)
-        return room
-
-
-def _fair_shares(study: Study, space: TaskSpace) -> np.ndarray | None:
-    """[attribute, level]: showings per task; infinite where balance is left to the criterion.
-
-    A level with a taste of its own is shown as often as this person's doubt about it deserves. The middle
-    levels of a linear attribute have none, and would otherwise seldom appear.
-    """
-    rules, attributes = space.rules, study.experiment.attributes
-    linear = np.array([a.coding == "linear" and len(a.levels) > 2 for a in attributes])
-    if not (study.experiment.rules.balance and linear.any()):
-        return None
-    shown = np.where(rules.hideable, 1 - rules.hidden / max(rules.hideable.sum(), 1), 1.0)
-    shares = (rules.allowed / rules.counts[..., None]).sum(axis=0) * shown[:, None]
-    shares[~linear] = shares[:, HIDDEN] = np.inf
-    return shares

@@ -9,7 +9,7 @@ import pandas as pd
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.criterion import Criterion
-from choosery.design.scoring import diagnostics
+from choosery.design.scoring import coverage, diagnostics
 from choosery.design.scoring.efficiency import design_errors, judged_parts, versions_of
 from choosery.design.space import design_space
 from choosery.design.versions import read_any_design, without_holdouts
@@ -136,7 +136,7 @@ class Evaluation:
 
     @property
     def notes(self) -> list[str]:
-        """What the scores assume."""
+        """What the scores assume, and what the design never shows."""
         criterion, names = self.criterion, np.array(self.study.model.names)
         taste = np.arange(len(names)) < len(self.study.model.terms)
         remarks = {
@@ -149,12 +149,17 @@ class Evaluation:
             ],
         }
         others = [remark.format(listed(which)) for remark, which in remarks.items() if len(which)]
-        return self.study.assumptions + others
+        return self.study.assumptions + others + coverage.gap_notes(self._gaps)
 
     @cached_property
     def balance(self) -> pd.DataFrame:
         """How often each level is shown: in all, by alternative, and the fewest and most in one version."""
         return diagnostics.balance(self.study.experiment, self._asked)
+
+    @cached_property
+    def unshown_pairs(self) -> pd.DataFrame:
+        """The pairs of levels that the rules allow in one alternative, but that the design never shows."""
+        return coverage.gap_table(self._gaps)
 
     @cached_property
     def overlap(self) -> pd.DataFrame:
@@ -180,6 +185,10 @@ class Evaluation:
     def _allowed(self) -> dict[str, bool]:
         rules = self.study.experiment.rules
         return {"dominated_tasks": rules.allow_dominated, "duplicate_tasks": rules.allow_repeated}
+
+    @cached_property
+    def _gaps(self) -> list[coverage.Gap]:
+        return coverage.gaps(self.study, self._asked)
 
     @cached_property
     def _asked(self) -> Tasks:

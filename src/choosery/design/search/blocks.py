@@ -5,16 +5,18 @@ from itertools import combinations
 
 import numpy as np
 
-from choosery.core.rules.admissible import TaskSpace
+from choosery.design.balance import Balance
 
 _TASKS_AT_ONCE, _STEPS = 400, 30_000
 
 
-def level_features(space: TaskSpace, groups: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """[task, feature]: how often each group of alternatives shows each level."""
-    _, attributes, width = space.rules.allowed.shape
+def level_features(balance: Balance, levels: np.ndarray) -> np.ndarray:
+    """[task, feature]: how often each group of alternatives shows each level, and each tied pair of them."""
+    (_, tables, width), groups = balance.shape, balance.groups
     varied = groups >= 0
-    cells = (groups[varied, None] * attributes + np.arange(attributes)) * width + levels[:, varied] % width
+    cells = (groups[varied, None] * tables + np.arange(tables)) * width + balance.cells(levels)[
+        :, varied
+    ] % width
     used, feature = np.unique(cells, return_inverse=True)
     features = np.zeros((len(levels), len(used)), np.float32)
     np.add.at(features, (np.arange(len(levels))[:, None], feature.reshape(len(levels), -1)), 1)
@@ -75,9 +77,10 @@ def _annealed(
 
 
 def balanced_positions(
-    space: TaskSpace, groups: np.ndarray, levels: np.ndarray, stopped: Callable[[], bool] = bool
+    balance: Balance, levels: np.ndarray, stopped: Callable[[], bool] = bool
 ) -> np.ndarray:
     """Let alike alternatives trade places within tasks, so that no level leans to one position."""
+    space, groups = balance.space, balance.groups
     levels, attributes = levels.copy(), np.arange(levels.shape[2])
     pairs = [(i, j) for i, j in combinations(range(len(groups)), 2) if groups[i] == groups[j] >= 0]
     for i, j in pairs * int(np.clip(_STEPS // max(len(levels) * len(pairs), 1), 1, 4)):

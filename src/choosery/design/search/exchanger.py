@@ -9,10 +9,10 @@ import numpy as np
 
 from choosery.core.rules.admissible import TaskSpace
 from choosery.core.tasks import Tasks
+from choosery.design.balance import Balance
 from choosery.design.criterion import Criterion
 from choosery.design.space import in_order, task_coding
 from choosery.errors import LimitError
-from choosery.kernels.design.balance import Tally
 from choosery.kernels.design.coding import Coding
 from choosery.kernels.design.exchange import BLOCKS, MOVES, Bench, Menu, State, exchange
 from choosery.kernels.design.matrices import Draws, Goal, Shown, lanes_of, work_for
@@ -105,25 +105,8 @@ class Exchanger:
         return Menu(moves, self.pool, self._pool_shown.c, self.space.experiment.rules.allow_repeated)
 
     @cached_property
-    def groups(self) -> np.ndarray:
-        """[alternative]: the first one with which it shares its balance of levels; −1 if it is fixed."""
-        rules, experiment = self.space.rules, self.space.experiment
-        own = {term.alternative for term in self.criterion.model.terms}
-        traits = [
-            j if label in own or experiment.rules.balance == "per_alternative" else rules.allowed[j].tobytes()
-            for j, label in enumerate(experiment.labels)
-        ]
-        first = [
-            next(i for i, other in enumerate(traits) if other == trait and (rules.varied[i] or i == j))
-            for j, trait in enumerate(traits)
-        ]
-        return np.where(rules.varied, first, -1).astype(np.int64)
-
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        """Without these, partial profiles would show attributes of many levels most."""
-        levels = self.space.rules.counts.max(axis=0).clip(2)
-        return levels / levels.min() if self.space.rules.hidden else np.ones(len(levels))
+    def balance(self) -> Balance:
+        return Balance(self.space, self.criterion.model.terms)
 
     @cached_property
     def quick_moves(self) -> int:
@@ -151,12 +134,12 @@ class Exchanger:
         unused = np.flatnonzero(~np.isin(self._pool_keys, given.taken) | self.menu.may_repeat)
         picked = rng.choice(unused, count, replace=count > len(unused))
         levels, shown = self.pool[picked], Shown(*(array[picked] for array in self._pool_shown))
-        counts = self.level_counts(levels) + given.leaning
+        counted = levels
         if given.kept is not None:
             shown = Shown(*map(np.concatenate, zip(shown, self._shown(given.kept), strict=True)))
-            counts += self.level_counts(self.space.levels(given.kept.values))
+            counted = np.vstack([levels, self.space.levels(given.kept.values)])
         keys = np.append(self._pool_keys[picked], given.taken)
-        tally = Tally(self.groups, self._weights, counts, np.zeros_like(counts))
+        tally = self.balance.tally(counted, given.leaning)
         return State(levels, keys, shown, tally, random_state(rng), np.zeros(3))
 
     def run(
@@ -180,17 +163,6 @@ class Exchanger:
         inversion = size**2 * (0.25 * size * (1 + size / 16) + 1.5 * alternatives + 0.5 * rows) + 300
         candidate = alternatives * (alternatives * (4 + rows) + 5 * len(self.coding.measure) + 10)
         return blocks * inversion + moves * (candidate * (1 + blocks / 8) + 2 * alternatives * attributes)
-
-    def level_counts(self, levels: np.ndarray) -> np.ndarray:
-        """[group, attribute, level]. A group goes by its first alternative."""
-        counts, group = np.zeros(self.space.rules.allowed.shape), self.groups
-        np.add.at(counts, (group[group >= 0, None], np.arange(levels.shape[2]), levels[:, group >= 0]), 1)
-        counts[..., -1] = 0
-        return counts
-
-    def leaning(self, counts: np.ndarray) -> np.ndarray:
-        """Half a showing for each level that these counts already show more than its share."""
-        return 0.5 * (counts > (counts.sum(axis=2) / self.space.rules.counts)[..., None])
 
     @cached_property
     def _pool_shown(self) -> Shown:

@@ -150,7 +150,7 @@ class Search:
         way = self._each_version if self._exchanger.criterion.by_version else self._all_together
         levels, version = way(session)
         if self._exchanger.balanced and self.study.experiment.rules.algorithm != "random":
-            levels = balanced_positions(self._space, self._exchanger.groups, levels, session.stop.overdue)
+            levels = balanced_positions(self._exchanger.balance, levels, session.stop.overdue)
         return self._assembled(levels, version)
 
     def _neglected(self, tasks: Tasks) -> tuple[str, ...]:
@@ -167,7 +167,7 @@ class Search:
         contest.draft()
         contest.improve()
         everyone = np.vstack([space.levels(shape.kept.values), contest.levels])
-        features = level_features(space, self._exchanger.groups, everyone)
+        features = level_features(self._exchanger.balance, everyone)
         rng = stream(self.seed, "blocks")
         return contest.levels, balanced_versions(
             features, shape.kept_version, version, rng, session.stop.overdue
@@ -178,21 +178,21 @@ class Search:
         shape, space, exchanger = self.shape, self._space, self._exchanger
         found = [exchanger.pool[:0]] * shape.versions
         keys = [space.keys(found[0])] * shape.versions
-        shown = exchanger.level_counts(space.levels(shape.kept.values))
+        shown = exchanger.balance.counts(space.levels(shape.kept.values))
         for improving, v in product((False, True), range(shape.versions)):
             if improving and session.stop():
                 break
-            shown -= exchanger.level_counts(found[v])
+            shown -= exchanger.balance.counts(found[v])
             others = [] if shape.personal else keys[:v] + keys[v + 1 :]
             kept = shape.kept.select(shape.kept_version == v)
-            given = Given(kept, np.concatenate([self._taken, *others]), exchanger.leaning(shown))
+            given = Given(kept, np.concatenate([self._taken, *others]), exchanger.balance.leaning(shown))
             contest = Contest(exchanger, shape.missing[v], given, session, v, shape.versions)
             drafted = contest.draft()
             if improving:
                 contest.improve()
             if drafted or not improving:
                 found[v], keys[v] = contest.levels, space.keys(contest.levels)
-            shown += exchanger.level_counts(found[v])
+            shown += exchanger.balance.counts(found[v])
         return np.vstack(found), np.repeat(np.arange(shape.versions), shape.missing)
 
     def _assembled(self, levels: np.ndarray, version: np.ndarray) -> Tasks:

@@ -28,7 +28,8 @@ class PersonalSearch:
         """Levels [task, alternative, attribute] in `space`, repeating none of the hold-outs in ``avoid``."""
         exchanger, criterion = self._exchanger, self._exchanger.criterion
         draws = exchanger.draws(criterion.latent(self._plan.normals(int(criterion.uncertain.sum()), rng)))
-        given = Given() if avoid is None else Given(taken=self.space.keys(avoid))
+        taken = self.space.keys(exchanger.pool[:0] if avoid is None else avoid)
+        given = Given(taken=taken, leaning=exchanger.balance.random_leaning(self.tasks, rng))
         state = exchanger.start(self.tasks, rng, given)
         exchanger.run(state, draws, self._schedule)
         return rng.permutation(state.levels)

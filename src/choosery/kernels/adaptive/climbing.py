@@ -6,6 +6,7 @@ import numpy as np
 
 from choosery.kernels.adaptive.gains import Aim, Pricing, fall_in_d_error, fall_in_variance
 from choosery.kernels.compile import inlined, kernel
+from choosery.kernels.design.balance import Room, excess_showings
 from choosery.kernels.design.coding import Coding, code_measures, code_tastes
 from choosery.kernels.design.moves import copy_task, make_move
 from choosery.kernels.design.rules import Rules, Scratch, count_faults, task_key
@@ -25,8 +26,7 @@ class Search(NamedTuple):
     pricing: Pricing
     taken: np.ndarray
     """The keys of the tasks that must not come again."""
-    room: np.ndarray
-    """[attribute, level]: how often the task may show it and keep the balance; no rows without balance."""
+    room: Room
     state: np.ndarray
 
 
@@ -78,12 +78,7 @@ def _gain(search: Search, aim: Aim, task: np.ndarray, extra_c: np.ndarray) -> fl
     for m in range(len(extra_c)):
         pricing.c[0, m] += extra_c[m]
     gain = fall_in_variance(aim, pricing) if len(aim.target) else fall_in_d_error(aim, pricing)
-    for a in range(len(search.room)):
-        for j in range(len(task)):
-            shown = 0
-            for i in range(j + 1):
-                shown += task[i, a] == task[j, a]
-            if shown > search.room[a, task[j, a]]:
-                gain *= 1 - _COST_OF_IMBALANCE
+    for _ in range(excess_showings(search.room, task)):
+        gain *= 1 - _COST_OF_IMBALANCE
     # A gain that overflowed is NaN. The task is still better than one that is taken.
     return gain if gain > 0 else 0.0

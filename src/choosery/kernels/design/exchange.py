@@ -84,7 +84,7 @@ def exchange(
         row = schedule[sweep]
         first, blocks = int(row[FIRST_BLOCK]), int(row[BLOCKS])
         if t == 0:
-            learn_tilt(rules, state.tally, row[LEARNING] * row[PENALTY])
+            learn_tilt(state.tally, row[LEARNING] * row[PENALTY])
             for column in range(len(row)):
                 if sweep == 0 or row[HEAT] > 0 or row[column] != schedule[sweep - 1, column]:
                     gauges[IDLE] = 0

@@ -15,6 +15,21 @@ HIDDEN = NONE = -1
 FAULTS = ("dominated", "repeated_alternative", "constraints", "too_complex", "overlap")
 
 
+class Ties(NamedTuple):
+    """Which levels fit those chosen before them in one alternative. They guide moves, and judge no task."""
+
+    order: np.ndarray
+    """The attributes with levels that may not fit, each after those that it follows."""
+    strides: np.ndarray
+    """[attribute, attribute]: the step in the first one's table for a level of the second; else 0."""
+    start: np.ndarray
+    """[attribute]: where its table begins."""
+    fits: np.ndarray
+    """[alternative, entry]. "Not shown" comes first in these tables."""
+    constrained: np.ndarray
+    """[attribute]: whether any constraint names it, within an alternative or between them."""
+
+
 class Rules(NamedTuple):
     values: np.ndarray
     """[attribute, level]."""
@@ -39,6 +54,7 @@ class Rules(NamedTuple):
     program: np.ndarray
     """[step, 5], the constraints; see `_broken_constraints`."""
     tables: np.ndarray
+    ties: Ties
     caps: np.ndarray
     """[built-in measure], or empty if none is capped."""
     hideable: np.ndarray

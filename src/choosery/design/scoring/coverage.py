@@ -1,0 +1,93 @@
+"""The pairs of levels that an alternative may show, and that a design never does."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from choosery.core.attribute import Attribute
+from choosery.core.study import Study
+from choosery.core.tasks import Tasks
+from choosery.design.space import design_space
+from choosery.errors import InputError
+from choosery.kernels.design.rules import HIDDEN
+
+_SHOWINGS = 8192
+_MOST_NAMED = 3
+_COLUMNS = ["attribute", "level", "other_attribute", "other_level"]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """What is missing from the cross-table of two attributes."""
+
+    first: Attribute
+    second: Attribute
+    missing: list[tuple[object, object]]
+    allowed: int
+    showings: int
+    """How many of the design's alternatives show both attributes."""
+
+    def __str__(self) -> str:
+        a, b, rest = self.first.name, self.second.name, len(self.missing) - _MOST_NAMED
+        named = ", ".join(f"{a} {x} with {b} {y}" for x, y in self.missing[:_MOST_NAMED])
+        return named + f" and {rest} more of their {self.allowed} pairs" * (rest > 0)
+
+
+def gaps(study: Study, design: Tasks) -> list[Gap]:
+    """A pair counts as allowed once a random admissible task has shown it, so every rule has its say."""
+    space = design_space(study)
+    try:
+        possible = space.showings(_SHOWINGS)
+    except InputError:
+        # The rules allow no task, and the design's faults say so.
+        return []
+    shown = space.levels(np.where(design.available[..., None], design.values, np.nan))
+    varied, attributes = space.rules.varied, study.experiment.attributes
+
+    def found() -> Iterator[Gap]:
+        for a, b in combinations(range(len(attributes)), 2):
+            allowed, counts = (
+                _cross_table(each[:, varied], a, b, space.rules.values.shape[1]) for each in (possible, shown)
+            )
+            levels = np.argwhere((allowed > 0) & (counts == 0))
+            values = sorted(space.rules.values[[a, b], levels].tolist())
+            if missing := [(attributes[a].level_of(x), attributes[b].level_of(y)) for x, y in values]:
+                yield Gap(attributes[a], attributes[b], missing, np.count_nonzero(allowed), int(counts.sum()))
+
+    return list(found())
+
+
+def gap_table(found: list[Gap]) -> pd.DataFrame:
+    rows = [(gap.first.name, x, gap.second.name, y) for gap in found for x, y in gap.missing]
+    return pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+
+
+def gap_notes(found: list[Gap]) -> list[str]:
+    """The gaps that the design had room to fill, the widest first; then those that it is too small for."""
+    found = sorted(found, key=lambda gap: -len(gap.missing) / gap.allowed)
+    avoidable = [gap for gap in found if gap.showings >= gap.allowed]
+    forced = [gap for gap in found if gap.showings < gap.allowed]
+    notes = []
+    if avoidable:
+        rest = sum(len(gap.missing) for gap in avoidable[_MOST_NAMED:])
+        named = "; ".join(map(str, avoidable[:_MOST_NAMED])) + f"; and {rest} of other attributes" * (
+            rest > 0
+        )
+        notes.append(f"Allowed, but never shown together: {named}.")
+    if forced:
+        gap, rest = max(forced, key=lambda gap: gap.allowed), len(forced) - 1
+        others = f" The same holds for {rest} more pair{'s' * (rest > 1)} of attributes." * (rest > 0)
+        notes.append(
+            f"The design is too small to show all {gap.allowed} allowed pairs of {gap.first.name} and "
+            f"{gap.second.name}, and leaves out {len(gap.missing)}.{others}"
+        )
+    return notes
+
+
+def _cross_table(levels: np.ndarray, a: int, b: int, width: int) -> np.ndarray:
+    """[level of a, level of b]: how many alternatives show both."""
+    cells = levels[..., a] % width * width + levels[..., b] % width
+    return np.bincount(cells.ravel(), minlength=width**2).reshape(width, width)[:HIDDEN, :HIDDEN]
