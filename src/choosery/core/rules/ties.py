@@ -5,7 +5,7 @@ in it, and pass on which earlier levels leave it any choice. Choosing in order t
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def tie_levels(
     order, states = _order_of_choice(experiment), 1 + (~np.isnan(values)).sum(axis=1)
     possible = np.roll(possible, 1, axis=2)
     constraints = list(Constraint.parsed(experiment, texts))
-    tables = list(_own_tables(constraints, values, order, states))
+    tables = _own_tables(constraints, values, order, states)
     strides, fits = np.zeros((len(order), len(order)), np.int64), {}
     for a in reversed(order):
         scope, joint = [a], possible[:, a, : states[a]]
@@ -77,15 +77,17 @@ def _order_of_choice(experiment: Experiment) -> list[int]:
 
 def _own_tables(
     constraints: Sequence[Constraint], values: np.ndarray, order: list[int], states: np.ndarray
-) -> Iterator[_Table]:
+) -> list[_Table]:
+    """One for each set of attributes that constraints on a single alternative name."""
+    tables: dict[tuple[int, ...], np.ndarray] = {}
     for constraint in constraints:
         whose, attributes = map(set, zip(*constraint.slots.values(), strict=True))
         scope = [a for a in order if a in attributes]
         if len(whose) == 1 and math.prod(states[scope].tolist()) <= _MOST_ENTRIES:
-            bound = [j for slots in constraint.placings() for j, _ in slots.values()]
-            fits = np.ones((len(constraint.experiment.labels), *states[scope]), bool)
-            fits[bound] = constraint.holds(values, scope)
-            yield scope, fits
+            bound = list({j for slots in constraint.placings() for j, _ in slots.values()})
+            shape = len(constraint.experiment.labels), *states[scope]
+            tables.setdefault(tuple(scope), np.ones(shape, bool))[bound] &= constraint.holds(values, scope)
+    return [(list(scope), fits) for scope, fits in tables.items()]
 
 
 def _spread(table: _Table, scope: list[int]) -> np.ndarray:
