@@ -155,7 +155,8 @@ class Balance:
         """[task of the sample]: iterative proportional fitting, with a bounded factor for each level."""
         ties, varied = self.space.rules.ties, self.groups >= 0
         sample, margins = self._sample[:, varied], []
-        for a in np.flatnonzero(ties.constrained):
+        for a in np.flatnonzero(ties.constrained).tolist():
+            # Its levels are to be equal within a context: a group, and the levels that lead it.
             context = _numbered(
                 [self.groups[varied], sample[..., a] == HIDDEN, *(sample[..., b] for b in leaders(ties, a))]
             )

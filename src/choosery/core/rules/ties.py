@@ -38,7 +38,8 @@ def tie_levels(
         if (joint != _spread(([a], possible[:, a, : states[a]]), scope)).any():
             strides[a, scope] = [math.prod(joint.shape[n + 2 :]) for n in range(len(scope))]
             fits[a] = joint.reshape(len(joint), -1)
-            tables += [(scope[:-1], joint.any(axis=-1))] * (len(scope) > 1)
+            if len(scope) > 1:
+                tables.append((scope[:-1], joint.max(axis=-1)))
     tied, start = [a for a in order if a in fits], np.zeros(len(order), np.int64)
     start[tied] = np.cumsum([0, *(fits[a].shape[1] for a in tied)])[:-1]
     return Ties(

@@ -1,6 +1,5 @@
 """The pairs of levels that an alternative may show, and that a design never does."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -25,7 +24,7 @@ class Gap:
 
     first: Attribute
     second: Attribute
-    missing: list[tuple[object, object]]
+    missing: list[tuple[str, str]]
     allowed: int
     showings: int
     """How many of the design's alternatives show both attributes."""
@@ -46,18 +45,14 @@ def gaps(study: Study, design: Tasks) -> list[Gap]:
         return []
     shown = space.levels(np.where(design.available[..., None], design.values, np.nan))
     varied, attributes = space.rules.varied, study.experiment.attributes
-
-    def found() -> Iterator[Gap]:
-        for a, b in combinations(range(len(attributes)), 2):
-            allowed, counts = (
-                _cross_table(each[:, varied], a, b, space.rules.values.shape[1]) for each in (possible, shown)
-            )
-            levels = np.argwhere((allowed > 0) & (counts == 0))
-            values = sorted(space.rules.values[[a, b], levels].tolist())
-            if missing := [(attributes[a].level_of(x), attributes[b].level_of(y)) for x, y in values]:
-                yield Gap(attributes[a], attributes[b], missing, np.count_nonzero(allowed), int(counts.sum()))
-
-    return list(found())
+    width, found = space.rules.values.shape[1], []
+    for a, b in combinations(range(len(attributes)), 2):
+        allowed = _cross_table(possible[:, varied], a, b, width) > 0
+        counts = _cross_table(shown[:, varied], a, b, width)
+        values = sorted(space.rules.values[[a, b], np.argwhere(allowed & (counts == 0))].tolist())
+        if missing := [(attributes[a].level_of(x), attributes[b].level_of(y)) for x, y in values]:
+            found.append(Gap(attributes[a], attributes[b], missing, int(allowed.sum()), int(counts.sum())))
+    return found
 
 
 def gap_table(found: list[Gap]) -> pd.DataFrame:
