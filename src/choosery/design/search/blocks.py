@@ -14,9 +14,8 @@ def level_features(balance: Balance, levels: np.ndarray) -> np.ndarray:
     """[task, feature]: how often each group of alternatives shows each level, and each tied pair of them."""
     (_, tables, width), groups = balance.shape, balance.groups
     varied = groups >= 0
-    cells = (groups[varied, None] * tables + np.arange(tables)) * width + balance.cells(levels)[
-        :, varied
-    ] % width
+    shown = balance.cells(levels)[:, varied] % width
+    cells = (groups[varied, None] * tables + np.arange(tables)) * width + shown
     used, feature = np.unique(cells, return_inverse=True)
     features = np.zeros((len(levels), len(used)), np.float32)
     np.add.at(features, (np.arange(len(levels))[:, None], feature.reshape(len(levels), -1)), 1)
