@@ -136,7 +136,11 @@ def _study(cell: dict, rng: np.random.Generator) -> choosery.Study:
         "allow_dominated": cell["design"] == "random" or len(attributes) <= cell["alternatives"],
     } | {
         "random": {"algorithm": "random", "blocks": min(blocks, 50), "allow_repeated": True},
-        "efficient": {"blocks": min(blocks, cell["people"]), "allow_repeated": len(attributes) < 4},
+        "efficient": {
+            "blocks": min(blocks, cell["people"]),
+            "allow_repeated": len(attributes) < 4,
+            "minimise": "d_error",
+        },
         "adaptive": {"kind": "sequential"},
     }[cell["design"]]
     tables = {"attributes": attributes, "model": model, "design": design}
