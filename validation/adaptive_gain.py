@@ -20,7 +20,7 @@ from choosery.comparison.strategies import chooser_of_kind
 from choosery.comparison.summaries import interval, tasks_needed
 from choosery.core.model import Coded
 from choosery.design.adaptive.posterior import PosteriorSampler
-from choosery.design.adaptive.units import taste_losses
+from choosery.design.units import taste_losses
 from choosery.simulate.respondents import simulate_respondents
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

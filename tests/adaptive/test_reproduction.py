@@ -54,7 +54,7 @@ def test_moving_an_estimate_to_three_levels_keeps_complexity_and_utility(shared)
 
 
 def test_truths_change_while_the_designs_keep_the_prior_and_the_published_criteria():
-    by_name = {case.name: case for case in cases_of("uncentred")}
+    by_name = {case.name: case for case in cases_of("uncentred", 200)}
     right, wrong = by_name["full Σ, δ = 0, α = 1"], by_name["full Σ, no complexity, δ = 0.5, α = 2"]
     assert len(by_name) == 16
     assert wrong.arms == right.arms

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from choosery import evaluate_design, load_study
 from choosery.core.tasks import Tasks
-from choosery.design.criteria.choice import criterion_of
+from choosery.design.criteria.choice import reported_criterion
 from choosery.design.search.exchanger import Exchanger, Given
 from choosery.design.space import design_space
 from choosery.io.tasks.designs import parse_design
@@ -55,8 +57,8 @@ def test_worked_example(shared):
 @pytest.mark.parametrize("model", MODELS)
 def test_the_search_prices_an_exchange_as_plain_algebra_does(model, error):
     study, rng = trains(**MODELS[model]), np.random.default_rng(1)
-    criterion, space = criterion_of(study, 20), design_space(study)
-    exchanger = Exchanger(criterion, space, space.distinct(40, rng), error, balanced=False)
+    criterion, space = replace(reported_criterion(study, 20), error=error), design_space(study)
+    exchanger = Exchanger(criterion, space, space.distinct(40, rng), balanced=False)
     kept = space.tasks(exchanger.pool[:20])
     latent = criterion.latent(rng.standard_normal((16, criterion.uncertain.sum())) / 2)
     state = exchanger.start(1, rng, Given(kept, space.keys(exchanger.pool[:20])))

@@ -69,7 +69,7 @@ def design(
         write_table(found.table, out)
     if found.stop.interrupted:
         # A full score would take longer than anybody waits after Ctrl-C.
-        error = design_errors(criterion, found.tasks, seed, effort=_HURRIED)["d_error"]
+        error = design_errors(criterion, found.tasks, seed, ["d_error"], effort=_HURRIED)["d_error"]
         facts = {"d_error": error, "seconds": found.seconds, "stopped_early": True, "out": out}
         said = f"Wrote {out}, the best design so far. Its D-error is about {error:.3g}."
         emit(json, facts, f"{said}\nFor more: choosery evaluate {study} {out}")
@@ -78,9 +78,10 @@ def design(
     evaluation = Evaluation(loaded, found.tasks, seed)
     facts, lines = described(evaluation)
     lines[0] = f"Wrote {out} after {found.seconds:.2f} s of search: {lines[0]}"
-    costs = rule_costs(search, found, evaluation.errors[rules.minimise])
+    error_name = evaluation.minimised.error
+    costs = rule_costs(search, found, evaluation.whole_study_error or evaluation.errors[error_name])
     lines[2:2] = [
-        f"{_RULES[r]} adds {cost:.1%} to the {ERROR_NAMES[rules.minimise]}." for r, cost in costs.items()
+        f"{_RULES[r]} adds {cost:.1%} to the {ERROR_NAMES[error_name]}." for r, cost in costs.items()
     ]
     if found.stop.early:
         lines.append("The search was stopped early. This is the best design so far.")

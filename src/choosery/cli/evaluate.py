@@ -56,6 +56,7 @@ def described(evaluation: "Evaluation") -> tuple[dict[str, Any], list[str]]:
     criterion = evaluation.criterion
     facts = {
         **evaluation.errors,
+        "whole_study_error": evaluation.whole_study_error,
         "criterion": criterion.kind,
         "mean": "geometric" if criterion.geometric else "arithmetic",
         **evaluation.size,

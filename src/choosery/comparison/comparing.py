@@ -83,6 +83,7 @@ def run_study(
         raise InputError(
             f"people is {people}. A population cannot be estimated from so few; give 10 or more."
         )
+    study = study.changed(design={"people": people})
     name, answering, population = _truth(study, truth or Truth())
     case = Case(name, answering, population, arms_of(study, strategies, lengths))
     folder = None if out is None else Path(out)

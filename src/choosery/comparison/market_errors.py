@@ -12,7 +12,7 @@ from choosery.core.fit import Fit
 from choosery.core.model import Model
 from choosery.core.money import goods, in_money
 from choosery.core.population import Population
-from choosery.design.adaptive.units import half_ranges
+from choosery.design.units import half_ranges
 
 MARKETS = 100
 """The number of typical tasks whose shares are scored."""

@@ -10,7 +10,7 @@ from choosery.comparison.summaries import root_mean_square
 from choosery.core.fit import Fit
 from choosery.core.population import Population
 from choosery.core.tasks import Tasks
-from choosery.design.adaptive.units import error_units, half_ranges
+from choosery.design.units import error_units, half_ranges
 from choosery.simulate.answering import true_probabilities
 from choosery.simulate.asking import for_people
 from choosery.simulate.respondents import Simulation

@@ -40,6 +40,7 @@ _TOKEN = re.compile(
     r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?![\w.]))|(?P<name>\w+(?:\.\w+)*)"
     r"|(?P<sign>[=!<>]=|<>|&&|\|\||\*\*|//|\S)"
 )
+_PLAIN_SIGNS = str.maketrans("“”‘’−", "\"\"''-")
 _WORDS = {word: word for word in ("and", "or", "not", "in", "if", "else")} | {"true": "1", "false": "0"}
 _SIGNS = {"=": "==", "<>": "!=", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "^": "**"}
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
@@ -241,11 +242,16 @@ def names_in(rule: str) -> set[str]:
         return {rule}
 
 
+def without_texts(rule: str) -> str:
+    """The rule with its quoted texts blanked, as those name no column."""
+    return _TOKEN.sub(lambda token: " " if token["text"] else token[0], rule.translate(_PLAIN_SIGNS))
+
+
 def _as_python(text: str) -> tuple[str, tuple[str, ...]]:
     """Python's spelling, with the variables as v0, v1, …, and their names."""
     names: dict[str, int] = {}
     words: list[str] = []
-    for token in _TOKEN.finditer(text.translate(str.maketrans("“”‘’−", "\"\"''-"))):
+    for token in _TOKEN.finditer(text.translate(_PLAIN_SIGNS)):
         kind, word = token.lastgroup, token[token.lastgroup or 0]
         is_call = word in _FUNCTIONS and text[token.end() :].lstrip().startswith("(")
         if kind == "text":

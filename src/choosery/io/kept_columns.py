@@ -10,6 +10,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
+from choosery.core.expressions import without_texts
 from choosery.core.provenance import CHOSEN_BY, STEP
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
@@ -64,8 +65,9 @@ def _is_named(study: Study, name: str) -> bool:
 
 def _is_in_formula(study: Study, name: str) -> bool:
     """Predictions work an attribute out afresh from its formula, and must know which columns are a task's."""
-    rules = study.settings.data.columns
-    formulas = " ".join(str(rule) for made, rule in rules.items() if made not in ("person", "task"))
+    rules = (rule for made, rule in study.settings.data.columns.items() if made not in ("person", "task"))
+    written = (each for rule in rules for each in ([rule] if isinstance(rule, str) else rule.values()))
+    formulas = " ".join(map(without_texts, written))
     spelling = r"[\s_]+".join(map(re.escape, folded(name).split("_")))
     return bool(re.search(rf"(?<!\w){spelling}(?!\w)", unicodedata.normalize("NFKC", formulas).casefold()))
 

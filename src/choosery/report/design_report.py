@@ -39,6 +39,8 @@ def write_design_report(evaluation: Evaluation, path: str | Path) -> Path:
 
 def _summary(evaluation: Evaluation) -> list[Block]:
     figures = {ERROR_NAMES[name]: f"{error:.4g}" for name, error in evaluation.errors.items()}
+    if evaluation.whole_study_error is not None:
+        figures = {"Whole-study error": f"{evaluation.whole_study_error:.4g}", **figures}
     counts = {"Dominated tasks": evaluation.dominated_tasks, "Repeated tasks": evaluation.duplicate_tasks}
     verdicts = [Verdict(False, "Check this.", problem) for problem in evaluation.problems]
     return [

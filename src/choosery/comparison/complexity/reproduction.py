@@ -79,7 +79,7 @@ def reproduce_complexity(
         groups = groups if readings is None or reading in readings else ()
         asked = [SETTINGS.index(each) for group in groups for each in GROUPS[group]]
         if asked or (folder / reading / CHECKPOINTS).is_dir():
-            plan = Plan(cases_of(reading), size.people, seed, size.method, further_scores)
+            plan = Plan(cases_of(reading, size.people), size.people, seed, size.method, further_scores)
             parts.append(run_plan(plan, count, folder / reading, threads, scheduler, asked))
             parts[-1].insert(0, "reading", reading)
     if not any(map(len, parts)):

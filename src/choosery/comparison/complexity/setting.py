@@ -57,9 +57,9 @@ def paper_study(covariance: str = "full", reading: str = "uncentred") -> Study:
     return study.with_prior(replace(study.prior, covariance=np.diag(study.prior.covariance.diagonal())))
 
 
-def cases_of(reading: str) -> tuple[Case, ...]:
+def cases_of(reading: str, people: int) -> tuple[Case, ...]:
     studies = {covariance: paper_study(covariance, reading) for covariance in ("diagonal", "full")}
-    arms = {covariance: _designs(study) for covariance, study in studies.items()}
+    arms = {covariance: _designs(study, people) for covariance, study in studies.items()}
     return tuple(
         Case(
             setting.name,
@@ -70,12 +70,14 @@ def cases_of(reading: str) -> tuple[Case, ...]:
     )
 
 
-def _designs(study: Study) -> tuple[Arm, ...]:
+def _designs(study: Study, people: int) -> tuple[Arm, ...]:
     """The published six name their criteria, so that no default can change them."""
     published = (
         chooser_of_kind(assumed, kind).changed(design={"criterion": "individual"})
         for assumed in (study, study.without_complexity())
         for kind in ("homogeneous", "heterogeneous", "published")
     )
-    default = study.changed(design={"criterion": None, "initial_tasks": None}, adaptive=None)
+    default = study.changed(
+        design={"criterion": None, "initial_tasks": None, "people": people}, adaptive=None
+    )
     return tuple(Arm(name, TASKS, each) for name, each in zip(DESIGNS, (*published, default), strict=True))

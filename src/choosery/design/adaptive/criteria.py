@@ -10,7 +10,8 @@ from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.design.adaptive.history import coded_history
 from choosery.design.adaptive.posterior import Draws, PosteriorSampler
-from choosery.design.adaptive.units import taste_metric
+from choosery.design.units import taste_metric
+from choosery.design.whole_study import compared_slots
 from choosery.kernels.adaptive.gains import Aim, DErrorAim, ScoreAim
 from choosery.kernels.adaptive.posterior import curvature_roots, score_terms
 from choosery.kernels.lanes import in_lanes
@@ -48,9 +49,9 @@ class Variance:
         self.root = self._sampler.root
         """[coefficient, whitened value]."""
         self.loadings = np.pad(taste_metric(model, prior) @ self.root[: len(model.terms)], ((0, 0), (0, 1)))
-        """As in `ScoreAim`."""
+        self.evidence_price = 0.0
         opt_out = experiment.labels.index(experiment.opt_outs[0]) if experiment.rules.dual_response else -1
-        self._constants = model.signs, model.numeraire, opt_out
+        self._constants = compared_slots(experiment), model.signs, model.numeraire, opt_out
 
     def aim(self, history: History, rng: np.random.Generator) -> ScoreAim:
         evidence = self._sampler.evidence(*coded_history(self._study, history))
@@ -59,7 +60,9 @@ class Variance:
         weight = draws.weight[:, None]
         terms = (terms - (terms * weight).sum(axis=(0, 2), keepdims=True)) * weight
         gamma = _gamma(self._study.model, draws)
-        return ScoreAim(gamma, draws.weight, terms, lever, whitening, self.loadings, *self._constants)
+        return ScoreAim(
+            gamma, draws.weight, terms, lever, whitening, self.loadings, self.evidence_price, *self._constants
+        )
 
 
 def _gamma(model: Model, draws: Draws) -> np.ndarray:

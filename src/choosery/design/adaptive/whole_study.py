@@ -16,7 +16,8 @@ from choosery.core.population import Population, square_root
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.adaptive.criteria import Variance
-from choosery.design.criteria.panel import FACTOR_SD, TASKS_KNOWN, Panel
+from choosery.design.criteria.panel import Panel
+from choosery.design.whole_study import FACTOR_SD, TASKS_KNOWN, doubt, mean_size
 from choosery.kernels.adaptive.gains import ScoreAim, price_answers, pricing_for
 from choosery.runtime.seeds import stream
 
@@ -24,7 +25,7 @@ Asking = Callable[[History, ScoreAim, np.random.Generator], np.ndarray]
 """Gives the values of a person's next task."""
 
 # The weight of the population's log error, where that of individuals has the rest.
-_POPULATION = 0.3
+_POPULATION = 0.2
 _REHEARSED_TASKS, _FEWEST_REHEARSED = 400, 4
 # A coefficient that is held known still has to be estimated, so it gets this share of a task's variance.
 _LEAST_VARIANCE = 1e-3
@@ -42,38 +43,46 @@ class WholeStudy(Variance):
         super().__init__(study, prior, seed)
         self._metric = self.loadings.T @ self.loadings
         self._spread = float(self._metric.trace())
+        self._size, self._doubt = self._spread + mean_size(study.model, prior), doubt(study.model)
         # Those still to come. Fieldwork that outruns its plan is taken to go on for a while.
         self._coming, self._earlier = max(people - earlier, earlier / 2), earlier
         known = np.diag(TASKS_KNOWN * typical + (typical == 0))
         known += np.linalg.pinv(prior.doubt, hermitian=True) * bool(earlier)
         self._known = np.pad(self.root.T @ known @ self.root, (0, 1))
         self._known[-1, -1] = FACTOR_SD**-2
-        information, length = np.zeros_like(self._known), study.experiment.rules.tasks or 1
+        information, evidence = np.zeros_like(self._known), 0.0
+        length = study.experiment.rules.tasks or 1
         for n in range(max(_FEWEST_REHEARSED, math.ceil(_REHEARSED_TASKS / length))):
-            taught = self._rehearsed(n, length, ask, stream(seed, "rehearsal", n))
+            taught, shown = self._rehearsed(n, length, ask, stream(seed, "rehearsal", n))
             # Later people count for more, as the prices that they met were better.
             information += (taught - information) * 2 / (n + 2)
-            self.loadings = square_root(self._prices(information)).T.copy()
-        self.information = information
-        """What one person is expected to teach of the score's parameters."""
+            evidence += (shown - evidence) * 2 / (n + 2)
+            self._set_prices(information, evidence)
+        self.information, self.evidence = information, evidence
 
-    def _prices(self, information: np.ndarray) -> np.ndarray:
-        """Minus the slope of the weighted log errors in ``information``."""
-        covariance = np.linalg.inv(self._known + self._coming * information)
-        metric = self._metric.copy()
+    def _set_prices(self, information: np.ndarray, evidence: float) -> None:
+        """To minus the slopes of the weighted log errors, when each person brings this much."""
+        people, metric = self._coming + self._earlier, self._metric.copy()
         metric[-1, -1] = self._spread
-        population = np.vdot(metric, covariance)
+        covariance = np.linalg.inv(self._known + self._coming * information)
+        shrinkage = self._doubt / (self._doubt + people * evidence)
+        population = np.vdot(metric, covariance) + self._size * shrinkage**2
         unexplained = max(self._spread - np.vdot(self._metric, information), 0.01 * self._spread)
         on_individuals = (1 - _POPULATION) / (unexplained + population)
-        on_population = (_POPULATION / population + on_individuals) * (self._coming + self._earlier)
-        return on_individuals * self._metric + on_population * covariance @ metric @ covariance
+        on_population = (_POPULATION / population + on_individuals) * people
+        prices = on_individuals * self._metric + on_population * covariance @ metric @ covariance
+        self.loadings = square_root(prices).T.copy()
+        self.evidence_price = float(on_population * 2 * self._size * shrinkage**3 / self._doubt)
 
-    def _rehearsed(self, n: int, length: int, ask: Asking, rng: np.random.Generator) -> np.ndarray:
-        """The information from one simulated person, whose answers follow the posterior's predictions."""
+    def _rehearsed(
+        self, n: int, length: int, ask: Asking, rng: np.random.Generator
+    ) -> tuple[np.ndarray, float]:
+        """The information and evidence from one simulated person, who answers as predicted."""
         model, experiment = self._study.model, self._study.experiment
         slots = len(experiment.labels)
         values, answers = np.empty((length, slots, len(experiment.names))), np.empty(length, int)
         pricing, information = pricing_for(slots, len(model.terms), len(model.measures)), 0 * self._known
+        evidence = 0.0
         for t in range(length):
             declined, chosen = np.divmod(answers[:t], slots)
             history = History(
@@ -82,8 +91,8 @@ class WholeStudy(Variance):
             aim = self.aim(history, rng)
             values[t] = ask(history, aim, rng)
             pricing.x[:], pricing.c[:], _ = model.code(Tasks.complete(values[[t]], experiment.labels))
-            price_answers(aim, pricing)
+            evidence += price_answers(aim, pricing)
             probability, moves = pricing.probability, pricing.move[:, : len(information)]
             information += moves.T * probability @ moves
             answers[t] = rng.choice(len(probability), p=probability / probability.sum())
-        return information
+        return information, evidence

@@ -136,8 +136,8 @@ class Criterion(ABC):
         )
         return Draws(gamma, own, through, int(np.flatnonzero(order == price)[0]) if price >= 0 else -1)
 
-    def shown(self, tasks: Tasks) -> Shown:
-        return Shown(*(np.ascontiguousarray(array, float) for array in self.model.code(tasks)))
+    def shown(self, tasks: Tasks, dtype: type = np.float64) -> Shown:
+        return Shown(*(np.ascontiguousarray(array, dtype) for array in self.model.code(tasks)))
 
     def information(self, shown: Shown, latent: np.ndarray) -> np.ndarray:
         """[draw, coefficient, coefficient], summed over the tasks; zero for those that do not count."""

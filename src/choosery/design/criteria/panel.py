@@ -8,8 +8,9 @@ import numpy as np
 
 from choosery.core.population import Population, square_root
 from choosery.core.tasks import Tasks
-from choosery.design.adaptive.units import taste_metric
 from choosery.design.criteria.base import Criterion
+from choosery.design.units import taste_metric
+from choosery.design.whole_study import FACTOR_SD, TASKS_KNOWN, compared_slots, doubt, mean_size
 from choosery.kernels.design.matrices import lanes_of
 from choosery.kernels.design.panel import PanelGoal, PanelMemory, log_errors, panel_memory
 from choosery.kernels.lanes import from_lanes
@@ -24,8 +25,6 @@ _WEIGHTS = {
 }
 # No mean is trusted more than if a pilot had learnt the tastes of this many people.
 _PILOT = 10
-# What is known before the study: a quarter of one typical task, and the SD of the factor on the spread.
-TASKS_KNOWN, FACTOR_SD = 0.25, 0.4
 _LEAST_OWN_VARIANCE = 0.01
 
 
@@ -47,7 +46,7 @@ class Panel(Criterion):
     def geometric(self) -> bool:
         return True
 
-    def goal(self, order: np.ndarray, typical: np.ndarray, dtype: type = np.float32) -> PanelGoal:
+    def goal(self, order: np.ndarray, typical: np.ndarray) -> PanelGoal:
         covariance = (self.study.prior.covariance * np.outer(self.free, self.free))[np.ix_(order, order)]
         varying = covariance.diagonal() > 0
         covariance += _LEAST_OWN_VARIANCE * (np.diag(covariance.diagonal()) - covariance)
@@ -57,16 +56,19 @@ class Panel(Criterion):
         rows = self._rows[:, order] @ basis.T
         arrays = np.append(known, FACTOR_SD**-2), rows.T @ rows, np.array(_WEIGHTS[self.error])
         return PanelGoal(
-            np.array(basis, dtype, order="C"),
+            np.array(basis, np.float32, order="C"),
             int(varying.sum()),
-            *(array.astype(dtype) for array in arrays),
+            *(array.astype(np.float32) for array in arrays),
             float(self.study.experiment.rules.people),
+            compared_slots(self.study.experiment),
+            doubt(self.model) * (self.error == WHOLE_STUDY),
+            mean_size(self.model, self.study.prior),
             int(self.free.sum()),
         )
 
-    def memory(self, blocks: int, dtype: type = np.float32) -> PanelMemory:
+    def memory(self, blocks: int) -> PanelMemory:
         slots = len(self.study.experiment.options)
-        return panel_memory(blocks, slots, len(self.model.terms), len(self.free), dtype)
+        return panel_memory(blocks, slots, len(self.model.terms), len(self.free))
 
     def visit_work(self, blocks: float, moves: float) -> float:
         size, slots = len(self.free) + 1, len(self.study.experiment.options)
@@ -77,20 +79,19 @@ class Panel(Criterion):
         )
 
     def log_errors(self, tasks: Tasks, latent: np.ndarray, errors: Sequence[str]) -> np.ndarray:
-        parts = {error: replace(self, error=error).parts(tasks, latent) for error in errors}
-        return np.array([parts[error] @ _WEIGHTS[error] for error in errors])
-
-    def parts(self, tasks: Tasks, latent: np.ndarray) -> np.ndarray:
-        """[draw, part]: the logarithms that an error weighs."""
-        order, draws = np.arange(len(self.free)), self.draws(latent, np.float64)
-        goal = self.goal(
-            order, self.typical_information(self.shown(self.model.typical_tasks), order), np.float64
+        return np.array(
+            [replace(self, error=name).log_parts(tasks, latent) @ _WEIGHTS[name] for name in errors]
         )
+
+    def log_parts(self, tasks: Tasks, latent: np.ndarray) -> np.ndarray:
+        """[draw, part]: the logarithms that an error weighs, in the order of `kernels.design.panel`."""
+        order, draws = np.arange(len(self.free)), self.draws(latent, np.float32)
+        goal = self.goal(order, self.typical_information(self.shown(self.model.typical_tasks), order))
         version = tasks.context["version"]
-        tasks = tasks.select(np.argsort(version, kind="stable"))
+        shown = self.shown(tasks.select(np.argsort(version, kind="stable")), np.float32)
         versions = np.append(0, np.unique(version, return_counts=True)[1].cumsum())
-        out = lanes_of(len(draws.gamma), len(goal.weights), dtype=np.float64)
-        log_errors(goal, draws, self.shown(tasks), versions, self.memory(1, np.float64), out)
+        out = lanes_of(len(draws.gamma), len(goal.weights))
+        log_errors(goal, draws, shown, versions, self.memory(1), out)
         return from_lanes(out, len(latent))
 
     @cached_property

@@ -25,10 +25,10 @@ def judged_parts(criterion: Criterion, design: Tasks) -> list[Tasks]:
 
 
 def design_errors(
-    criterion: Criterion, design: Tasks, seed: int, wanted: Sequence[str] = (), *, effort: float = 1.0
+    criterion: Criterion, design: Tasks, seed: int, names: Sequence[str], *, effort: float = 1.0
 ) -> dict[str, float]:
-    """``d_error`` and the other errors ``wanted``. They are infinite if the model is not identified."""
-    parts, names = judged_parts(criterion, design), list(dict.fromkeys(["d_error", *wanted]))
+    """These errors. Under the pooled criterion they are infinite if the model is not identified."""
+    parts = judged_parts(criterion, design)
     draws = _fresh_draws(criterion, parts, seed, effort)
     logs = np.hstack([criterion.log_errors(*each, names) for each in zip(parts, draws, strict=True)])
     with np.errstate(over="ignore"):
@@ -50,6 +50,8 @@ def _fresh_draws(criterion: Criterion, parts: list[Tasks], seed: int, effort: fl
     if not dimensions:
         return np.tile(criterion.study.prior.mean, (len(parts), 1, 1))
     work = size**2 * (parts[0].available.size + 8 * size)
-    each = 2 ** int(np.log2(max(_FEWEST_DRAWS, effort * min(_MOST_DRAWS, _WORK / work) / len(parts))))
+    each = 2 ** int(
+        np.log2(max(_FEWEST_DRAWS, effort * criterion.effort * min(_MOST_DRAWS, _WORK / work) / len(parts)))
+    )
     normals = sobol_normals(each * len(parts), dimensions, stream(seed, "fresh draws"))
     return criterion.latent(normals).reshape(len(parts), each, size)

@@ -9,7 +9,8 @@ import pandas as pd
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.criteria.base import Criterion
-from choosery.design.criteria.choice import reported_criterion
+from choosery.design.criteria.choice import criterion_of, reported_criterion
+from choosery.design.criteria.panel import WHOLE_STUDY
 from choosery.design.scoring import coverage, diagnostics
 from choosery.design.scoring.efficiency import design_errors, judged_parts, versions_of
 from choosery.design.space import design_space
@@ -17,7 +18,12 @@ from choosery.design.versions import read_any_design, without_holdouts
 from choosery.errors import listed
 from choosery.io.tables.reading import Source
 
-ERROR_NAMES = {"d_error": "D-error", "a_error": "A-error", "wtp_variance": "WTP variance"}
+ERROR_NAMES = {
+    "d_error": "D-error",
+    "a_error": "A-error",
+    "wtp_variance": "WTP variance",
+    WHOLE_STUDY: "whole-study error",
+}
 FAULT_NAMES = {
     "dominated_tasks": "have a dominated alternative",
     "duplicate_tasks": "repeat another task",
@@ -47,7 +53,20 @@ class Evaluation:
 
     @cached_property
     def criterion(self) -> Criterion:
+        """That of `errors`."""
         return reported_criterion(self.study, len(self._asked))
+
+    @cached_property
+    def minimised(self) -> Criterion:
+        """The criterion that a search for such a design would follow."""
+        return criterion_of(self.study, len(self._asked))
+
+    @cached_property
+    def whole_study_error(self) -> float | None:
+        """An index of the errors in means, SDs and individuals, if that is the study's criterion."""
+        if self.minimised.error != WHOLE_STUDY:
+            return None
+        return design_errors(self.minimised, self.design, self.seed, [WHOLE_STUDY])[WHOLE_STUDY]
 
     @property
     def d_error(self) -> float:
@@ -57,7 +76,7 @@ class Evaluation:
     @cached_property
     def errors(self) -> dict[str, float]:
         """``d_error``, ``a_error`` and, where there is a price, ``wtp_variance``."""
-        names = ["a_error", *["wtp_variance"] * bool(self.criterion.goods)]
+        names = ["d_error", "a_error", *["wtp_variance"] * bool(self.criterion.goods)]
         return design_errors(self.criterion, self.design, self.seed, names)
 
     @property
@@ -113,7 +132,9 @@ class Evaluation:
     @property
     def headline(self) -> str:
         errors = ", ".join(f"{ERROR_NAMES[name]} {error:.4g}" for name, error in self.errors.items())
-        return f"{errors} ({self.method})."
+        people, whole = self.study.experiment.rules.people, self.whole_study_error
+        first = "" if whole is None else f"Whole-study error {whole:.4g} with {people:,} people. "
+        return f"{first}{errors} ({self.method})."
 
     @property
     def method(self) -> str:

@@ -25,6 +25,6 @@ def rule_costs(search: Search, found: Found, error: float) -> dict[str, float]:
         rival = replace(search, relaxed=rule, effort=search.effort * _SHARE_OF_EFFORT).run(left)
         if rival.stop.early:
             break
-        errors = design_errors(criterion, rival.tasks, search.seed, [rules.minimise])
-        costs[rule] = max(0.0, error / errors[rules.minimise] - 1)
+        errors = design_errors(criterion, rival.tasks, search.seed, [criterion.error])
+        costs[rule] = max(0.0, error / errors[criterion.error] - 1)
     return costs

@@ -1,5 +1,6 @@
 """What one more task is expected to gain, over weighted draws from a person's posterior."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,10 @@ class ScoreAim(NamedTuple):
     """[value, coefficient]: carries it to the others."""
     loadings: np.ndarray
     """[row, entry]."""
+    evidence_price: float
+    """The further gain for each unit of `_evidence`."""
+    compared: np.ndarray
+    """[slot]: whether it counts there."""
     signs: np.ndarray
     numeraire: int
     opt_out: int
@@ -82,9 +87,10 @@ def pricing_for(slots: int, tastes: int, measures: int) -> Pricing:
 
 
 @kernel
-def price_answers(aim: ScoreAim, task: Pricing) -> None:
-    """Fill ``task.probability`` and ``task.move``."""
+def price_answers(aim: ScoreAim, task: Pricing) -> float:
+    """Fill ``task.probability`` and ``task.move``, and return the task's `_evidence`."""
     _price_answers(aim, task)
+    return _evidence(aim, task)
 
 
 @inlined
@@ -97,7 +103,18 @@ def fall_in_variance(aim: ScoreAim, task: Pricing) -> float:
             for q in range(aim.loadings.shape[1]):
                 loaded += aim.loadings[row, q] * task.move[j, q]
             fall += task.probability[j] * loaded * loaded
-    return fall
+    return fall + aim.evidence_price * _evidence(aim, task)
+
+
+@inlined
+def _evidence(aim: ScoreAim, task: Pricing) -> float:
+    """The expected log likelihood ratio against a person who picks at random among the slots compared."""
+    slots, count, mass, divergence = len(aim.compared), 0, _TINY, 0.0
+    for j in range(slots):
+        if aim.compared[j]:
+            picked = task.probability[j] + task.probability[slots + j] + _TINY
+            count, mass, divergence = count + 1, mass + picked, divergence + picked * math.log(picked)
+    return divergence + mass * math.log(count / mass)
 
 
 @inlined

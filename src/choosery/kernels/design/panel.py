@@ -34,6 +34,8 @@ _FLATTENING = math.pi / 8
 _LARGEST_GAP = 30.0
 # The prior precision of each log SD, given the common factor.
 _OF_LOG_SD = 4.0
+# The entries of the totals under a matrix of information.
+_GAIN, _CONTRASTS, _EVIDENCE, _TOTALS = range(4)
 
 
 class PanelGoal(NamedTuple):
@@ -48,17 +50,23 @@ class PanelGoal(NamedTuple):
     weights: np.ndarray
     """[error], of their logarithms in the goal."""
     people: float
+    compared: np.ndarray
+    """[slot]: whether the choice between it and the other such slots counts as evidence of tastes."""
+    doubt: float
+    """A fit shrinks tastes by the share doubt / (doubt + evidence)."""
+    mean_size: float
+    """The cost of shrinking the means to nothing."""
     free: int
     geometric: bool = True
 
 
 class PanelMemory(NamedTuple):
-    """A person's information is a lower triangle, with one more row whose first entry sums `_add_task`'s."""
+    """Information is a lower triangle over the parameters, with one more row that holds its totals."""
 
     rest: np.ndarray
     """[block, row, parameter]: from the version's tasks but the one taken out."""
     others: np.ndarray
-    """[block, parameter, parameter]: the other versions' information about the population, summed."""
+    """[block, row, parameter]: the other versions' information about the population, summed."""
     share: np.ndarray
     """[1]: of the people, who answer each version."""
     matrix: np.ndarray
@@ -71,19 +79,20 @@ class PanelMemory(NamedTuple):
     work: Work
 
 
-def panel_memory(blocks: int, alternatives: int, tastes: int, size: int, dtype: type) -> PanelMemory:
+def panel_memory(blocks: int, alternatives: int, tastes: int, size: int) -> PanelMemory:
     count = size + 1
+    shape = count + 1, max(count, _TOTALS)
     return PanelMemory(
-        lanes_of(blocks, count + 1, count, dtype=dtype),
-        lanes_of(blocks, count, count, dtype=dtype),
-        np.ones(1, dtype),
-        lanes_of(count + 1, count, dtype=dtype),
-        lanes_of(4, dtype=dtype),
-        np.zeros((alternatives, tastes), dtype),
-        np.zeros((1, alternatives, tastes), dtype),
-        lanes_of(alternatives, count, dtype=dtype),
-        lanes_of(alternatives, alternatives, dtype=dtype),
-        work_for(alternatives, size, count, dtype),
+        lanes_of(blocks, *shape),
+        lanes_of(blocks, *shape),
+        np.ones(1, np.float32),
+        lanes_of(*shape),
+        lanes_of(4),
+        np.zeros((alternatives, tastes), np.float32),
+        np.zeros((1, alternatives, tastes), np.float32),
+        lanes_of(alternatives, count),
+        lanes_of(alternatives, alternatives),
+        work_for(alternatives, size, count),
     )
 
 
@@ -201,7 +210,7 @@ def _add_task(
     """Add Σ_pairs p_j p_k · gain · (z_j − z_k)(z_j − z_k)', for shares p and slopes z.
 
     A pair's gain is its flattening squared, over the share of the answer's variance that stays unexplained.
-    The last row gains the task's mean gain, and its number of contrasts.
+    The task's evidence is the divergence of its shares from equal ones.
     """
     work, z, pairs = memory.work, memory.slopes, memory.pairs
     slots, last = len(z), z.shape[1] - 1
@@ -253,8 +262,24 @@ def _add_task(
                     pull += load(pairs, max(j, k), min(j, k)) * (load(z, j, a) - load(z, k, a))
             for i in range(a + 1):
                 store(out, load(out, a, i) + pull * load(z, j, i), a, i)
-    store(out, load(out, last + 1, 0) + gains / both * (slots - 1.0), last + 1, 0)
-    store(out, load(out, last + 1, 1) + (slots - 1.0), last + 1, 1)
+    _add_total(out, _GAIN, gains / both * (slots - 1.0))
+    _add_total(out, _CONTRASTS, filled(z, slots - 1.0))
+    _add_total(out, _EVIDENCE, _divergence(work.p, goal.compared))
+
+
+@inlined
+def _divergence(shares: np.ndarray, compared: np.ndarray) -> Lanes:
+    count, mass, divergence = 0, filled(shares, 0.0), filled(shares, 0.0)
+    for j in range(len(compared)):
+        if compared[j]:
+            share = load(shares, j) + 1e-20
+            count, mass, divergence = count + 1, mass + share, divergence + share * log(share)
+    return divergence + mass * log(count / mass)
+
+
+@inlined
+def _add_total(matrix: np.ndarray, entry: int, value: Lanes) -> None:
+    store(matrix, load(matrix, len(matrix) - 1, entry) + value, len(matrix) - 1, entry)
 
 
 @subroutine
@@ -262,9 +287,10 @@ def _integrate_person(goal: PanelGoal, memory: PanelMemory) -> None:
     """Turn ``memory.matrix`` from information about a person into information about the population.
 
     Its leading block H is then the share of each column's variance that the answers explain. Correlations
-    between n answers add 2 · gain² · (tr H² − (tr H)² / n) about the factor on the spread.
+    between n answers have a sum of squares of about q = tr H² − (tr H)² / n. They add 2 · gain² · q to the
+    information on the spread's factor, and q / 4 to the evidence.
     """
-    matrix, last = memory.matrix, memory.matrix.shape[1] - 1
+    matrix, last = memory.matrix, len(goal.metric)
     for a in range(goal.varying):
         store(matrix, load(matrix, a, a) + 1.0, a, a)
     sweep(matrix, last + 1, goal.varying, memory.work.column)
@@ -274,10 +300,10 @@ def _integrate_person(goal: PanelGoal, memory: PanelMemory) -> None:
         trace += load(matrix, a, a)
         for i in range(a + 1):
             squares += (1.0 if i == a else 2.0) * load(matrix, a, i) * load(matrix, a, i)
-    contrasts = max(load(matrix, last + 1, 1), 1.0)
-    gain = load(matrix, last + 1, 0) / contrasts
-    shared = 2.0 * gain * gain * max(squares - trace * trace / contrasts, 0.0)
-    store(matrix, load(matrix, last, last) + shared, last, last)
+    contrasts = max(load(matrix, last + 1, _CONTRASTS), 1.0)
+    gain, squares = load(matrix, last + 1, _GAIN) / contrasts, max(squares - trace * trace / contrasts, 0.0)
+    store(matrix, load(matrix, last, last) + 2.0 * gain * gain * squares, last, last)
+    _add_total(matrix, _EVIDENCE, 0.25 * squares)
 
 
 @subroutine
@@ -300,7 +326,10 @@ def _score(goal: PanelGoal, memory: PanelMemory, others: np.ndarray) -> Lanes:
             store(matrix, load(matrix, a, i) * (goal.people * share), a, i)
         store(matrix, load(matrix, a, a) * (1.0 + RIDGE) + load(goal.precision, a), a, a)
     determinant += sweep(matrix, last + 1, last + 1, memory.work.column)
-    means, of_factor = -_cost(metric, matrix, last), -load(matrix, last, last)
+    evidence = goal.people * share * max(load(matrix, last + 1, _EVIDENCE), 1e-6)
+    shrinkage = goal.doubt / (goal.doubt + evidence)
+    means = goal.mean_size * shrinkage * shrinkage - _cost(metric, matrix, last)
+    of_factor = shrinkage * shrinkage - load(matrix, last, last)
     borrowed = max(means - spread / goal.people, 0.0) + of_factor * explained
     store(memory.errors, log(means), MEANS)
     store(memory.errors, log(spreads + of_factor * spread + 1e-20), SPREADS)
@@ -325,21 +354,26 @@ def _cost(metric: np.ndarray, matrix: np.ndarray, size: int) -> Lanes:
 
 
 @inlined
+def _entries(matrix: np.ndarray, row: int) -> int:
+    return row + 1 if row + 1 < len(matrix) else _TOTALS
+
+
+@inlined
 def _clear(matrix: np.ndarray) -> None:
     for a in range(len(matrix)):
-        for i in range(min(a + 1, matrix.shape[1])):
+        for i in range(_entries(matrix, a)):
             store(matrix, 0.0, a, i)
 
 
 @inlined
 def _copy_lower(source: np.ndarray, target: np.ndarray) -> None:
     for a in range(len(source)):
-        for i in range(min(a + 1, source.shape[1])):
+        for i in range(_entries(source, a)):
             store(target, load(source, a, i), a, i)
 
 
 @inlined
 def _add_lower(source: np.ndarray, target: np.ndarray) -> None:
-    for a in range(source.shape[1]):
-        for i in range(a + 1):
+    for a in range(len(source)):
+        for i in range(_entries(source, a)):
             store(target, load(target, a, i) + load(source, a, i), a, i)
