@@ -14,6 +14,7 @@ from scipy.special import softmax
 import choosery
 from benchmarks.harness import Result, timed
 from choosery.comparison.complexity.setting import paper_study
+from choosery.core.policy import History
 from choosery.core.tasks import Tasks
 from choosery.design.policies import make_policy
 from choosery.simulate.people import draw_people
@@ -23,6 +24,7 @@ from validation.adaptive_gain import effects_study
 
 def run():
     yield from steps()
+    yield from rehearsal()
     yield from simulation()
 
 
@@ -53,19 +55,27 @@ def timed_steps(study, people):
 
 
 def steps():
-    sizes = {"small": (paper_study(), 2, 200), "medium": (effects_study("medium"), 10, 80)}
+    sizes = {"small": (paper_study(), 2, 200), "medium": (effects_study("medium"), 5, 80)}
     sizes["large"] = effects_study("large"), 50, 30
-    for (size, (study, limit, people)), criterion in product(sizes.items(), ("variance", "d-error")):
+    for (size, (study, limit, people)), criterion in product(sizes.items(), ("whole_study", "d-error")):
         watched = timed_steps(study.changed(adaptive={"criterion": criterion}), people)
         median, slowest = np.quantile(watched.milliseconds, [0.5, 0.99])
         peer = ""
         if (size, criterion) == ("medium", "d-error"):
             plain = 1000 * timed(lambda: numpy_step(study, watched.history), 3)[0]  # noqa: B023
             peer = f"NumPy: {plain:.0f} ms, {plain / median:.0f}× our median"
-        name = "default" if criterion == "variance" else "published"
+        name = "default" if criterion == "whole_study" else "published"
         yield Result(
             f"Adaptive step, {size}, {name} criterion, p99", "library", slowest, "ms", limit, peer=peer
         )
+
+
+def rehearsal():
+    for size in "medium", "large":
+        study = effects_study(size)
+        history = History(0, 0, study.model.typical_tasks.values[:0], np.empty(0, int))
+        seconds = timed(lambda: make_policy(study).next_task(history), 3)[0]  # noqa: B023
+        yield Result(f"The first task, with the rehearsal, {size}", "library", seconds, "s")
 
 
 def numpy_step(study, history, count=128):

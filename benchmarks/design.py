@@ -31,6 +31,7 @@ def run() -> Iterator[Result]:
     for size, study in studies.items():
         yield from _search(size, study)
     yield from _threads(studies["large"])
+    yield from _whole_study(studies["large"])
     yield from _hardest()
     yield _power()
 
@@ -91,6 +92,17 @@ def _threads(study: Study) -> Iterator[Result]:
     (one, alone), (two, shared) = (timed(partial(find_design, study, threads=n), 3) for n in (1, 2))
     speed_up = one / two if alone.equals(shared) else np.nan
     yield Result("Design, large: two threads, identical result", "library", speed_up, "×", at_least=1.7)
+
+
+def _whole_study(large: Study) -> Iterator[Result]:
+    spread = large.changed(design={"criterion": None}, prior={name: {"sd": 1} for name in large.model.names})
+    for name, study in ("health example", load_study(EXAMPLE)), ("large, with SDs of 1", spread):
+        ours, pooled = (
+            timed(partial(find_design, each, threads=1), 3)[0]
+            for each in (study, study.changed(design={"criterion": "pooled"}))
+        )
+        peer = f"the pooled criterion: {pooled:.2f} s"
+        yield Result(f"Design for the whole study, {name}", "library", ours, "s", at_most=3, peer=peer)
 
 
 def _hardest() -> Iterator[Result]:

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from choosery import HierarchicalBayes, Study
+from choosery.comparison.strategies import chooser_of_kind
 from choosery.design.policies import make_policy
 from choosery.simulate.people import People, draw_people
 from choosery.simulate.respondents import interview
-from validation.adaptive_gain import chooser, example
+from validation.adaptive_gain import example
 from validation.bayes_calibration import World, calibration, uniformity
 
 SMALL = Study.from_dict(
@@ -28,7 +29,7 @@ SMALL = Study.from_dict(
 
 def sbc(kind, replicates, people=48, first_kept=1):
     """Ranks of the truth. Dropping the steps before ``first_kept`` shows how much the check can notice."""
-    study = chooser(SMALL, kind)
+    study = chooser_of_kind(SMALL, kind)
     policy = make_policy(study)
 
     def answers(latent, rng):
@@ -41,7 +42,7 @@ def sbc(kind, replicates, people=48, first_kept=1):
 
 def recovery(study, kind, replicates, people):
     """A row for each replicate: the share covered, and each mean's error in SDs between people."""
-    policy, truth = make_policy(chooser(study, kind), threads=1), study.prior
+    policy, truth = make_policy(chooser_of_kind(study, kind), threads=1), study.prior
     method, rows = HierarchicalBayes(chains=2, draws=400), []
     for seed in range(replicates):
         simulation = interview(study, policy, draw_people(study, people, seed), seed, threads=1)

@@ -65,15 +65,9 @@ class Squares(NamedTuple):
     """Of the tastes, against each person's true ones."""
 
 
-def chooser(study, kind):
-    """A sequential one adapts from the first task, since it is adapting that is judged."""
-    study = chooser_of_kind(study, kind)
-    return study.changed(design={"initial_tasks": 0}) if kind == "sequential" else study
-
-
 def squared_errors(study, kind, people, lengths, truth=None):
     truth, tastes = truth or study.prior, len(study.model.terms)
-    asking = chooser(study, kind).changed(design={"criterion": "individual"})
+    asking = chooser_of_kind(study, kind)
     simulation = simulate_respondents(asking, people=people, truth=truth, seed=1, threads=1)
     choices, sampler = simulation.choices, PosteriorSampler(study.model, truth, 512, seed=2)
     coded, step, rng = (
@@ -106,19 +100,21 @@ def gain(study, people):
     strategies = fixed, published, default
     return {
         "tasks": tasks,
-        "fixed, published, variance": [f"{each.tastes[tasks].mean() ** 0.5:.3f}" for each in strategies],
+        "fixed, published, default": [f"{each.tastes[tasks].mean() ** 0.5:.3f}" for each in strategies],
         "realised": [f"{each.realised[tasks].mean() ** 0.5:.3f}" for each in strategies],
-        "variance against published, %": change(default.tastes[tasks], published.tastes[tasks]),
+        "default against published, %": change(default.tastes[tasks], published.tastes[tasks]),
         "in utilities": change(default.utilities[tasks], published.utilities[tasks]),
         "published needs": _spanned(_needed(published.tastes, fixed.tastes[tasks])),
-        "variance needs": _spanned(_needed(default.tastes, fixed.tastes[tasks])),
+        "default needs": _spanned(_needed(default.tastes, fixed.tastes[tasks])),
     }
 
 
 def learning(study, people, earlier=30):
     """The change in RMSE against a known population: with no prior, and one learnt from earlier people."""
     tasks, weak = study.experiment.rules.tasks, study.changed(prior=None)
-    answers = simulate_choices(chooser(weak, "sequential"), people=earlier, truth=study.prior, threads=1)
+    answers = simulate_choices(
+        chooser_of_kind(weak, "sequential"), people=earlier, truth=study.prior, threads=1
+    )
     known, *others = (
         squared_errors(assumed, "sequential", people, [tasks], study.prior).tastes[tasks]
         for assumed in (study, weak, study.with_prior(learn_prior(weak, answers, threads=1)))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from choosery import InputError, learn_prior, simulate_choices
+from choosery import HierarchicalBayes, InputError, Study, fit, learn_prior, simulate_choices
 from validation.adaptive_calibration import SMALL, recovery, sbc
 from validation.adaptive_gain import effects_study, squared_errors
 from validation.bayes_calibration import uniformity
@@ -40,3 +40,26 @@ def test_a_learnt_prior_finds_the_population_that_a_weak_one_missed():
     assert learnt.covariance[0, 0] > 4 * learnt.covariance[2, 2]
     with pytest.raises(InputError, match="30 or more"):
         learn_prior(weak, answers[answers["person"] < 10])
+
+
+def test_the_default_leaves_a_fit_enough_to_tell_the_size_of_many_tastes():
+    """Under the person's own variance, every task is a toss-up, and the fit takes the tastes for noise."""
+    names = [f"a{k}" for k in range(16)]
+    tables = {
+        "attributes": {name: {"levels": [0, 1]} for name in names},
+        "design": {"kind": "sequential", "alternatives": 2, "tasks": 8},
+        "adaptive": {"draws": 128},
+        "prior": {name: {"mean": 1, "sd": 1} for name in names},
+    }
+    study, rough = (
+        Study.from_dict(tables),
+        HierarchicalBayes(chains=2, warm_up=80, draws=300, ess=30, rhat=1.1),
+    )
+    default, selfish = (
+        fit(study, simulate_choices(asking, people=80, threads=1), rough, threads=1)
+        .parameters["estimate"]
+        .mean()
+        for asking in (study, study.changed(adaptive={"criterion": "variance"}))
+    )
+    assert 0.6 < default < 1.7
+    assert selfish < 0.6

@@ -10,8 +10,10 @@ from choosery import Study
 from choosery.core.policy import History
 from choosery.core.tasks import Tasks
 from choosery.design.adaptive import posterior
+from choosery.design.adaptive.criteria import Variance
 from choosery.design.adaptive.history import coded_history
 from choosery.design.policies import make_policy
+from choosery.kernels.adaptive.gains import price_answers, pricing_for
 
 TINY = {
     "attributes": {
@@ -181,3 +183,26 @@ def test_the_chosen_task_is_the_brute_force_best(variant, criterion):
         # Some tasks tie, exactly or within the error of integration, so their losses are compared.
         chosen = losses[grid.position(policy.next_task(history).values)]
         assert chosen == pytest.approx(np.delete(losses, asked).min(), rel=2e-4)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_an_answer_moves_the_score_as_finite_differences_do(variant):
+    """The move is the slope of log P(answer | history) in the means, and in a factor on the SDs."""
+    study = tiny(variant, adaptive={"criterion": "variance"})
+    grid, model = Quadrature(study), study.model
+    history, task, centre = history_of(grid, [4, 11, 20]), grid.tasks[30], grid.latent.copy()
+
+    def log_predicted(nudge):
+        grid.latent = centre + nudge
+        return np.log(grid.weights(history) @ grid.answers(task))
+
+    nudges = [*np.diag(grid.sd)[grid.sd > 0], centre - study.prior.mean]
+    slopes = np.array([log_predicted(1e-4 * n) - log_predicted(-1e-4 * n) for n in nudges]).T / 2e-4
+    pricing = pricing_for(len(task), len(model.terms), len(model.measures))
+    pricing.x[:], pricing.c[:], _ = model.code(Tasks.complete(task[None], study.experiment.labels))
+    evidence = price_answers(Variance(study, study.prior, 0).aim(history, np.random.default_rng(0)), pricing)
+    answers, predicted = [0, 1, 3, 4] if grid.dual else [0, 1], np.exp(log_predicted(0))
+    assert pricing.probability[answers] == pytest.approx(predicted, abs=0.005)
+    assert pricing.move[answers, : len(nudges)] == pytest.approx(slopes, abs=0.03)
+    picked = predicted.reshape(-1, 2).sum(axis=0)
+    assert evidence == pytest.approx(picked @ np.log(2 * picked), abs=0.01)

@@ -77,7 +77,7 @@ def test_another_process_can_resume_anywhere_in_any_order_on_many_threads(way):
 @pytest.mark.parametrize(
     ("way", "initial", "opening"),
     [
-        ("sequential", None, 4),
+        ("sequential", None, 0),
         ("sequential", 0, 0),
         ("sequential", 3, 3),
         ("published", None, 4),
@@ -101,14 +101,17 @@ def test_a_short_design_opens_a_sequential_study():
     assert np.array_equal([question.values for question in questions[:2]], opening.values)
 
 
-def test_a_learnt_prior_serves_only_its_version():
-    priors = {}
-    policy = make_policy(STUDY, priors=priors)
+@pytest.mark.parametrize("criterion", ["whole_study", "variance"])
+def test_a_learnt_prior_serves_only_its_version(criterion):
+    study, priors = STUDY.changed(adaptive={"criterion": criterion}), {}
+    policy = make_policy(study, priors=priors)
     before = shown(policy, [0] * 7)
     priors[1] = replace(STUDY.prior, mean=STUDY.prior.mean * [4, 1, 1, 1, 1, 1])
     assert np.array_equal(shown(policy, [0] * 7), before)
     learnt = shown(policy, [0] * 7, prior_version=1)
-    assert np.array_equal(learnt, shown(make_policy(STUDY.with_prior(priors[1])), [0] * 7))
+    # The whole study's criterion also counts what the earlier people taught.
+    as_stated = shown(make_policy(study.with_prior(priors[1])), [0] * 7)
+    assert np.array_equal(learnt, as_stated) == (criterion == "variance")
     assert not np.array_equal(learnt, before)
 
 

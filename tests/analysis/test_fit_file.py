@@ -204,3 +204,12 @@ def test_a_number_that_a_formula_spells_otherwise_is_saved(make_answers, make_fi
     fit = make_fit(study=study, answers=answers)
     kept = load(save(fit, tmp_path / "fit.nc")).choices.tasks.context
     assert kept["Party Size"].tolist() == (answers.query("chosen == 1")["task"] % 3 + 1).tolist()
+
+
+def test_a_word_in_quotes_does_not_save_the_column_of_that_name(make_answers, make_fit, tmp_path):
+    plain = make_fit().study
+    answers = make_answers(plain, 20, via=["phone", "web"] * 10, phone=15_100_000_001 + np.arange(20))
+    study = plain.changed(data={"columns": {"called": 'via == "phone"'}})
+    kept = load(save(make_fit(study=study, answers=answers), tmp_path / "fit.nc")).choices.tasks.context
+    assert "called" in kept
+    assert "phone" not in kept

@@ -17,9 +17,10 @@ from choosery.survey.changes import as_worded, design_changes, is_only_the_model
 from choosery.survey.flow import Page, page_sequence
 from choosery.survey.questions import study_items
 from choosery.survey.storage import launch as launches
-from choosery.survey.storage import priors, responses, wordings
+from choosery.survey.storage import responses, wordings
 from choosery.survey.storage.database import Database, database_url
 from choosery.survey.storage.launch import Launch
+from choosery.survey.storage.priors import StoredPriors
 from choosery.survey.tasks import TaskSource
 
 log = logging.getLogger(__name__)
@@ -55,16 +56,12 @@ def open_fieldwork(
         # The write also shows, before anybody answers, that the database takes writes.
         launches.update(store, study=study.to_dict(), fit_started=None, **outdated)
         with progress("Preparing the tasks"):
+            priors = StoredPriors(store)
             policy = make_policy(
-                study,
-                launch.tasks(study.experiment.labels),
-                seed=launch.seed,
-                priors=priors.StoredPriors(store),
+                study, launch.tasks(study.experiment.labels), seed=launch.seed, priors=priors
             )
             tasks = TaskSource(study, policy, launch.seed)
-            with store.reading() as connection:
-                latest = priors.latest(connection)
-            for version in range(latest + 1):
+            for version in 0, *priors:
                 tasks.warm_up(version)
         pages = page_sequence(study, items, policy)
         return Fieldwork(study, store, launch, tasks, pages, wordings.keep(store, worded))

@@ -16,7 +16,8 @@ from choosery.core.population import Population, square_root
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.adaptive.criteria import Variance
-from choosery.design.criteria.panel import Panel
+from choosery.design.criteria.logit import Pooled
+from choosery.design.shape import tasks_per_person
 from choosery.design.whole_study import FACTOR_SD, TASKS_KNOWN, doubt, mean_size
 from choosery.kernels.adaptive.gains import ScoreAim, price_answers, pricing_for
 from choosery.runtime.seeds import stream
@@ -34,31 +35,32 @@ _LEAST_VARIANCE = 1e-3
 class WholeStudy(Variance):
     def __init__(self, study: Study, prior: Population, seed: int, earlier: int, ask: Asking) -> None:
         """``prior`` was learnt from so many ``earlier`` people."""
-        panel, people = Panel(study), study.experiment.rules.people
-        typical = panel.typical_information(
-            panel.shown(study.model.typical_tasks), np.arange(len(prior.mean))
-        )
+        model, pooled = study.model, Pooled(study)
+        typical = pooled.typical_information(pooled.shown(model.typical_tasks), np.arange(len(prior.mean)))
         least = np.diag(_LEAST_VARIANCE / np.where(typical > 0, typical, np.inf))
         prior = replace(prior, doubt=prior.doubt + least)
         super().__init__(study, prior, seed)
         self._metric = self.loadings.T @ self.loadings
         self._spread = float(self._metric.trace())
-        self._size, self._doubt = self._spread + mean_size(study.model, prior), doubt(study.model)
-        # Those still to come. Fieldwork that outruns its plan is taken to go on for a while.
-        self._coming, self._earlier = max(people - earlier, earlier / 2), earlier
+        self._size, self._doubt = self._spread + mean_size(model, prior), doubt(model)
+        # Fieldwork that outruns its plan is taken to go on for a while.
+        self._earlier, self._coming = earlier, max(study.experiment.rules.people - earlier, earlier / 2)
         known = np.diag(TASKS_KNOWN * typical + (typical == 0))
-        known += np.linalg.pinv(prior.doubt, hermitian=True) * bool(earlier)
+        if earlier:
+            known += np.linalg.pinv(prior.doubt, hermitian=True)
         self._known = np.pad(self.root.T @ known @ self.root, (0, 1))
         self._known[-1, -1] = FACTOR_SD**-2
+        self._rehearse(ask, seed)
+
+    def _rehearse(self, ask: Asking, seed: int) -> None:
         information, evidence = np.zeros_like(self._known), 0.0
-        length = study.experiment.rules.tasks or 1
+        length = tasks_per_person(self._study)
         for n in range(max(_FEWEST_REHEARSED, math.ceil(_REHEARSED_TASKS / length))):
             taught, shown = self._rehearsed(n, length, ask, stream(seed, "rehearsal", n))
             # Later people count for more, as the prices that they met were better.
             information += (taught - information) * 2 / (n + 2)
             evidence += (shown - evidence) * 2 / (n + 2)
             self._set_prices(information, evidence)
-        self.information, self.evidence = information, evidence
 
     def _set_prices(self, information: np.ndarray, evidence: float) -> None:
         """To minus the slopes of the weighted log errors, when each person brings this much."""

@@ -45,8 +45,9 @@ def latest(connection: sa.Connection) -> int:
     return connection.scalar(_LATEST) or 0
 
 
-def add(database: Database, version: int, population: dict[str, Any], deletions: int) -> None:
-    """Unless somebody has been deleted since the fit began, when there had been this many deletions."""
+def add(database: Database, version: int, population: dict[str, Any], deletions: int) -> bool:
+    """False if somebody has been deleted since the fit began, when there had been this many deletions."""
     with database.writing(alone=True) as connection:
-        if latest(connection) < version and launch.status(connection).deletions == deletions:
+        if wanted := latest(connection) < version and launch.status(connection).deletions == deletions:
             connection.execute(priors.insert(), {"version": version, "population": population})
+    return wanted
