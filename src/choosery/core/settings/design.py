@@ -25,7 +25,7 @@ class DesignSettings(Section):
     """One design for all, one for each person, or each task chosen from the person's answers."""
     initial_tasks: int | None = Field(None, ge=0)
     """In a sequential design, the tasks asked before adapting starts, from a design of each person's own.
-    Default: a third to a half are random instead; or 4 under the D-error."""
+    Default: none, or 4 under the D-error."""
     people: int = Field(100, ge=1, le=10_000_000)
     """How many people are planned. The fewer, the more a design serves the population's estimates."""
     criterion: Literal["whole_study", "panel", "pooled", "individual"] | None = None

@@ -54,16 +54,17 @@ class Panel(Criterion):
         basis = np.vstack([square_root(covariance).T[varying], common])
         known = basis**2 @ (TASKS_KNOWN * typical + ~self.free[order])
         rows = self._rows[:, order] @ basis.T
-        arrays = np.append(known, FACTOR_SD**-2), rows.T @ rows, np.array(_WEIGHTS[self.error])
         return PanelGoal(
-            np.array(basis, np.float32, order="C"),
-            int(varying.sum()),
-            *(array.astype(np.float32) for array in arrays),
-            float(self.study.experiment.rules.people),
-            compared_slots(self.study.experiment),
-            doubt(self.model) * (self.error == WHOLE_STUDY),
-            mean_size(self.model, self.study.prior),
-            int(self.free.sum()),
+            basis=np.array(basis, np.float32, order="C"),
+            varying=int(varying.sum()),
+            precision=np.append(known, FACTOR_SD**-2).astype(np.float32),
+            metric=(rows.T @ rows).astype(np.float32),
+            weights=np.array(_WEIGHTS[self.error], np.float32),
+            people=float(self.study.experiment.rules.people),
+            compared=compared_slots(self.study.experiment),
+            doubt=doubt(self.model) * (self.error == WHOLE_STUDY),
+            mean_size=mean_size(self.model, self.study.prior),
+            free=int(self.free.sum()),
         )
 
     def memory(self, blocks: int) -> PanelMemory:
