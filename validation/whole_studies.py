@@ -34,6 +34,7 @@ CONTESTS = (
     ("homogeneous", "random"),
     ("homogeneous", "homogeneous-plain"),
     ("sequential", "homogeneous"),
+    ("sequential", "pooled"),
 )
 HOLIDAYS = {
     "attributes": {

@@ -186,7 +186,7 @@ def test_a_named_criterion_is_kept_at_every_length_that_it_can_identify():
             "it loses to sequential on individual tastes.",
         ),
         (
-            {"homogeneous": (1.06, 1), "random": (1.03, 1), "sequential": (1, 1)},
+            {"homogeneous": (1.14, 1), "random": (1.07, 1), "sequential": (1, 1)},
             "Use random: in 4 data sets it cannot be told apart from homogeneous or sequential, and it is "
             "the simplest that is beaten on nothing.",
         ),
@@ -194,7 +194,7 @@ def test_a_named_criterion_is_kept_at_every_length_that_it_can_identify():
     ],
 )
 def test_the_recommendation_claims_what_the_paired_intervals_show(errors, sentence):
-    # Pairing removes the large noise that strategies share. Their own gives intervals of ±0.04 or ±0.055.
+    # Pairing removes the large noise that strategies share. With three, their own gives ±0.08 or ±0.11.
     common, own = np.array([0, 3, 1, 7]), np.array([1, -1, 1, -1]) * 0.015
     noise = {"homogeneous": own, "random": 0.015 * np.array([1, 1, -1, -1]), "sequential": -own}
     fits = pd.concat(
@@ -284,3 +284,11 @@ def test_refusals(run, options, message):
     write_study(STUDY, "study.toml")
     outcome = run("compare", "study.toml", "--out", "compared", *options)
     assert (outcome.status, message in outcome.err) == (2, True)
+
+
+def test_equal_strategies_are_seldom_told_apart():
+    rng, fielding = np.random.default_rng(0), dict.fromkeys("abcd", Fielding.HOMOGENEOUS)
+    keys = pd.MultiIndex.from_product([fielding, range(10), [8]], names=["strategy", "replication", "tasks"])
+    outcomes = ["rmse_mean", "rmse_individual", "rmse_wtp", "rmse_shares"]
+    trials = (pd.DataFrame(rng.normal(1, 0.1, (40, 4)), keys, outcomes).reset_index() for _ in range(40))
+    assert sum("it beats" in recommend(fits, fielding).sentence for fits in trials) <= 4

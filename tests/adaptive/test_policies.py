@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from choosery import InputError, Study, fit, simulate_choices, simulate_respondents
-from choosery.core.policy import History
+from choosery.core.policy import LEARNT_AT, History
+from choosery.design.adaptive.whole_study import WholeStudy
 from choosery.design.policies import make_policy
 
 STUDY = Study.from_dict(
@@ -161,3 +162,23 @@ def test_adaptive_answers_without_their_first_tasks_are_refused():
 def test_impossible_studies_are_refused_before_anybody_is_asked(changes, message):
     with pytest.raises(InputError, match=message):
         make_policy(STUDY.changed(**changes))
+
+
+def test_a_rehearsed_prior_gives_the_same_tasks_without_a_rehearsal(monkeypatch):
+    learnt = replace(STUDY.prior, mean=2 * STUDY.prior.mean)
+    expected = shown(make_policy(STUDY, priors={1: learnt}), [0] * 7, prior_version=1)
+    ready = make_policy(STUDY).rehearsed(learnt, LEARNT_AT[0])
+    monkeypatch.delattr(WholeStudy, "_rehearse")
+    assert np.array_equal(shown(make_policy(STUDY, priors={1: ready}), [0] * 7, prior_version=1), expected)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"model": {"centre": False}, "prior": {"complexity.tradeoffs": {"mean": 0, "sd": 6, "doubt": 6}}},
+        {"model": {"lognormal": {"price": "negative"}}, "prior": {"price": {"mean": -3, "sd": 20}}},
+    ],
+)
+def test_a_prior_that_overflows_single_precision_still_gets_different_tasks(changes):
+    values = shown(make_policy(STUDY.changed(**changes)), [0, 1, 2])
+    assert len({task.tobytes() for task in values}) == 3

@@ -1,5 +1,7 @@
 """The panel mixed logit's information, and the whole study's criterion."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -124,3 +126,25 @@ def test_the_seed_alone_decides_and_kept_tasks_stay():
     longer = quick(study.changed(design={"tasks": 12, "blocks": 4}), extend=design)
     assert longer.query("version <= 3 and task <= 10").reset_index(drop=True).equals(design)
     assert longer.groupby("version")["task"].max().tolist() == [12] * 4
+
+
+def test_an_alternative_that_is_never_offered_changes_nothing():
+    study = varied(design={"people": 20})
+    wider, tasks = study.changed(design={"alternatives": 3}), parse_design(study, quick(study))
+    padded = replace(
+        tasks,
+        values=tasks.values[:, [0, 1, 1]],
+        available=np.tile([True, True, False], (len(tasks), 1)),
+        label=np.tile([0, 1, 2], (len(tasks), 1)),
+        labels=wider.experiment.labels,
+    )
+    parts = [
+        Panel(each, "whole_study").log_parts(shown, study.prior.mean[None])[0, :3]
+        for each, shown in ((study, tasks), (wider, padded))
+    ]
+    assert parts[1] == pytest.approx(parts[0], abs=0.03)
+
+
+def test_the_panels_d_error_is_infinite_without_identification():
+    study = varied(design={"criterion": "panel"})
+    assert evaluate_design(study, quick(study).assign(hours=1)).d_error == np.inf

@@ -32,6 +32,7 @@ def test_newcomers_get_the_prior_learnt_from_those_who_finished(site, plain, cap
         assert list(priors) == [1], caplog.text
         learnt = priors[1]
     assert learnt.mean[learnt.names.index("price")] < -0.5
+    assert learnt.evidence_price > 0
 
     slow.go_on()
     site(study, survey.database, design=None).person("new").go_on()

@@ -1,5 +1,6 @@
 """Which strategy to use, in one sentence that claims only what the paired intervals show."""
 
+import math
 from collections.abc import Iterable, Mapping
 from itertools import permutations
 from typing import NamedTuple
@@ -8,12 +9,14 @@ import pandas as pd
 
 from choosery.comparison.plan import Fielding
 from choosery.comparison.summaries import interval, outcomes_in
+from choosery.core.fit import INTERVAL
 
 RULE = (
     "One strategy beats another on the mean tastes, individual tastes, willingness to pay or shares if the "
-    "95% interval of their paired difference in that error lies wholly below 0. The recommendation is the "
-    "strategy that is beaten on the fewest of these, and among equals the simplest: one design for all, then "
-    "random tasks, then a design for each person, then adapting."
+    "interval of their paired difference in that error lies wholly below 0. These intervals are widened so "
+    "that all hold together 95% of the time. The recommendation is the strategy that is beaten on the fewest "
+    "errors, and among equals the simplest: one design for all, then random tasks, then a design for each "
+    "person, then adapting."
 )
 _JUDGED = {
     "rmse_mean": "mean tastes",
@@ -63,11 +66,13 @@ def _wins(fits: pd.DataFrame, names: list[str]) -> dict[tuple[str, str], tuple[s
     """For each ordered pair of strategies, the outcomes on which the first beats the second."""
     judged = [outcome for outcome in _JUDGED if outcome in outcomes_in(fits)]
     errors = fits.pivot(index="replication", columns="strategy", values=judged)
+    # Bonferroni's correction.
+    level = 1 - (1 - INTERVAL) / max(len(judged) * math.comb(len(names), 2), 1)
     return {
         (one, other): tuple(
             _JUDGED[outcome]
             for outcome in judged
-            if interval(errors[outcome][one] - errors[outcome][other])["high"] < 0
+            if interval(errors[outcome][one] - errors[outcome][other], level)["high"] < 0
         )
         for one, other in permutations(names, 2)
     }

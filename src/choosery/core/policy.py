@@ -7,10 +7,19 @@ from typing import Any, Protocol
 import numpy as np
 
 from choosery.core.experiment import Experiment
+from choosery.core.population import Population
 from choosery.core.tasks import Tasks
 
 LEARNT_AT = (30, 90, 270, 810)
 """Prior version n is learnt once ``LEARNT_AT[n - 1]`` people have finished."""
+
+
+@dataclass(frozen=True, eq=False)
+class RehearsedPrior(Population):
+    """A learnt prior with the prices that rehearsing it gave, so that no respondent waits for those."""
+
+    loadings: np.ndarray | None = None
+    evidence_price: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

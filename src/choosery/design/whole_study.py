@@ -12,15 +12,16 @@ TASKS_KNOWN = 0.25
 """Before the study, each mean is known as well as from this share of one typical task."""
 FACTOR_SD = 0.4
 """The prior SD of the logarithm of a factor on all SDs."""
+_FIRST_FIT = 200
 
 
-def doubt(model: Model) -> float:
+def doubt(model: Model, people: float, earlier: int = 0) -> float:
     """A fit shrinks tastes by about doubt / (doubt + evidence), as a James–Stein estimate would.
 
-    The evidence is the log likelihood ratio against people who choose at random. Toss-ups bring none, however
-    informative they are.
+    The evidence is one person's log likelihood ratio against choosing at random. Toss-ups bring none, however
+    informative they are. A large study is also fitted long before it ends, so only its first people count.
     """
-    return float(len(model.terms))
+    return len(model.terms) / min(people, max(_FIRST_FIT, 3 * earlier))
 
 
 def compared_slots(experiment: Experiment) -> np.ndarray:

@@ -39,7 +39,7 @@ def survey_app(
 
 
 def build_app(field: Fieldwork, assets: Assets) -> FastAPI:
-    views, refits = Views(field, assets), Refits(field.study, field.database, field.tasks.warm_up)
+    views, refits = Views(field, assets), Refits(field.study, field.database)
     respondent, dashboard = RespondentRoutes(field, views, refits), DashboardRoutes(field, views, refits)
 
     @asynccontextmanager

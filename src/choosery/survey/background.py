@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from choosery.core.study import Study
     from choosery.survey.storage.database import Database
+    from choosery.survey.storage.launch import Launch
 
 MOST_PEOPLE_FITTED = 2000
 
@@ -71,23 +72,33 @@ def _work(url: str, job: str, out: str) -> dict[str, Any]:
 
     from choosery.io.tables.writing import write_table
     from choosery.survey.export import collect
+    from choosery.survey.storage import launch
     from choosery.survey.storage.database import Database
 
     with closing(Database(make_url(url))) as database:
         collected = collect(database, without=["unfinished"] if job == "prior" else [])
+        with database.reading() as connection:
+            fielded = launch.read(connection)
     if out:
         write_table(getattr(collected, job), out)
         return {}
     choices = collected.choices
     latest = choices[choices["person"].isin(choices["person"].unique()[-MOST_PEOPLE_FITTED:])]
-    return (_prior if job == "prior" else _estimates)(collected.study, latest)
+    assert fielded
+    return _prior(collected.study, latest, fielded) if job == "prior" else _estimates(collected.study, latest)
 
 
-def _prior(study: "Study", choices: "pd.DataFrame") -> dict[str, Any]:
+def _prior(study: "Study", choices: "pd.DataFrame", launch: "Launch") -> dict[str, Any]:
+    from choosery.design.adaptive.sequential import SequentialPolicy
+    from choosery.design.policies import make_policy
     from choosery.estimate.learnt_prior import learn_prior
     from choosery.survey.storage.priors import packed
 
-    return packed(learn_prior(study, choices, threads=1))
+    prior = learn_prior(study, choices, threads=1)
+    policy = make_policy(study, launch.tasks(study.experiment.labels), seed=launch.seed)
+    if isinstance(policy, SequentialPolicy):
+        prior = policy.rehearsed(prior, choices["person"].nunique())
+    return packed(prior)
 
 
 def _estimates(study: "Study", choices: "pd.DataFrame") -> dict[str, Any]:

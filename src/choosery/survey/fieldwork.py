@@ -56,13 +56,11 @@ def open_fieldwork(
         # The write also shows, before anybody answers, that the database takes writes.
         launches.update(store, study=study.to_dict(), fit_started=None, **outdated)
         with progress("Preparing the tasks"):
-            priors = StoredPriors(store)
             policy = make_policy(
-                study, launch.tasks(study.experiment.labels), seed=launch.seed, priors=priors
+                study, launch.tasks(study.experiment.labels), seed=launch.seed, priors=StoredPriors(store)
             )
             tasks = TaskSource(study, policy, launch.seed)
-            for version in 0, *priors:
-                tasks.warm_up(version)
+            tasks.warm_up()
         pages = page_sequence(study, items, policy)
         return Fieldwork(study, store, launch, tasks, pages, wordings.keep(store, worded))
     except BaseException:

@@ -142,9 +142,8 @@ def _on_next_page(field: Fieldwork, moved: Respondent, answers: Sequence[Answer]
 
 
 def _admitted(field: Fieldwork, connection: Connection, moved: Respondent, page: Page) -> Respondent:
-    """With the latest ready prior and the least filled version of the design, or else over quota."""
-    versions = field.tasks.policy.versions
-    moved = replace(moved, prior_version=field.tasks.ready_prior(priors.latest(connection)))
+    """With the latest prior and the least filled version of the design, or else over quota."""
+    versions, moved = field.tasks.policy.versions, replace(moved, prior_version=priors.latest(connection))
     if moved.preview:
         return replace(moved, version=moved.number % versions)
     taken = responses.places_taken(connection) if versions > 1 or field.survey.target else {}

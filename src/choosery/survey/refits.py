@@ -26,9 +26,8 @@ def are_stale(estimates: dict[str, Any], answers: int) -> bool:
 
 
 class Refits:
-    def __init__(self, study: Study, database: Database, prepare: Callable[[int], None]) -> None:
-        """``prepare`` is told each version of the prior that this worker stores."""
-        self._database, self._learns, self._prepare = database, learns_prior(study), prepare
+    def __init__(self, study: Study, database: Database) -> None:
+        self._database, self._learns = database, learns_prior(study)
         self._retry_at = 0.0
         self._wanted: dict[str, Callable[[], None]] = {}
         self._lock, self._running = threading.Lock(), False
@@ -59,8 +58,8 @@ class Refits:
         if "problem" in result:
             self._retry_at = completes * _GROWTH_BEFORE_RETRY
             log.warning(f"The prior was not learnt from {completes} people. {result['problem']}")
-        elif priors.add(self._database, due, result, deletions):
-            self._prepare(due)
+        else:
+            priors.add(self._database, due, result, deletions)
 
     def _fit(self, job: str) -> dict | None:
         """None if another worker is fitting."""

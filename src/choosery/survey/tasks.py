@@ -1,8 +1,7 @@
 """The task that a page shows to one person."""
 
-import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +20,6 @@ class TaskSource:
     study: Study
     policy: Policy
     seed: int
-    _ready: dict[int, bool] = field(default_factory=lambda: {0: True})
 
     def task(self, page: Page, respondent: Respondent, answers: Sequence[Answer]) -> Shown:
         """The same for the same person and answers, on any worker."""
@@ -42,22 +40,14 @@ class TaskSource:
         typical = self._extras[page.kind][page.index]
         return shown | {"values": without_nan(as_shown(self.study.experiment, typical, own))}
 
-    def ready_prior(self, latest: int) -> int:
-        """The newest prior version that keeps nobody waiting. The ``latest`` is made ready meanwhile."""
-        if latest not in self._ready:
-            self._ready[latest] = False
-            threading.Thread(target=self.warm_up, args=(latest,), daemon=True).start()
-        return max(version for version, ready in self._ready.copy().items() if ready)
-
-    def warm_up(self, prior_version: int = 0) -> None:
+    def warm_up(self) -> None:
         """Take nobody through the policy, so that no respondent waits for a kernel or a rehearsal."""
         values = np.empty((self.policy.length, *self._extras["holdout"].shape[1:]))
         chosen = np.full(self.policy.length, self._offered[0])
         declined = np.zeros(len(chosen), bool) if self.study.experiment.rules.dual_response else None
         for step in range(self.policy.length):
             seen = History(0, 0, values[:step], chosen[:step], None if declined is None else declined[:step])
-            values[step] = self.policy.next_task(replace(seen, prior_version=prior_version)).values
-        self._ready[prior_version] = True
+            values[step] = self.policy.next_task(seen).values
 
     @cached_property
     def labelled(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from choosery.core.policy import LEARNT_AT, History, Policy, Question
+from choosery.core.policy import LEARNT_AT, History, Policy, Question, RehearsedPrior
 from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.design.adaptive.choosing import TaskChooser
@@ -40,21 +40,30 @@ class SequentialPolicy:
         aim = self._criterion(history.prior_version).aim(history, rng)
         return Question(self._chooser.best(aim, history.values, history.own, rng), "adaptive")
 
+    def rehearsed(self, prior: Population, earlier: int) -> Population:
+        """A prior that was learnt from so many people, made ready to serve at once."""
+        prior = prior.only(self._study.model.names)
+        criterion = self._new_criterion(prior, earlier)
+        if not isinstance(criterion, WholeStudy):
+            return prior
+        parts = prior.names, prior.mean, prior.covariance, prior.doubt
+        return RehearsedPrior(*parts, criterion.loadings, criterion.evidence_price)
+
     def _criterion(self, version: int) -> AdaptiveCriterion:
         if version not in self._criteria:
+            if version and version not in self._priors:
+                raise InputError(f"There is no prior with version {version}. Pass it in priors.")
+            prior = self._priors[version] if version else self._study.prior
             with self._building:
                 if version not in self._criteria:
-                    self._criteria[version] = self._new_criterion(version)
+                    self._criteria[version] = self._new_criterion(prior, max(LEARNT_AT[:version], default=0))
         return self._criteria[version]
 
-    def _new_criterion(self, version: int) -> AdaptiveCriterion:
-        if version and version not in self._priors:
-            raise InputError(f"There is no prior with version {version}. Pass it in priors.")
-        study = self._study
-        prior = self._priors[version].only(study.model.names) if version else study.prior
+    def _new_criterion(self, prior: Population, earlier: int) -> AdaptiveCriterion:
+        study, name = self._study, self._study.settings.adaptive.criterion
+        prior = prior if prior.names == study.model.names else prior.only(study.model.names)
         _check_spread(study, prior)
-        if (name := study.settings.adaptive.criterion) == "whole_study":
-            earlier = max(LEARNT_AT[:version], default=0)
+        if name == "whole_study":
             return WholeStudy(study, prior, self._seed, earlier, self._rehearsed_task)
         return (Variance if name == "variance" else DError)(study, prior, self._seed)
 

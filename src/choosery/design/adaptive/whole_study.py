@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from choosery.core.policy import History
+from choosery.core.policy import History, RehearsedPrior
 from choosery.core.population import Population, square_root
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
@@ -40,14 +40,19 @@ class WholeStudy(Variance):
         least = np.diag(_LEAST_VARIANCE / np.where(typical > 0, typical, np.inf))
         prior = replace(prior, doubt=prior.doubt + least)
         super().__init__(study, prior, seed)
+        if isinstance(prior, RehearsedPrior) and prior.loadings is not None:
+            self.loadings, self.evidence_price = prior.loadings, prior.evidence_price
+            return
         self._metric = self.loadings.T @ self.loadings
         self._spread = float(self._metric.trace())
-        self._size, self._doubt = self._spread + mean_size(model, prior), doubt(model)
+        self._size = self._spread + mean_size(model, prior)
         # Fieldwork that outruns its plan is taken to go on for a while.
         self._earlier, self._coming = earlier, max(study.experiment.rules.people - earlier, earlier / 2)
+        self._doubt = doubt(model, self._earlier + self._coming, earlier)
         known = np.diag(TASKS_KNOWN * typical + (typical == 0))
         if earlier:
-            known += np.linalg.pinv(prior.doubt, hermitian=True)
+            sd = np.sqrt(prior.doubt.diagonal()) + (typical == 0)
+            known += np.linalg.pinv(prior.doubt / np.outer(sd, sd), hermitian=True) / np.outer(sd, sd)
         self._known = np.pad(self.root.T @ known @ self.root, (0, 1))
         self._known[-1, -1] = FACTOR_SD**-2
         self._rehearse(ask, seed)
@@ -67,14 +72,14 @@ class WholeStudy(Variance):
         people, metric = self._coming + self._earlier, self._metric.copy()
         metric[-1, -1] = self._spread
         covariance = np.linalg.inv(self._known + self._coming * information)
-        shrinkage = self._doubt / (self._doubt + people * evidence)
+        shrinkage = self._doubt / (self._doubt + evidence)
         population = np.vdot(metric, covariance) + self._size * shrinkage**2
         unexplained = max(self._spread - np.vdot(self._metric, information), 0.01 * self._spread)
         on_individuals = (1 - _POPULATION) / (unexplained + population)
         on_population = (_POPULATION / population + on_individuals) * people
         prices = on_individuals * self._metric + on_population * covariance @ metric @ covariance
         self.loadings = square_root(prices).T.copy()
-        self.evidence_price = float(on_population * 2 * self._size * shrinkage**3 / self._doubt)
+        self.evidence_price = float(on_population * 2 * self._size * shrinkage**3 / (self._doubt * people))
 
     def _rehearsed(
         self, n: int, length: int, ask: Asking, rng: np.random.Generator
@@ -95,6 +100,9 @@ class WholeStudy(Variance):
             pricing.x[:], pricing.c[:], _ = model.code(Tasks.complete(values[[t]], experiment.labels))
             evidence += price_answers(aim, pricing)
             probability, moves = pricing.probability, pricing.move[:, : len(information)]
+            if not probability.sum() > 0:
+                # Every draw has overflowed, so this person can teach no more.
+                break
             information += moves.T * probability @ moves
             answers[t] = rng.choice(len(probability), p=probability / probability.sum())
         return information, evidence

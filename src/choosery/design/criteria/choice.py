@@ -15,12 +15,9 @@ _PERSONAL_DESIGNS = 10
 
 def criterion_of(study: Study, tasks: int) -> Criterion:
     """What a search minimises, for a design of this many tasks in all."""
-    rules, whole = study.experiment.rules, Panel(study, WHOLE_STUDY)
-    reported = reported_criterion(study, tasks)
-    if rules.criterion == WHOLE_STUDY:
-        return whole
-    open_to_choice = rules.criterion is None and rules.minimise is None
-    return whole if open_to_choice and people_differ(study) and _is_affordable(whole, tasks) else reported
+    reported, whole = reported_criterion(study, tasks), Panel(study, WHOLE_STUDY)
+    named = study.experiment.rules.criterion == WHOLE_STUDY
+    return whole if named or (suits_whole_study(study) and _is_affordable(whole, tasks)) else reported
 
 
 def reported_criterion(study: Study, tasks: int) -> Criterion:
@@ -44,12 +41,15 @@ def reported_criterion(study: Study, tasks: int) -> Criterion:
     return {each.kind: each for each in (pooled, individual, panel)}.get(rules.criterion or "", usual)
 
 
-def people_differ(study: Study) -> bool:
-    """Whether the prior gives any taste a spread."""
-    return bool(study.prior.covariance.diagonal()[: len(study.model.terms)].any())
+def suits_whole_study(study: Study) -> bool:
+    """Whether the study leaves the criterion open, and its prior gives any taste a spread."""
+    rules, spreads = study.experiment.rules, study.prior.covariance.diagonal()[: len(study.model.terms)]
+    return rules.criterion is None and rules.minimise is None and bool(spreads.any())
 
 
 def _is_affordable(criterion: Criterion, tasks: int) -> bool:
-    moves = sum(len(levels) for alternative in criterion.study.experiment.options for levels in alternative)
-    personal = criterion.study.experiment.rules.kind != "homogeneous"
-    return tasks * criterion.visit_work(1, moves) <= _MOST_WORK / (_PERSONAL_DESIGNS if personal else 1)
+    experiment = criterion.study.experiment
+    moves = sum(len(levels) for alternative in experiment.options for levels in alternative)
+    if experiment.rules.kind != "homogeneous":
+        tasks = _PERSONAL_DESIGNS * (experiment.rules.tasks or tasks)
+    return tasks * criterion.visit_work(1, moves) <= _MOST_WORK

@@ -26,6 +26,7 @@ _WEIGHTS = {
 # No mean is trusted more than if a pilot had learnt the tastes of this many people.
 _PILOT = 10
 _LEAST_OWN_VARIANCE = 0.01
+_OF_SCALE = 0.25
 
 
 class Panel(Criterion):
@@ -62,7 +63,7 @@ class Panel(Criterion):
             weights=np.array(_WEIGHTS[self.error], np.float32),
             people=float(self.study.experiment.rules.people),
             compared=compared_slots(self.study.experiment),
-            doubt=doubt(self.model) * (self.error == WHOLE_STUDY),
+            doubt=doubt(self.model, self.study.experiment.rules.people) * (self.error == WHOLE_STUDY),
             mean_size=mean_size(self.model, self.study.prior),
             free=int(self.free.sum()),
         )
@@ -80,6 +81,8 @@ class Panel(Criterion):
         )
 
     def log_errors(self, tasks: Tasks, latent: np.ndarray, errors: Sequence[str]) -> np.ndarray:
+        if WHOLE_STUDY not in errors and self.unidentified(tasks):
+            return np.full((len(errors), len(latent)), np.inf)
         return np.array(
             [replace(self, error=name).log_parts(tasks, latent) @ _WEIGHTS[name] for name in errors]
         )
@@ -100,5 +103,9 @@ class Panel(Criterion):
         """[row, coefficient], such that an error in the means costs the sum of the rows' squares."""
         if self.error in ("a_error", "wtp_variance"):
             return self.focus(self.error)
-        rows = taste_metric(self.model, self.study.prior)
-        return np.pad(rows, ((0, 0), (0, len(self.model.measures)))) * self.free
+        model, prior = self.model, self.study.prior
+        # An error in θ is one in the scale of a typical task.
+        theta = model.complexity(model.typical_tasks).var(axis=0) * _OF_SCALE * mean_size(model, prior)
+        rows = np.diag(np.append(np.zeros(len(model.terms)), np.sqrt(theta)))
+        rows[: len(model.terms), : len(model.terms)] = taste_metric(model, prior)
+        return rows * self.free

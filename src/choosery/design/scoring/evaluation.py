@@ -9,7 +9,7 @@ import pandas as pd
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.criteria.base import Criterion
-from choosery.design.criteria.choice import criterion_of, reported_criterion
+from choosery.design.criteria.choice import criterion_of, reported_criterion, suits_whole_study
 from choosery.design.criteria.panel import WHOLE_STUDY
 from choosery.design.scoring import coverage, diagnostics
 from choosery.design.scoring.efficiency import design_errors, judged_parts, versions_of
@@ -171,6 +171,11 @@ class Evaluation:
             ],
         }
         others = [remark.format(listed(which)) for remark, which in remarks.items() if len(which)]
+        if suits_whole_study(self.study) and self.minimised.error != WHOLE_STUDY:
+            others.append(
+                f"A design of this size is found by the {criterion.kind} criterion, which is far quicker. "
+                'To have the whole study\'s, set criterion = "whole_study".'
+            )
         return self.study.assumptions + others + coverage.gap_notes(self._gaps)
 
     @cached_property

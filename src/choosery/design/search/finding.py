@@ -15,7 +15,7 @@ from choosery.core.rules.admissible import TaskSpace
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.criteria.choice import criterion_of
-from choosery.design.criteria.logit import Individual
+from choosery.design.criteria.logit import Individual, Pooled
 from choosery.design.holdouts import holdout_levels
 from choosery.design.search.baselines import neutral_criterion
 from choosery.design.search.blocks import balanced_positions, balanced_versions, level_features
@@ -102,7 +102,7 @@ class Search:
             session = Session(self.seed, self.effort, run, advance, Stop(began + (time_limit or math.inf)))
             begun(session.stop)
             tasks = self._tasks(session)
-            # The individual criterion may neglect a coefficient of little variance, but a fit needs all.
+            # Only the pooled criterion is sure to neglect no coefficient, and a fit needs all.
             if (neglected := self._neglected(tasks)) and not session.stop():
                 tasks = replace(self, vague=neglected)._tasks(session)
             # What is known of the tastes' size can stand in for a θ, which a fit cannot lean on.
@@ -144,6 +144,8 @@ class Search:
         criterion = criterion_of(self.study, shape.total)
         if isinstance(criterion, Individual):
             criterion = replace(criterion, vague=self.vague)
+        elif self.vague:
+            criterion = Pooled(self.study)
         if rules.algorithm == "orthogonal":
             criterion = neutral_criterion(self.study)
         judged = shape.length if criterion.by_version else shape.total
@@ -160,7 +162,7 @@ class Search:
 
     def _neglected(self, tasks: Tasks) -> tuple[str, ...]:
         criterion, shape = self._exchanger.criterion, self.shape
-        if not isinstance(criterion, Individual) or shape.personal or shape.total < criterion.fewest_tasks:
+        if isinstance(criterion, Pooled) or shape.personal or shape.total < criterion.fewest_tasks:
             return ()
         return tuple(criterion.unidentified(without_holdouts(tasks)))
 

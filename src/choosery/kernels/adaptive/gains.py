@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from choosery.kernels.adaptive.posterior import LARGEST_TERM
 from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.information import centred_slopes, cholesky, log_determinant
 from choosery.kernels.lane_math import exp, sqrt
@@ -136,14 +137,18 @@ def _price_answers(aim: ScoreAim, task: Pricing) -> int:
             _add_declined_answers(task, aim.opt_out)
         for j in range(answers):
             to_latent_score(aim.gamma[block], aim.signs, aim.numeraire, z[j])
-            chance, levered = load(p, j), filled(p, 0.0)
+            levered = filled(p, 0.0)
+            for k in range(size):
+                levered += load(z, j, k) * load(aim.lever, block, k)
+            # A draw so extreme that single precision fails has no say.
+            sound = abs(levered) < LARGEST_TERM
+            chance = where(sound, load(p, j), 0.0)
             mass = chance * load(aim.weight, block)
             for q in range(values + 1):
                 store(sums, load(sums, j, q) + chance * load(aim.history, block, q), j, q)
             for k in range(size):
-                store(gradients, load(gradients, j, k) + mass * load(z, j, k), j, k)
-                levered += load(z, j, k) * load(aim.lever, block, k)
-            store(sums, load(sums, j, values) + mass * levered, j, values)
+                store(gradients, load(gradients, j, k) + mass * where(sound, load(z, j, k), 0.0), j, k)
+            store(sums, load(sums, j, values) + mass * where(sound, levered, 0.0), j, values)
             store(sums, load(sums, j, values + 1) + mass, j, values + 1)
     for j in range(answers):
         task.probability[j] = total(load(sums, j, values + 1))

@@ -24,6 +24,8 @@ from choosery.kernels.logit import add_score, softmax, to_coefficients, to_laten
 _MOST_SCORING_STEPS = 50
 _SMALLEST_RISE = 1e-3
 _LEAPS = 4
+LARGEST_TERM = 1e3
+"""Of a score, whose terms are usually about 1."""
 
 
 class Evidence(NamedTuple):
@@ -248,12 +250,12 @@ def score_terms(
         for a in range(values):
             whitening[a, k] = column[a, 0]
     for block in range(len(u)):
-        finite = _log_density(evidence, u[block], work, column) > -np.inf
+        _log_density(evidence, u[block], work, column)
         solve_lower(factor, column)
         solve_upper(factor, column)
         square = filled(u, 0.0)
         for a in range(values):
-            term = where(finite, load(u, block, a) + load(column, a), 0.0)
+            term = load(u, block, a) + where(abs(load(column, a)) < LARGEST_TERM, load(column, a), 0.0)
             store(terms, term, block, a)
             square += term * load(u, block, a)
         store(terms, square, block, values)

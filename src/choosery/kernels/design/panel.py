@@ -53,7 +53,7 @@ class PanelGoal(NamedTuple):
     compared: np.ndarray
     """[slot]: whether the choice between it and the other such slots counts as evidence of tastes."""
     doubt: float
-    """A fit shrinks tastes by the share doubt / (doubt + evidence)."""
+    """A fit shrinks tastes by the share doubt / (doubt + one person's evidence)."""
     mean_size: float
     """The cost of shrinking the means to nothing."""
     free: int
@@ -157,7 +157,7 @@ def panel_error_with(
         draws,
         first + b,
         Shown(memory.trial, trial.c, trial.offered),
-        np.int64(0),
+        len(memory.trial) - 1,
         memory,
         memory.matrix,
     )
@@ -262,19 +262,22 @@ def _add_task(
                     pull += load(pairs, max(j, k), min(j, k)) * (load(z, j, a) - load(z, k, a))
             for i in range(a + 1):
                 store(out, load(out, a, i) + pull * load(z, j, i), a, i)
-    _add_total(out, _GAIN, gains / both * (slots - 1.0))
-    _add_total(out, _CONTRASTS, filled(z, slots - 1.0))
-    _add_total(out, _EVIDENCE, _divergence(work.p, goal.compared))
+    contrasts = filled(z, -1.0)
+    for j in range(slots):
+        contrasts += load(shown.offered, t, j)
+    _add_total(out, _GAIN, gains / both * contrasts)
+    _add_total(out, _CONTRASTS, contrasts)
+    _add_total(out, _EVIDENCE, _divergence(work.p, goal.compared, shown.offered, t))
 
 
 @inlined
-def _divergence(shares: np.ndarray, compared: np.ndarray) -> Lanes:
-    count, mass, divergence = 0, filled(shares, 0.0), filled(shares, 0.0)
+def _divergence(shares: np.ndarray, compared: np.ndarray, offered: np.ndarray, t: int) -> Lanes:
+    count, mass, divergence = 0, filled(shares, 1e-20), filled(shares, 0.0)
     for j in range(len(compared)):
-        if compared[j]:
+        if compared[j] and offered[t, j]:
             share = load(shares, j) + 1e-20
             count, mass, divergence = count + 1, mass + share, divergence + share * log(share)
-    return divergence + mass * log(count / mass)
+    return divergence + mass * log(max(count, 1) / mass)
 
 
 @inlined
@@ -326,7 +329,7 @@ def _score(goal: PanelGoal, memory: PanelMemory, others: np.ndarray) -> Lanes:
             store(matrix, load(matrix, a, i) * (goal.people * share), a, i)
         store(matrix, load(matrix, a, a) * (1.0 + RIDGE) + load(goal.precision, a), a, a)
     determinant += sweep(matrix, last + 1, last + 1, memory.work.column)
-    evidence = goal.people * share * max(load(matrix, last + 1, _EVIDENCE), 1e-6)
+    evidence = share * max(load(matrix, last + 1, _EVIDENCE), 1e-6)
     shrinkage = goal.doubt / (goal.doubt + evidence)
     means = goal.mean_size * shrinkage * shrinkage - _cost(metric, matrix, last)
     of_factor = shrinkage * shrinkage - load(matrix, last, last)

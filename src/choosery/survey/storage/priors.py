@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from choosery.core.policy import RehearsedPrior
 from choosery.core.population import Population
 from choosery.survey.storage import launch
 from choosery.survey.storage.database import Database
@@ -26,7 +27,10 @@ class StoredPriors(Mapping[int, Population]):
             stored = connection.scalar(sa.select(priors.c.population).where(priors.c.version == version))
         if stored is None:
             raise KeyError(version)
-        return Population(tuple(stored["names"]), *(np.array(stored[name]) for name in _ARRAYS))
+        parts = tuple(stored["names"]), *(np.array(stored[name]) for name in _ARRAYS)
+        if "loadings" not in stored:
+            return Population(*parts)
+        return RehearsedPrior(*parts, np.array(stored["loadings"]), stored["evidence_price"])
 
     def __iter__(self) -> Iterator[int]:
         with self._database.reading() as connection:
@@ -37,7 +41,10 @@ class StoredPriors(Mapping[int, Population]):
 
 
 def packed(prior: Population) -> dict[str, Any]:
-    return {"names": prior.names} | {name: getattr(prior, name).tolist() for name in _ARRAYS}
+    stored = {"names": prior.names} | {name: getattr(prior, name).tolist() for name in _ARRAYS}
+    if isinstance(prior, RehearsedPrior) and prior.loadings is not None:
+        return stored | {"loadings": prior.loadings.tolist(), "evidence_price": prior.evidence_price}
+    return stored
 
 
 def latest(connection: sa.Connection) -> int:
@@ -45,9 +52,8 @@ def latest(connection: sa.Connection) -> int:
     return connection.scalar(_LATEST) or 0
 
 
-def add(database: Database, version: int, population: dict[str, Any], deletions: int) -> bool:
-    """False if somebody has been deleted since the fit began, when there had been this many deletions."""
+def add(database: Database, version: int, population: dict[str, Any], deletions: int) -> None:
+    """Unless somebody has been deleted since the fit began, when there had been this many deletions."""
     with database.writing(alone=True) as connection:
-        if wanted := latest(connection) < version and launch.status(connection).deletions == deletions:
+        if latest(connection) < version and launch.status(connection).deletions == deletions:
             connection.execute(priors.insert(), {"version": version, "population": population})
-    return wanted
