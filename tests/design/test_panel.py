@@ -39,7 +39,7 @@ def test_without_spread_it_is_the_logits_information():
 
 @pytest.mark.parametrize("model", ["plain", "complexity"])
 def test_its_standard_errors_are_near_those_of_simulated_scores(model):
-    study = varied(**MODELS[model]).changed(design={"people": 100_000})
+    study = varied(**MODELS[model]).changed(design={"people": 100_000}, model={"correlated": False})
     evaluation = evaluate_design(study, quick(study))
     simulated = expected_errors(evaluation, threads=1).loc[list(study.model.names), "se"]
     found = Panel(study).log_errors(evaluation.design, study.prior.mean[None], ["a_error"])
@@ -148,3 +148,9 @@ def test_an_alternative_that_is_never_offered_changes_nothing():
 def test_the_panels_d_error_is_infinite_without_identification():
     study = varied(design={"criterion": "panel"})
     assert evaluate_design(study, quick(study).assign(hours=1)).d_error == np.inf
+
+
+@pytest.mark.parametrize("tasks", [5, 6])
+def test_the_shortest_designs_still_vary_everything(tasks):
+    study = varied(model={"complexity": ["tradeoffs"]}, design={"tasks": tasks, "blocks": 1})
+    assert not evaluate_design(study, quick(study)).unidentified

@@ -103,9 +103,13 @@ class Criterion(ABC):
     @property
     def fewest_tasks(self) -> int:
         """The minimum for pooled information of full rank."""
-        rank = len(self.study.experiment.options) - 1
-        for_tastes = -(-int(self.estimable.sum()) // rank)
-        return max(for_tastes, int(self.estimable[len(self.model.terms) :].sum()) + 1)
+        return max(self._tasks_for(self.estimable.sum()), self.fewest_to_vary)
+
+    @property
+    def fewest_to_vary(self) -> int:
+        """The minimum for tastes and measures that are not collinear, which a panel's fit needs."""
+        tastes, measures = np.split(self.estimable, [len(self.model.terms)])
+        return max(self._tasks_for(tastes.sum()), int(measures.sum()) + 1)
 
     def focus(self, error: str) -> np.ndarray:
         """[row, coefficient], such that the error is the sum of the rows' variances. None for the D-error."""
@@ -167,6 +171,9 @@ class Criterion(ABC):
                 "design can estimate them all. Remove one (one alternative must go without a constant), "
                 "or relax the design's rules."
             )
+
+    def _tasks_for(self, coefficients: int) -> int:
+        return -(-int(coefficients) // (len(self.study.experiment.options) - 1))
 
     def _wtp_rows(self) -> np.ndarray:
         if not self.goods:

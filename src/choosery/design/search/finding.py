@@ -14,7 +14,7 @@ import pandas as pd
 from choosery.core.rules.admissible import TaskSpace
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.criteria.choice import criterion_of
+from choosery.design.criteria.choice import criterion_of, reported_criterion
 from choosery.design.criteria.logit import Individual, Pooled
 from choosery.design.holdouts import holdout_levels
 from choosery.design.search.baselines import neutral_criterion
@@ -141,11 +141,9 @@ class Search:
     @cached_property
     def _exchanger(self) -> Exchanger:
         shape, rules = self.shape, self.study.experiment.rules
-        criterion = criterion_of(self.study, shape.total)
+        criterion = (reported_criterion if self.vague else criterion_of)(self.study, shape.total)
         if isinstance(criterion, Individual):
             criterion = replace(criterion, vague=self.vague)
-        elif self.vague:
-            criterion = Pooled(self.study)
         if rules.algorithm == "orthogonal":
             criterion = neutral_criterion(self.study)
         judged = shape.length if criterion.by_version else shape.total
@@ -162,7 +160,7 @@ class Search:
 
     def _neglected(self, tasks: Tasks) -> tuple[str, ...]:
         criterion, shape = self._exchanger.criterion, self.shape
-        if isinstance(criterion, Pooled) or shape.personal or shape.total < criterion.fewest_tasks:
+        if isinstance(criterion, Pooled) or shape.personal or shape.total < criterion.fewest_to_vary:
             return ()
         return tuple(criterion.unidentified(without_holdouts(tasks)))
 
