@@ -150,7 +150,15 @@ def test_the_panels_d_error_is_infinite_without_identification():
     assert evaluate_design(study, quick(study).assign(hours=1)).d_error == np.inf
 
 
-@pytest.mark.parametrize("tasks", [5, 6])
-def test_the_shortest_designs_still_vary_everything(tasks):
+def shortest(tasks):
     study = varied(model={"complexity": ["tradeoffs"]}, design={"tasks": tasks, "blocks": 1})
-    assert not evaluate_design(study, quick(study)).unidentified
+    return evaluate_design(study, quick(study))
+
+
+def test_a_pair_for_each_coefficient_is_enough_to_vary_everything():
+    assert not shortest(6).unidentified
+
+
+def test_a_pair_for_each_taste_leaves_only_theta_unknown():
+    """Five tastes can give five pairs any utilities, so no such design tells θ from them."""
+    assert set(shortest(5).unidentified) <= {"complexity.tradeoffs"}
