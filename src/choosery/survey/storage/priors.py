@@ -27,10 +27,11 @@ class StoredPriors(Mapping[int, Population]):
             stored = connection.scalar(sa.select(priors.c.population).where(priors.c.version == version))
         if stored is None:
             raise KeyError(version)
-        parts = tuple(stored["names"]), *(np.array(stored[name]) for name in _ARRAYS)
+        names, (mean, covariance, doubt) = tuple(stored["names"]), (np.array(stored[key]) for key in _ARRAYS)
         if "loadings" not in stored:
-            return Population(*parts)
-        return RehearsedPrior(*parts, np.array(stored["loadings"]), stored["evidence_price"])
+            return Population(names, mean, covariance, doubt)
+        loadings, price = np.array(stored["loadings"]), stored["evidence_price"]
+        return RehearsedPrior(names, mean, covariance, doubt, loadings, price)
 
     def __iter__(self) -> Iterator[int]:
         with self._database.reading() as connection:
