@@ -213,7 +213,7 @@ def _prepare() -> None:
     for arguments in _PREPARATION:
         command(*arguments.split())
     study = Path("study.toml").read_text(encoding="utf-8")
-    adaptive = study.replace("blocks = 4", "").replace('criterion = "pooled"', 'kind = "sequential"')
+    adaptive = study.replace("blocks = 4", 'kind = "sequential"')
     Path("adaptive.toml").write_text(adaptive, encoding="utf-8")
     attributes = "".join(f'a{n} = {{ levels = ["p", "q", "r", "s"] }}\n' for n in range(12))
     Path("wide.toml").write_text(f"[attributes]\n{attributes}[design]\nalternatives=4\ntasks=12\nblocks=100")
