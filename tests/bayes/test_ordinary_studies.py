@@ -41,8 +41,8 @@ def test_the_grid_sees_a_prior_of_fixed_sizes_inflate_the_tastes():
     assert 1 / 1.5 < shared["scale of all"] < 1.5
 
 
-def test_a_random_opening_keeps_strong_tastes_from_passing_for_none():
-    """The designer knows the population, so every adaptive answer is a toss-up."""
+def test_adapting_keeps_strong_tastes_from_passing_for_none():
+    """The designer knows the population, so a criterion for the person alone asks only toss-ups."""
     names = [f"a{n}" for n in range(20)]
     tables = {
         "attributes": {name: {"levels": [0, 1]} for name in names},
@@ -51,11 +51,11 @@ def test_a_random_opening_keeps_strong_tastes_from_passing_for_none():
     }
     study = choosery.Study.from_dict(tables)
     rough = HierarchicalBayes(chains=2, warm_up=80, ess=30, rhat=1.2, draws=300)
-    default, unopened = (
+    default, personal = (
         choosery.fit(each, choosery.simulate_choices(each, people=80), rough).parameters["estimate"].mean()
-        for each in (study, study.changed(design={"initial_tasks": 0}))
+        for each in (study, study.changed(adaptive={"criterion": "variance"}))
     )
-    assert 1.5 * unopened < default < 1.5
+    assert 1.5 * personal < default < 1.5
 
 
 @pytest.mark.parametrize("case", ["inflated_scale", "inflated_by_covariates", "idle_complexity"])
