@@ -73,8 +73,8 @@ def numpy_shares(fit: Fit, scenarios: pd.DataFrame) -> np.ndarray:
 
     effort = effort_for(len(x))
     draws = fit.draws.select(slice(effort.draws))
-    spread = [shares(*pair, effort.members) for pair in zip(draws.mean, draws.covariance, strict=True)]
-    best = shares(fit.point.mean[0], fit.point.covariance[0], MEMBERS)
+    spread = [shares(*pair, effort.members) for pair in zip(draws.mean, draws.covariance[:, 0], strict=True)]
+    best = shares(fit.point.mean[0], fit.point.covariance[0, 0], MEMBERS)
     return np.array([best, *np.quantile(spread, [0.025, 0.975], axis=0)])
 
 

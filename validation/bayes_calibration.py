@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from choosery.core.fit import PopulationDraws
+from choosery.core.population import PopulationDraws
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.estimate.bayes.chain import Chain, empty_record
@@ -33,9 +33,9 @@ from choosery.estimate.bayes.warmup import warm_up
 from choosery.estimate.scaling import Scaled
 from choosery.kernels.bayes.arrays import Prior
 from choosery.kernels.lanes import in_lanes
-from choosery.kernels.probabilities import paired_probabilities
 from choosery.runtime.seeds import stream
 from choosery.runtime.threads import thread_pool
+from choosery.simulate.answering import true_probabilities
 from validation.bayes_priors import draw_population
 
 Interview = Callable[[np.ndarray, np.random.Generator], Choices]
@@ -68,6 +68,37 @@ WITH_CONSTANTS = {
     },
 }
 """Models in which the default prior learns the origin of the numbers."""
+_LABELS = {"alternatives": ["bus", "rail", "air"], "tasks": 8}
+FURTHER = {
+    "an error component, a random scale and a covariate": {
+        "design": _LABELS,
+        "covariates": {"age": {}},
+        "model": {"error_components": {"ground": ["bus", "rail"]}, "random_scale": True},
+    },
+    "an order and a bound, with a scale by age": {
+        "attributes": {
+            "a": {"levels": [1, 2, 3], "better": "higher", "coding": "effects"},
+            "price": {"levels": [2, 4, 8], "better": "lower"},
+        },
+        "model": {
+            "ordered": ["a"],
+            "bounds": {"price": {"high": 0}},
+            "terms": {"old": "price * (age > 45)"},
+            "scale": ["group"],
+        },
+    },
+    "Box–Cox and cross-nests": {
+        "attributes": {"a": {"levels": [1, 2, 3]}, "price": {"levels": [2, 4, 8], "coding": "none"}},
+        "design": _LABELS,
+        "model": {
+            "terms": {"price": "boxcox(price, power)"},
+            "parameters": {"power": {"low": -1, "high": 2}},
+            "nests": {"ground": ["bus", "rail"], "fast": ["rail", "air"]},
+            "bounds": {"nest": {"low": 0.3}},
+        },
+    },
+}
+"""Models beyond a logit with normal or lognormal tastes."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -119,10 +150,6 @@ class World:
         return Problem.of(self.scaled, prior, anchor, np.ones(len(self.typical.people)))
 
     @cached_property
-    def coded(self):
-        return self.study.model.code(self.typical.tasks)
-
-    @cached_property
     def explanatory(self) -> np.ndarray:
         return self.study.model.code_explanatory(self.typical.first_tasks)
 
@@ -130,12 +157,14 @@ class World:
         problem, random = self.problem, self.problem.panel.random
         mean, factor, tightness = draw_population(problem, rng)
         if len(problem.anchor):
-            mean[0, -1] = problem.anchor @ mean[0, len(self.study.model.terms) : -1]
+            mean[0, -1] = problem.anchor @ mean[0, len(self.study.model.names) - len(problem.anchor) : -1]
         root = np.tril(np.linalg.inv(factor))
         population = problem.population(mean[None], root[None])
         normals = rng.standard_normal((len(problem.place), len(random)))
         people = population.mean[0] + self.explanatory @ population.shift[0]
-        people[:, random] += normals @ np.linalg.cholesky(population.covariance[0][np.ix_(random, random)]).T
+        people[:, random] += (
+            normals @ np.linalg.cholesky(population.covariance[0, 0][np.ix_(random, random)]).T
+        )
         return Truth(mean, root, normals @ factor.T, tightness, population, people)
 
     def answers(self, people: np.ndarray, rng: np.random.Generator) -> Choices:
@@ -145,7 +174,8 @@ class World:
         return replace(self.typical, chosen=(below < rng.random((len(below), 1))).sum(axis=1))
 
     def probabilities(self, people: np.ndarray) -> np.ndarray:
-        return paired_probabilities(*self.coded, self.study.model.coefficients(people)[self.typical.person])
+        gamma = self.study.model.transform.coefficients(people)[self.typical.person]
+        return true_probabilities(self.study, self.typical.tasks, gamma)
 
 
 def small_world(changes: dict, people: int = 20, prior: AnyPrior = MODEST) -> World:
@@ -157,7 +187,9 @@ def small_world(changes: dict, people: int = 20, prior: AnyPrior = MODEST) -> Wo
     person = np.arange(people).repeat(rng.integers(2, 9, people))
     tasks = study.model.typical_tasks.select(np.arange(len(person)))
     tasks.available[::5, 0] = False
-    tasks = tasks.with_context(task=np.arange(len(person)), age=rng.normal(45, 12, people)[person])
+    tasks = tasks.with_context(
+        task=np.arange(len(person)), age=rng.normal(45, 12, people)[person], group=person % 2
+    )
     ones = np.ones(len(person))
     typical = Choices(tasks, ones.astype(int), person, tuple(map(str, range(people))), ones)
     return World(study.frozen_on(typical), typical, prior)
@@ -165,14 +197,14 @@ def small_world(changes: dict, people: int = 20, prior: AnyPrior = MODEST) -> Wo
 
 def features(world: World, population: PopulationDraws, people: np.ndarray) -> dict[str, np.ndarray]:
     """What is compared, each [draw]: the population in full, and two of the ``people`` [draw, person, k]."""
-    model, covariance = world.study.model, population.covariance
+    model, covariance = world.study.model, population.covariance[:, 0]
     sd = np.sqrt(np.einsum("dkk->dk", covariance))
-    found = {f"mean {name}": population.mean[:, 0, k] for k, name in enumerate(model.names)}
+    found = {f"mean {model.names[k]}": population.mean[:, 0, k] for k in np.flatnonzero(~model.held)}
     for k in np.flatnonzero(model.random):
         found[f"sd {model.names[k]}"] = sd[:, k]
         for n in 0, people.shape[1] - 1:
             found[f"person {n} {model.names[k]}"] = people[:, n, k]
-        for e, column in enumerate(model.explanatory_names):
+        for e, column in enumerate(model.explanatory_names if model.shifted[k] else ()):
             found[f"{model.names[k]} by {column}"] = population.shift[:, e, k]
         for j in np.flatnonzero(covariance[0, k, :k]):
             found[f"{model.names[j]} with {model.names[k]}"] = covariance[:, j, k] / sd[:, j] / sd[:, k]
@@ -245,7 +277,7 @@ def calibration(world: World, replicates: int, method: HierarchicalBayes | None 
         fit = method.estimate(world.study, answers, np.ones(len(answers), bool), seed=replicate, threads=1)
         true = features(world, truth.population, truth.people[None])
         drawn = features(world, fit.draws, fit.individuals.draws)
-        values = world.study.model.natural(truth.people)
+        values = world.study.model.transform.natural(truth.people)
         covered = (fit.individuals.low <= values) & (values <= fit.individuals.high)
         shares = {
             name: ((drawn[name] < true[name]).sum() + rng.random()) / (len(drawn[name]) + 1) for name in true
@@ -275,7 +307,8 @@ def main() -> None:
     options = parser.parse_args()
     replicates, method = options.replicates, options.draws and HierarchicalBayes(draws=options.draws)
     worlds = {
-        name: small_world(changes, prior=DEFAULT) for name, changes in (MODELS | WITH_CONSTANTS).items()
+        name: small_world(changes, prior=DEFAULT)
+        for name, changes in (MODELS | WITH_CONSTANTS | FURTHER).items()
     }
     others = {
         "plain, bayesm's prior": small_world(MODELS["plain"], prior=BayesmPrior()),

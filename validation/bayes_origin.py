@@ -50,7 +50,7 @@ def recovery(independent_at: tuple[float, float], people: int, seed: int) -> dic
     start = time.process_time()
     fit = choosery.fit(STUDY, table, seed=seed, threads=1)
     seconds, found = time.process_time() - start, fit.spread.iloc[-1]
-    low, high = np.quantile(np.sqrt(fit.draws.covariance[:, -1, -1]), [0.025, 0.975])
+    low, high = np.quantile(np.sqrt(fit.draws.covariance[:, 0, -1, -1]), [0.025, 0.975])
     return {
         "truth": truth,
         "estimate": found["estimate"],

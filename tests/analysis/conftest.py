@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from choosery.core.fit import Fit, Individuals, PopulationDraws, interval_table
+from choosery.core.fit import Fit, Individuals, interval_table
+from choosery.core.population import PopulationDraws
 from choosery.core.study import Study
 from choosery.io.answers.choices import parse_choices
 
@@ -41,7 +42,7 @@ def hand_fit(
 ):
     """A fit with these latent means, SDs and doubts by name. A list of means gives classes.
 
-    ``parts`` replace the point's shift, membership or nesting.
+    ``parts`` replace the point's shift or membership.
     """
     study = study or Study.from_dict(TRAINS).changed(**sections or {})
     study, choices = parse_choices(
@@ -56,10 +57,9 @@ def hand_fit(
     columns = len(model.explanatory_names)
     point = PopulationDraws(
         means[None],
-        np.diag(vector(sd) ** 2)[None],
+        np.diag(vector(sd) ** 2)[None, None],
         np.zeros((1, columns, len(model.names))),
         np.zeros((1, 1 + columns, len(means))),
-        np.empty((1, 0)),
     )
     point = replace(point, **{name: np.array([value], float) for name, value in parts.items()})
     draws = point.select(np.zeros(count, int))
@@ -68,7 +68,7 @@ def hand_fit(
     if sd or len(means) > 1:
         centres = means[0] + vector(sd) * 0.8 * rng.standard_normal((len(choices.people), len(model.names)))
         own = (centres + vector(sd) * 0.6 * rng.standard_normal((100, *centres.shape))).astype(np.float32)
-        values = model.natural(own.astype(float))
+        values = model.transform.natural(own.astype(float))
         ends = np.quantile(values, [0.025, 0.975], axis=0)
         individuals = Individuals(values.mean(axis=0), values.std(axis=0), *ends, own)
     sds = np.tile(vector(sd)[varying], (count, 1))

@@ -38,7 +38,7 @@ def test_the_whole_fit_comes_back(make_fit, tastes, tmp_path, kind):
     facts = {"age": np.arange(40) + 0.5, "a/b": ["é", "007", "", "<b>"] * 10, "weight": np.arange(1, 41)}
     given = {"sections": {"covariates": {"age": {}}}, "facts": facts}
     fit = {
-        "nested": lambda: make_fit(sections={"model": {"nests": {"fast": ["2", "3"]}}}, nesting=[0.4]),
+        "nested": lambda: make_fit({"nest.fast": 0.4}, sections={"model": {"nests": {"fast": ["2", "3"]}}}),
         "mixed": lambda: make_fit(sd={"price": 0.1}, doubt={"hours": 1}, shift=[[1, 2, 3, 4]], **given),
         "classes": lambda: make_fit([tastes, {}], membership=[[0, 1], [0, 2]], **given),
     }[kind]()

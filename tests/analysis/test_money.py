@@ -115,7 +115,7 @@ def test_an_earlier_fit_in_money_space_keeps_its_negative_price_whatever_better_
         file.attrs["checksum"] = zlib.crc32((file.attrs["study"] + file.attrs["details"]).encode())
         assert "money" not in file.attrs["study"]
     fit = choosery.load(path)
-    assert_allclose(fit.study.model.coefficients(fit.point.mean)[0, 0, :2], [-0.1, -0.5])
+    assert_allclose(fit.study.model.transform.coefficients(fit.point.mean)[0, 0, :2], [-0.1, -0.5])
 
 
 def case(shared, folder, study="study.toml", method="logit"):

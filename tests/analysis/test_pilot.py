@@ -90,7 +90,7 @@ def test_a_pilot_that_found_money_gained_passes_that_on(make_fit, tastes):
     sections = {"attributes": {"price": {"better": None}}, "model": {"money": "gained"}}
     fit = make_fit(tastes | {"price": 0.1}, doubt={"price": 0.01}, sections=sections)
     informed = with_pilot(fit.study.changed(model={"money": None, "space": "wtp"}), fit)
-    assert_allclose(informed.model.coefficients(informed.prior.mean), [0.1, -0.5, 0.6, 1.2])
+    assert_allclose(informed.model.transform.coefficients(informed.prior.mean), [0.1, -0.5, 0.6, 1.2])
 
 
 def test_power_after_a_logit_pilot_has_its_wtp_and_allows_for_people_differing(shared):

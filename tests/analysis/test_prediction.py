@@ -55,7 +55,7 @@ def test_classes_mix_in_proportion(make_fit, tastes, scenario):
 
 
 def test_nests_draw_more_from_each_other(make_fit, scenario):
-    fit = make_fit(sections={"model": {"nests": {"fast": ["2", "3"]}}}, nesting=[0.4])
+    fit = make_fit(tastes | {"nest.fast": 0.4}, sections={"model": {"nests": {"fast": ["2", "3"]}}})
     v = X @ BETA
     upper = softmax([v[0], 0.4 * np.logaddexp(*v[1:] / 0.4)])
     assert_allclose(predict(fit, scenario)["share"], [upper[0], *upper[1] * softmax(v[1:] / 0.4)])

@@ -101,15 +101,6 @@ def test_the_simulator_agrees_with_predict(browser, rich_fit, rich_report, scena
     assert not faults
 
 
-def test_the_simulator_agrees_with_predict_under_nests(browser, make_fit, tastes, scenario, tmp_path):
-    sections = {"model": {"nests": {"fast": ["2", "3"]}, "constants": ["2"]}}
-    fit = make_fit(tastes | {"constant.2": 0.5}, sections=sections, nesting=[0.4])
-    page, faults = opened(browser, choosery.write_report(fit, tmp_path / "report.html"))
-    enter(page, scenario)
-    assert_allclose(shown_shares(page), choosery.predict(fit, scenario)["share"], atol=1e-6)
-    assert not faults
-
-
 def test_the_page_is_accessible_and_fits_a_phone(browser, rich_report):
     from axe_playwright_python.sync_playwright import Axe
 

@@ -129,7 +129,7 @@ def test_lognormal_people_all_have_the_sign(answers):
 def test_common_and_uncorrelated_coefficients_are_exactly_so(answers):
     study = STUDY.changed(model={"common": ["wait", "complexity"], "correlated": False})
     fit = choosery.fit(study, answers, QUICK, threads=1)
-    np.testing.assert_array_equal(fit.draws.covariance.any(axis=0), np.diag([True, False, True, False]))
+    np.testing.assert_array_equal(fit.draws.covariance.any(axis=(0, 1)), np.diag([True, False, True, False]))
     assert list(fit.spread.index) == ["price", "stars"]
     assert np.ptp(fit.individuals.mean[:, 1]) == 0
 
@@ -139,7 +139,7 @@ def test_a_covariate_that_holds_the_truth_explains_it(answers, simulation):
     told = answers.assign(hint=10 * answers["person"].astype(str).map(taste))
     fit = choosery.fit(STUDY.changed(covariates={"hint": {}}), told, QUICK, threads=1)
     assert fit.point.shift[0, 0, 2] == pytest.approx(0.1, abs=0.025)
-    assert math.sqrt(fit.point.covariance[0, 2, 2]) < 0.35
+    assert math.sqrt(fit.point.covariance[0, 0, 2, 2]) < 0.35
 
 
 def test_weights_choose_the_population_and_widen_its_intervals(answers):

@@ -15,6 +15,7 @@ from choosery.runtime.seeds import stream
 from choosery.runtime.threads import thread_pool
 from validation.bayes_calibration import (
     DEFAULT,
+    FURTHER,
     MODELS,
     MODEST,
     WITH_CONSTANTS,
@@ -29,11 +30,13 @@ from validation.bayes_calibration import (
 BOUND = 4.3
 CASES = [(name, prior) for name in MODELS for prior in (DEFAULT, MODEST)] + [("plain", BayesmPrior())]
 CASES += [(name, DEFAULT) for name in WITH_CONSTANTS]
-EVERY_MODEL = MODELS | WITH_CONSTANTS
+EVERY_MODEL = MODELS | WITH_CONSTANTS | FURTHER
 every_case = pytest.mark.parametrize(("name", "prior"), CASES)
 
 
-@every_case
+@pytest.mark.parametrize(
+    ("name", "prior"), CASES + [(name, each) for name in FURTHER for each in (DEFAULT, MODEST)]
+)
 def test_sweeps_keep_the_joint_distribution(name, prior):
     scores = invariance(small_world(EVERY_MODEL[name], prior=prior), 600)
     assert scores.attrs["acceptance"] > 0.3
@@ -69,7 +72,8 @@ def test_the_joint_distribution_check_sees_a_wrong_origin():
 
 def test_the_joint_distribution_check_sees_a_wrong_likelihood():
     def stronger_measures(problem):
-        return replace(problem, panel=problem.panel._replace(c=problem.panel.c * np.float32(2.5)))
+        tasks = problem.panel.tasks._replace(c=problem.panel.tasks.c * np.float32(2.5))
+        return replace(problem, panel=problem.panel._replace(tasks=tasks))
 
     assert invariance(small_world(MODELS["complexity"]), 400, spoil=stronger_measures).abs().max() > BOUND
 
@@ -115,7 +119,7 @@ def test_the_error_in_energy_falls_with_the_square_of_the_step(name, prior):
 
 def test_the_weak_prior_has_half_t_spreads_and_uniform_correlations():
     world, rng = small_world(MODELS["plain"], prior=WeakPrior()), stream(0)
-    covariance = np.concatenate([world.draw(rng).population.covariance for _ in range(1500)])
+    covariance = np.concatenate([world.draw(rng).population.covariance[0] for _ in range(1500)])
     sd = np.sqrt(np.einsum("dkk->dk", covariance))
     in_utility = sd[:, 2] / world.scaled.unit[2]
     assert stats.kstest(2 * stats.t(2, scale=2.5).cdf(in_utility) - 1, "uniform").pvalue > 0.001

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import choosery
 from choosery import HierarchicalBayes, SharedScalePrior
-from choosery.core.fit import PopulationDraws
+from choosery.core.population import PopulationDraws
 from choosery.estimate.bayes import diagnostics
 from choosery.estimate.bayes.diagnostics import Targets, diagnose
 from choosery.runtime.threads import thread_pool
@@ -37,10 +37,10 @@ def diagnosis_of(mean, correlation):
     sd = np.random.default_rng(1).lognormal(size=(4000, 4))
     covariance = sd[:, None] * sd[..., None] * np.eye(4)
     covariance[:, 0, 1] = covariance[:, 1, 0] = correlation * sd[:, 0] * sd[:, 1]
-    empty = np.empty((4000, 0, 4)), np.zeros((4000, 1, 1)), np.empty((4000, 0))
+    empty = np.empty((4000, 0, 4)), np.zeros((4000, 1, 1))
     with thread_pool(1) as run:
         return diagnose(
-            STUDY.model, PopulationDraws(mean[:, None], covariance, *empty), TARGETS, run, last=False
+            STUDY.model, PopulationDraws(mean[:, None], covariance[:, None], *empty), TARGETS, run, last=False
         )
 
 

@@ -41,7 +41,7 @@ def information(study, tasks, latent):
     x, c, offered = study.model.code(tasks)
 
     def log_shares(point):
-        gamma = study.model.coefficients(point)
+        gamma = study.model.transform.coefficients(point)
         v = np.exp(c @ gamma[x.shape[2] :])[:, None] * (x @ gamma[: x.shape[2]])
         return v - np.log((np.exp(v) * offered).sum(axis=1, keepdims=True))
 

@@ -44,7 +44,7 @@ def test_worked_example(shared):
     design = pd.DataFrame(rows, columns=["task", "alternative", "a", "b", "c"])
     evaluation = evaluate_design(study, design)
     criterion = evaluation.criterion
-    at_mean = criterion.information(criterion.shown(evaluation.design), study.prior.mean[None])[0]
+    at_mean = criterion.information(evaluation.design, study.prior.mean[None])[0]
     assert np.linalg.det(at_mean + criterion.precision) ** (-1 / 6) == pytest.approx(0.06392324, abs=1e-8)
     assert evaluation.d_error == pytest.approx(0.06352, abs=1e-5)
     assert evaluate_design(study.without_complexity(), design).d_error == pytest.approx(0.04872, abs=1e-5)

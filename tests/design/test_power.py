@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 from choosery import Study, power_analysis, write_study
 from choosery.analysis.planning.median_value import MedianValue
-from choosery.core.money import goods
+from choosery.core.money import priced_changes
 from choosery.core.population import Population
 from choosery.io.tasks.designs import parse_design
 from tests.design.plain import information, quick, trains
@@ -88,7 +88,7 @@ def test_the_median_wtp_and_its_slopes_are_those_of_a_ratio_of_normals():
     point = np.array([-1.0, 1.0, 0.64, 0.1, 0.5])
     slopes = [(exact(point + step) - exact(point - step)) / 2e-3 for step in 1e-3 * np.eye(5)]
     population = Population(model.names, point[:2], point[[[2, 3], [3, 4]]], np.zeros((2, 2)))
-    median = MedianValue.of(model, population, goods(model)[0])
+    median = MedianValue.of(model, population, priced_changes(model)[0])
     assert median.value == pytest.approx(exact(point), abs=0.01)
     assert median.value < 0.85
     found = [*median.by_mean, *median.by_covariance[np.triu_indices(2)] * [1, 2, 1]]

@@ -10,17 +10,16 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from choosery import MixedLogit, class_probabilities
-from choosery.core.fit import PopulationDraws
+from choosery.core.population import PopulationDraws
 from choosery.estimate.fitting import fit_choices
 from choosery.estimate.identification import _separating
 from choosery.estimate.likelihood.class_likelihood import ClassLikelihood
 from choosery.estimate.likelihood.classes import LatentClass
 from choosery.estimate.likelihood.logit import PooledLikelihood
 from choosery.estimate.likelihood.mixed_likelihood import Points, SimulatedLikelihood
-from choosery.estimate.nests import nest_members
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import moments, posterior_tables
-from choosery.kernels.nested import nested_probabilities
+from choosery.kernels.probabilities import probabilities
 from validation.likelihood_people import TASTES, answered, chances, study_with
 
 MODELS = {
@@ -40,21 +39,20 @@ def ragged(name, **more):
     """Weighted people with 1 to 8 tasks, some of which lack an alternative."""
     study, rng = study_with(**MODELS[name], **more), np.random.default_rng(3)
     counts, gamma = rng.integers(1, 9, 21), np.zeros((21, len(study.model.names)))
-    choices = answered(
-        study, gamma, counts, rng, [1.0] * len(more.get("nests", ())), age=rng.normal(40, 9, 21)
-    )
+    gamma[:, study.model.blocks.nests] = 1.0
+    choices = answered(study, gamma, counts, rng, age=rng.normal(40, 9, 21))
     available = (rng.random((len(choices), 3)) < 0.8) | (np.eye(3)[choices.chosen] > 0)
     tasks, weight = replace(choices.tasks, available=available), rng.uniform(0.5, 2, 21).repeat(counts)
     choices = replace(choices, tasks=tasks, weight=weight)
     return study.frozen_on(choices), choices
 
 
-def answers_chance(study, choices, latent, nesting=()):
+def answers_chance(study, choices, latent):
     """[task], for each person's ``latent`` values."""
-    gamma = study.model.natural(latent)
+    gamma = study.model.transform.natural(latent).copy()
     if study.settings.model.space == "wtp":
         gamma[:, 1:3] *= -gamma[:, :1]
-    each = chances(study, choices.tasks, gamma[choices.person], nesting)
+    each = chances(study, choices.tasks, gamma[choices.person])
     return each[np.arange(len(choices)), choices.chosen]
 
 
@@ -75,7 +73,8 @@ def check_scores(likelihood, parameters, step, tolerance):
 
 def somewhere(likelihood, scaled):
     parameters = np.random.default_rng(5).normal(0, 0.3, len(likelihood.names))
-    return parameters, scaled.population(likelihood.population(parameters[None]))
+    layout = likelihood.layout if isinstance(likelihood, PooledLikelihood) else likelihood
+    return parameters, scaled.population(layout.population(parameters[None]))
 
 
 @pytest.mark.parametrize(("name", "nests"), list(product(MODELS, [{}, {"near": ["a", "c"]}])))
@@ -85,19 +84,19 @@ def test_pooled(name, nests):
     likelihood = PooledLikelihood(scaled)
     parameters, point = somewhere(likelihood, scaled)
     latent = point.mean[0] + study.model.code_explanatory(choices.first_tasks) @ point.shift[0]
-    expected = choices.weight @ np.log(answers_chance(study, choices, latent, point.nesting[0]))
+    expected = choices.weight @ np.log(answers_chance(study, choices, latent))
     assert likelihood(parameters)[0] == pytest.approx(expected / choices.weight.mean())
     check_scores(likelihood, parameters, 1e-5, 1e-5)
 
 
 def test_nested_shares_with_a_nest_that_some_tasks_lack():
     study, choices = ragged("complexity", nests={"near": ["a", "c"]})
-    gamma = np.array([[*TASTES, -0.2, 0.5]])
+    gamma = np.array([[*TASTES, 0.4, -0.2, 0.5]])
     assert not (choices.tasks.available & choices.tasks.among(["a", "c"])).any(axis=1).all()
-    expected = chances(study, choices.tasks, gamma.repeat(len(choices), axis=0), [0.4])
-    coded = *study.model.code(choices.tasks)[:2], nest_members(study.model, choices.tasks)
-    assert nested_probabilities(*coded, gamma, np.array([[0.4]]))[0] == pytest.approx(expected)
-    extreme = nested_probabilities(*coded, gamma * [1e3, 1e3, 1e3, 1, 1], np.array([[0.1]]))
+    expected = chances(study, choices.tasks, gamma.repeat(len(choices), axis=0))
+    market = study.model.market(choices.tasks, gamma[0])
+    assert probabilities(market, gamma)[0] == pytest.approx(expected)
+    extreme = probabilities(market, gamma * [1e3, 1e3, 1e3, 0.25, 1, 1])
     assert extreme.sum(axis=-1) == pytest.approx(1)
 
 
@@ -122,7 +121,7 @@ def quadrature(study, choices, point, nodes):
     latent = np.tile(
         point.mean[0] + study.model.code_explanatory(choices.first_tasks) @ point.shift[0], (len(grid), 1, 1)
     )
-    latent[..., random] += (z[grid] @ np.linalg.cholesky(point.covariance[0][np.ix_(random, random)]).T)[
+    latent[..., random] += (z[grid] @ np.linalg.cholesky(point.covariance[0, 0][np.ix_(random, random)]).T)[
         :, None
     ]
     likelihoods = np.array([person_chance(study, choices, each) for each in latent])
@@ -150,11 +149,11 @@ def test_mixed_individuals_are_the_posterior():
     choices = answered(study, gamma, 12, rng)
     result = fit_choices(study, choices, MixedLogit(starts=1), threads=1)
     latent, weights = quadrature(study, choices, result.point, 25)
-    values, weights = study.model.natural(latent), (weights / weights.sum(axis=0))[..., None]
+    values, weights = study.model.transform.natural(latent), (weights / weights.sum(axis=0))[..., None]
     mean, own = (values * weights).sum(axis=0), result.individuals
     assert own.mean == pytest.approx(mean, abs=0.03)
     assert own.sd == pytest.approx(np.sqrt(((values - mean) ** 2 * weights).sum(axis=0)), abs=0.04)
-    assert (abs(study.model.natural(own.draws).mean(axis=0) - mean) < 0.45 * own.sd + 1e-5).all()
+    assert (abs(study.model.transform.natural(own.draws).mean(axis=0) - mean) < 0.45 * own.sd + 1e-5).all()
     assert 0.88 < ((own.low <= gamma) & (gamma <= own.high))[:, :2].mean() < 0.995
 
 
@@ -184,11 +183,12 @@ def test_moments_match_simulated_people(name):
         study.model.code_explanatory(choices.first_tasks), 400_000, p=weights / weights.sum()
     )
     latent = (
-        rng.multivariate_normal(point.mean[0, 0], point.covariance[0], 400_000) + covariates @ point.shift[0]
+        rng.multivariate_normal(point.mean[0, 0], point.covariance[0, 0], 400_000)
+        + covariates @ point.shift[0]
     )
     mean, sd = moments(study.model, choices, point)
-    assert mean[0] == pytest.approx(study.model.natural(latent).mean(axis=0), abs=0.005)
-    assert sd[0] == pytest.approx(study.model.natural(latent).std(axis=0), abs=0.005)
+    assert mean[0] == pytest.approx(study.model.transform.natural(latent).mean(axis=0), abs=0.005)
+    assert sd[0] == pytest.approx(study.model.transform.natural(latent).std(axis=0), abs=0.005)
 
 
 @given(st.integers(0, 10**6), st.integers(2, 5))
@@ -206,7 +206,7 @@ def test_one_astronomical_draw_does_not_move_a_lognormal_estimate():
     study, choices = ragged("money")
     variance = np.append(np.linspace(0.2, 0.3, 99), 1e4)[:, None, None] * np.diag([1, 0, 0, 0])
     draws = PopulationDraws(
-        np.zeros((100, 1, 4)), variance, np.zeros((100, 0, 4)), np.zeros((100, 1, 1)), np.zeros((100, 0))
+        np.zeros((100, 1, 4)), variance[:, None], np.zeros((100, 0, 4)), np.zeros((100, 1, 1))
     )
     parameters, spread, _ = posterior_tables(study.model, choices, draws)
     assert parameters["estimate"]["price"] == pytest.approx(-np.exp(0.125), rel=1e-3)

@@ -34,7 +34,7 @@ def audience(fit: Fit, segment: Segment | None = None, people: Sequence[str] | N
     inside = _segment(fit, segment) if segment else _named(fit, people)
     if inside.sum() > 1 and not fit.choices.person_weights[inside].any():
         raise InputError("All of these people have a weight of 0. Choose others.")
-    if segment and not segment.keys() <= fit.study.settings.covariates.keys():
+    if segment and not segment.keys() <= fit.study.model.covariate_settings.keys():
         refit = with_segment(fit, inside)
         fit, inside = refit, inside[positions(fit, refit.choices.people)]
     return Crowd.everybody(fit).select(np.flatnonzero(inside), known=not segment)

@@ -1,19 +1,24 @@
 """What a change of level, or of label, does to the coded profile x, in the alternatives that showed it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from choosery.analysis.shown import Kind, Shown, shown_in
+from choosery.core.contrasts import Contrasts, with_value
 from choosery.core.fit import Fit
 from choosery.core.tasks import Tasks
 
 LABEL = "alternative"
 """The name under which the alternatives' labels count as one more attribute."""
 
+Point = Mapping[str, float] | Literal["sample"]
+"""Some attributes' values, with the others at their means; or each of a sample of the profiles shown."""
+
 _CURVED_POINTS = 9
-_STEP = 1e-5
+_SAMPLED = 64
 # Alternatives share a range if its ends differ by less than this part of it, as they do by chance.
 _SAME_RANGE = 0.1
 
@@ -24,8 +29,8 @@ class Span(NamedTuple):
     attribute: str
     alternative: str | None
     levels: list[str]
-    contrasts: np.ndarray
-    """[level, coefficient]: what showing the level, not the first, does to an average profile."""
+    contrasts: Contrasts
+    """For each level, what showing the level, not the first, does to an average profile."""
     weight: float
     """Its share of the profiles in which the attribute varied."""
 
@@ -36,34 +41,56 @@ def level_spans(fit: Fit) -> list[Span]:
 
 
 def importance_spans(fit: Fit) -> dict[str, list[Span]]:
-    """By attribute. A number that others are made from has steps, since its best value may lie inside."""
+    """By attribute. A number in a formula has steps, since its best value may lie inside."""
     grouped: dict[str, list[Span]] = {}
     for span in _spans(fit, for_importance=True):
         grouped.setdefault(span.attribute, []).append(span)
     return grouped
 
 
-def marginal_contrast(fit: Fit, attribute: str, alternative: str | None = None) -> np.ndarray:
-    """[coefficient]: the change in x for one unit more of a linear attribute, at its mean in the answers.
+def measured_change(
+    fit: Fit, at: Point, name: str, level: float | None, alternative: str | None
+) -> Contrasts:
+    """A level of an attribute in place of its first, or one unit more of a number, at a point.
 
     Attributes that ``[data.columns]`` makes from it move with it; if one cannot, an `InputError` names it.
-    ``alternative`` picks whose coefficients and mean count; the default is all that have the attribute.
+    ``alternative`` picks whose coefficients and profiles count; the default is all that have the attribute.
     """
-    shown, a = shown_in(fit), fit.study.experiment.names.index(attribute)
-    shown.derived.check_changeable(attribute, shown.tasks, smoothly=True)
+    shown, model, a = shown_in(fit), fit.study.model, fit.study.experiment.names.index(name)
+    shown.derived.check_changeable(name, shown.tasks, smoothly=level is None)
     having = shown.having(a)
     kind = shown.pooled([each for each in having if each.label == alternative and alternative] or having)
-    seen = shown.seen(kind, a)
-    mean, step = np.nanmean(seen), _STEP * (np.nanstd(seen) or 1.0)
-    return _contrasts(shown, kind, a, np.array([mean - step, mean + step]))[1] / (2 * step)
+    seen, follow = shown.seen(kind, a), shown.derived.followed
+    kind = Kind(kind.label, kind.cells[~np.isnan(seen)])
+
+    def change(profiles: Tasks) -> Contrasts:
+        if level is None:
+            return Contrasts.slope(model, profiles, name, np.nanstd(seen), follow)
+        sets = [
+            follow(with_value(profiles, a, each))
+            for each in (model.experiment.attributes[a].values[0], level)
+        ]
+        return Contrasts.between(model, sets, np.array([[-1.0, 1.0]]))
+
+    if isinstance(at, str):
+        profiles = shown.profiles(kind, _SAMPLED)
+        return Contrasts.stacked(
+            model, [change(profiles.select(slice(n, n + 1))) for n in range(len(profiles))]
+        )
+    profiles = with_value(shown.profiles(kind), a, np.nanmean(seen))
+    for other, value in at.items():
+        profiles = with_value(profiles, model.experiment.names.index(other), value)
+    return change(profiles)
 
 
 def _spans(fit: Fit, *, for_importance: bool) -> list[Span]:
-    shown, spans = shown_in(fit), []
+    shown, model, spans = shown_in(fit), fit.study.model, []
+    in_utility = {name for term in model.terms for name in term.variables}
     for a, attribute in enumerate(fit.study.experiment.attributes):
-        if attribute.name in shown.derived.formulas:
+        moved = {attribute.name, *shown.derived.made_from(attribute.name)}
+        if attribute.name in shown.derived.formulas or not moved & in_utility:
             continue
-        points = _CURVED_POINTS if for_importance and shown.derived.made_from(attribute.name) else 2
+        points = _CURVED_POINTS if for_importance and (len(moved) > 1 or moved & model.in_formulas) else 2
         kinds = _distinct_kinds(shown, a, by_levels=for_importance or attribute.continuous)
         total = sum(len(kind.cells) for kind in kinds)
         for kind in kinds:
@@ -82,7 +109,7 @@ def _distinct_kinds(shown: Shown, a: int, *, by_levels: bool) -> list[Kind]:
     model, having = shown.study.model, shown.having(a)
     attribute = model.experiment.attributes[a]
     moved = {attribute.name, *shown.derived.made_from(attribute.name)}
-    specific = any(t.alternative and any(f.variable.name in moved for f in t.factors) for t in model.terms)
+    specific = any(term.labels and moved & set(term.variables) for term in model.terms)
     varying = [kind for kind in having if len(shown.values(kind, a)) > 1]
     if not varying or not (specific or by_levels):
         return [shown.pooled(having)] if having else []
@@ -93,33 +120,28 @@ def _distinct_kinds(shown: Shown, a: int, *, by_levels: bool) -> list[Kind]:
     return [shown.pooled(varying)] if same and not specific else varying
 
 
-def _contrasts(shown: Shown, kind: Kind, a: int, values: np.ndarray) -> np.ndarray:
+def _contrasts(shown: Shown, kind: Kind, a: int, values: np.ndarray) -> Contrasts:
     """Averaging over the profiles that people saw takes in interactions."""
     profiles = shown.profiles(Kind(kind.label, kind.cells[~np.isnan(shown.seen(kind, a))]))
-    means = []
-    for value in values:
-        changed = profiles.values.copy()
-        changed[..., a] = value
-        means.append(_mean_x(shown, replace(profiles, values=changed)))
-    return np.array(means) - means[0]
+    return _against_first(shown, [with_value(profiles, a, value) for value in values])
 
 
 def _label_span(shown: Shown) -> list[Span]:
     """Each label on the same profiles, so that only its constant and its own coefficients tell it apart."""
     model, kinds = shown.study.model, list(shown.kinds.values())
-    owners = {term.alternative for term in model.terms}
+    owners = {label for term in model.terms for label in term.labels}
     if len(kinds) < 2 or not any(kind.label and kind.label in owners for kind in kinds):
         return []
-    profiles, means, names = shown.profiles(shown.pooled(kinds)), [], []
+    profiles, sets, names = shown.profiles(shown.pooled(kinds)), [], []
     for kind in kinds:
         label = shown.tasks.label.flat[kind.cells[0]]
         columns = [_as_shown_by(shown, kind, a, column) for a, column in enumerate(profiles.values[:, 0].T)]
         relabelled = replace(
             profiles, values=np.stack(columns, -1)[:, None], label=np.full_like(profiles.label, label)
         )
-        means.append(_mean_x(shown, relabelled))
+        sets.append(relabelled)
         names.append(shown.tasks.labels[label])
-    return [Span(LABEL, None, names, np.array(means) - means[0], 1.0)]
+    return [Span(LABEL, None, names, _against_first(shown, sets), 1.0)]
 
 
 def _as_shown_by(shown: Shown, kind: Kind, a: int, values: np.ndarray) -> np.ndarray:
@@ -135,8 +157,6 @@ def _as_shown_by(shown: Shown, kind: Kind, a: int, values: np.ndarray) -> np.nda
     return levels[abs(values[:, None] - levels).argmin(axis=1)]
 
 
-def _mean_x(shown: Shown, profiles: Tasks) -> np.ndarray:
-    """[coefficient]. Covariates are left at their base, as a crowd's tastes include their interactions."""
-    model = shown.study.model
-    x = model.code_tastes(replace(shown.derived.followed(profiles), context={}))
-    return np.pad(x.mean(axis=(0, 1)), (0, len(model.measures)))
+def _against_first(shown: Shown, sets: list[Tasks]) -> Contrasts:
+    weights = np.eye(len(sets)) - np.eye(1, len(sets))
+    return Contrasts.between(shown.study.model, [shown.derived.followed(each) for each in sets], weights)

@@ -14,15 +14,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from choosery.core.fit import INTERVAL, Fit, PopulationDraws
+from choosery.core.contrasts import Contrasts
+from choosery.core.fit import INTERVAL, Fit
 from choosery.core.model import Model
-from choosery.core.population import square_root
+from choosery.core.population import PopulationDraws
 from choosery.core.tasks import Tasks
+from choosery.kernels.distributions import deviates
 from choosery.runtime.seeds import sobol_normals, stream
 
 MEMBERS = 8192
 """Simulated people behind an estimate."""
 _AT_ONCE = 2**14
+_MEMBERS_PER_PROFILE = 8
 
 
 class Effort(NamedTuple):
@@ -35,11 +38,26 @@ class Effort(NamedTuple):
 class Sample(NamedTuple):
     gamma: np.ndarray
     """[draw, member, coefficient], as utility uses them. Interactions with covariates are zero, having been
-    added to the tastes that they modify, unless the crowd leaves them to its tasks."""
+    added to the tastes that they modify, and the scale's coefficients are multiplied by their columns, unless
+    the crowd leaves those covariates to its tasks."""
     weights: np.ndarray
     """[draw, member], summing to 1 in each draw."""
-    nesting: np.ndarray
-    """[draw, nest]."""
+    facts: Tasks
+    """[member]: a task whose context holds their covariates."""
+
+    def utilities(self, contrasts: Contrasts) -> np.ndarray:
+        """[draw, member, row]."""
+        return contrasts.utilities(self.gamma, self.facts)
+
+    def repeated(self, least: int) -> Self:
+        """With each member there so many times in turn, if there are too few to meet that many profiles each."""
+        members = self.gamma.shape[1]
+        if least == 1 or members >= _MEMBERS_PER_PROFILE * least:
+            return self
+        gamma, weights = (each.repeat(least, axis=1) for each in (self.gamma, self.weights / least))
+        return self._replace(
+            gamma=gamma, weights=weights, facts=self.facts.select(np.arange(members).repeat(least))
+        )
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """[draw, ...] from values [draw, member, ...]."""
@@ -147,13 +165,14 @@ class Crowd:
             latent = self._own_draws[start : start + step, self.known].astype(float)
             weights = np.tile(self.weights, (len(latent), 1))
             gamma = _for_people(self.fit.study.model, latent, self.facts, self.in_tasks)
-            yield Sample(gamma, weights / weights.sum(axis=1, keepdims=True), np.empty((len(latent), 0)))
+            yield Sample(gamma, weights / weights.sum(axis=1, keepdims=True), self.facts)
 
     def _simulated(self, draws: PopulationDraws, members: int) -> Iterator[Sample]:
         model, point = self.fit.study.model, self.fit.point
         spread, classes = point.covariance.any(), point.mean.shape[1]
         if spread or classes > 1 or (model.covariates and len(self.facts) > 1):
             uniforms, normals = (points[:members] for points in _points(len(model.names) if spread else 0))
+            normals = deviates(normals, model.distributions) if spread else normals
         else:
             members, uniforms, normals = 1, np.full((1, 2), 0.5), np.empty((1, 0))
         order, below = self._lined_up
@@ -161,17 +180,10 @@ class Crowd:
         explanatory, step = model.code_explanatory(facts), max(1, _AT_ONCE // members)
         for start in range(0, len(draws), step):
             some = draws.select(slice(start, start + step))
-            latent = some.mean
-            if classes > 1:
-                which = (some.class_shares(explanatory).cumsum(axis=-1)[..., :-1] < uniforms[:, 1:]).sum(-1)
-                latent = latent[np.arange(len(some))[:, None], which]
-            if model.explanatory:
-                latent = latent + explanatory @ some.shift
-            if spread:
-                latent = latent + normals @ square_root(some.covariance).mT
-            latent = np.broadcast_to(latent, (len(some), members, latent.shape[-1]))
-            gamma = _for_people(model, latent, facts, self.in_tasks)
-            yield Sample(gamma, np.full(gamma.shape[:2], 1 / members), some.nesting)
+            gamma = _for_people(
+                model, some.sample(explanatory, uniforms[:, 1], normals), facts, self.in_tasks
+            )
+            yield Sample(gamma, np.full(gamma.shape[:2], 1 / members), facts)
 
     @cached_property
     def _lined_up(self) -> tuple[np.ndarray, np.ndarray]:
@@ -199,20 +211,19 @@ def interval(outcomes: np.ndarray) -> np.ndarray:
 
 def _for_people(model: Model, latent: np.ndarray, facts: Tasks, in_tasks: Collection[str]) -> np.ndarray:
     """`Sample.gamma` from latent values [draw, member, coefficient]."""
-    gamma = model.coefficients(latent)
+    gamma = model.transform.coefficients(latent)
     if len(model.explanatory) + len(in_tasks) == len(model.covariates):
         return gamma
     gamma = gamma.copy()
     coded = {
         each.name: model.code_covariate(each, facts) for each in model.covariates if each.name not in in_tasks
     }
-    for k, term in enumerate(model.terms):
-        personal = [factor for factor in term.factors if factor.variable.name in coded]
-        if personal:
-            rest = tuple(factor for factor in term.factors if factor not in personal), term.alternative
-            for main in (m for m, t in enumerate(model.terms) if (t.factors, t.alternative) == rest):
-                gamma[..., main] += gamma[..., k] * coded[personal[0].variable.name][:, personal[0].column]
+    for k, main in model.utility.folds.items():
+        for factor in (factor for factor in model.terms[k].factors if factor.variable.name in coded):
+            gamma[..., main] += gamma[..., k] * coded[factor.variable.name][:, factor.column]
             gamma[..., k] = 0.0
+    for each in (each for each in model.scale_covariates if each.name in coded):
+        gamma[..., model.matching([f"scale.{each.name}"], "scale")] *= coded[each.name]
     return gamma
 
 

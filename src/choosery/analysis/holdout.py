@@ -9,7 +9,6 @@ from choosery.analysis.audience import crowds_by_task, positions
 from choosery.analysis.crowd import Crowd
 from choosery.analysis.market.shares import Offers
 from choosery.analysis.verdict import marked
-from choosery.core.dual_response import final_answers
 from choosery.core.fit import Fit
 from choosery.core.provenance import tasks_chosen_by
 from choosery.core.tasks import Choices
@@ -62,7 +61,7 @@ def holdout_accuracy(fit: Fit, answers: Source | None = None) -> pd.DataFrame:
         choices = further_choices(fit.study, answers)
         choices = choices.select(~tasks_chosen_by(choices, "attention"))
         _refuse_used(fit, choices)
-    return marked(accuracy_table(score_answers(fit, final_answers(fit.study.experiment, choices))), fit)
+    return marked(accuracy_table(score_answers(fit, fit.study.model.response.last_stages(choices))), fit)
 
 
 def held_out(fit: Fit) -> np.ndarray:

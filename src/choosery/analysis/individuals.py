@@ -10,6 +10,7 @@ from choosery.analysis.crowd import Crowd
 from choosery.analysis.holdout import score_answers
 from choosery.analysis.tastes import importances
 from choosery.analysis.verdict import marked
+from choosery.core.contrasts import Contrasts
 from choosery.core.fit import Fit, Individuals
 from choosery.errors import InputError
 from choosery.io.tables.writing import write_table, write_workbook
@@ -55,7 +56,8 @@ def class_probabilities(fit: Fit) -> pd.DataFrame:
             f"This fit's method is {fit.method}, which has no classes. Fit with the method classes."
         )
     model, answers = fit.study.model, fit.answers
-    chances = probabilities(*model.code(answers.tasks), model.coefficients(fit.point.mean[0]))
+    gamma = model.transform.coefficients(fit.point.mean[0])
+    chances = probabilities(model.market(answers.tasks, gamma[0]), gamma)
     chosen = chances[:, np.arange(len(answers)), answers.chosen].clip(1e-300)
     logs = np.add.reduceat(np.log(chosen).T, answers.starts[:-1])
     odds = np.exp(logs - logs.max(axis=1, keepdims=True)) * fit.point.class_shares(fit.explanatory)[0]
@@ -99,7 +101,7 @@ def _sheets(fit: Fit) -> dict[str, pd.DataFrame]:
     sheets = {"Utilities": _by_person(fit, own.mean, model.names)} | _worths(fit)
     if model.measures:
         sheets["Complexity"] = _complexity(fit)
-    if fit.point.mean.shape[1] > 1:
+    if fit.method == "classes" and fit.point.mean.shape[1] > 1:
         sheets["Classes"] = class_probabilities(fit)
     arrays = {"Low": own.low, "High": own.high, "SD": own.sd, "Learnt": learnt(fit).clip(0)}
     sheets |= {title: _by_person(fit, values, model.names) for title, values in arrays.items()}
@@ -113,26 +115,26 @@ def _sheets(fit: Fit) -> dict[str, pd.DataFrame]:
 def _worths(fit: Fit) -> dict[str, pd.DataFrame]:
     spans, ranges = level_spans(fit), importance_spans(fit)
     crowd = Crowd.everybody(fit).select(np.arange(len(fit.choices.people)), known=True)
-    gamma, importance = (np.zeros((len(crowd.person), len(each))) for each in (fit.study.model.names, ranges))
+    contrasts = Contrasts.stacked(fit.study.model, [span.contrasts for span in spans])
+    worths, importance = (np.zeros((len(crowd.person), len(each))) for each in (contrasts, ranges))
     share = 1 / len(_individuals(fit).draws)
     for sample in crowd.best():
-        gamma += share * sample.gamma.sum(axis=0)
-        importance += share * importances(sample.gamma, ranges).sum(axis=0)
-    gamma, importance = crowd.by_person(gamma), crowd.by_person(importance)
+        worths += share * sample.utilities(contrasts).sum(axis=0)
+        importance += share * importances(sample, ranges).sum(axis=0)
+    worths, importance = crowd.by_person(worths), crowd.by_person(importance)
     levels = [
         ".".join(filter(None, [s.attribute, level, s.alternative])) for s in spans for level in s.levels
     ]
     return {
-        "Part-worths": _by_person(fit, gamma @ np.concatenate([s.contrasts for s in spans]).T, levels),
+        "Part-worths": _by_person(fit, worths, levels),
         "Importance": _by_person(fit, importance, list(ranges)),
     }
 
 
 def _complexity(fit: Fit) -> pd.DataFrame:
     own, model = _individuals(fit), fit.study.model
-    tastes = len(model.terms)
     arrays = {"estimate": own.mean, "low": own.low, "high": own.high, "learnt": learnt(fit).clip(0)}
-    columns = {name: values[:, tastes:].ravel() for name, values in arrays.items()}
+    columns = {name: values[:, model.blocks.complexity].ravel() for name, values in arrays.items()}
     keys = {
         "person": np.array(fit.choices.people, object).repeat(len(model.measures)),
         "measure": np.tile(model.measures, len(own.mean)),

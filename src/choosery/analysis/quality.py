@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from choosery.core.dual_response import final_answers
 from choosery.core.fit import Fit
 
 _CHANCE = 0.01
@@ -17,7 +16,7 @@ _FROM_SURVEY = {
 
 def quality_flags(fit: Fit) -> pd.Series:
     """How many people show each sign: those in the answers themselves, and those that the survey noted."""
-    answers = final_answers(fit.study.experiment, fit.answers)
+    answers = fit.study.model.response.last_stages(fit.answers)
     tasks, first = answers.tasks, answers.starts[:-1]
     picked = np.arange(len(answers)), answers.chosen
     label, opted_out = tasks.label[picked], tasks.among(fit.study.experiment.opt_outs)[picked]

@@ -46,7 +46,7 @@ def with_segment(fit: Fit, inside: np.ndarray) -> Fit:
 def _refitted(fit: Fit, inside: np.ndarray) -> Fit:
     member = inside[fit.choices.person]
     choices = replace(fit.choices, tasks=fit.choices.tasks.with_context(**{MEMBERSHIP: member.astype(float)}))
-    failure = f"A nested logit needs {_FEWEST_ALONE} people in it."
+    failure = ""
     for method, alone in _ways(fit, inside):
         how = "on its own" if alone else "as a covariate"
         log.info("The model does not know this segment, so it is fitted %s, by %s.", how, method.name)
@@ -84,5 +84,4 @@ def _ways(fit: Fit, inside: np.ndarray) -> Iterator[tuple[Method, bool]]:
         yield own, True
         if fit.method in ("logit", "mixed"):
             yield own, False
-    if not fit.study.settings.model.nests:
-        yield (own if fit.method == "hb" else method_named("hb")), False
+    yield (own if fit.method == "hb" else method_named("hb")), False

@@ -1,6 +1,6 @@
 """What people saw of each alternative: its own levels and ranges, without those of an opt-out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from choosery.analysis.crowd import spaced
 from choosery.core.attribute import Attribute
+from choosery.core.contrasts import profiles_in
 from choosery.core.fit import Fit
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
@@ -97,12 +98,10 @@ class Shown:
         low, high = narrower if narrower[0] < narrower[1] else ends
         return np.unique(np.linspace(low, high, points).round(12))
 
-    def profiles(self, kind: Kind) -> Tasks:
+    def profiles(self, kind: Kind, most: int = _MOST_AVERAGED) -> Tasks:
         """An even sample of what this kind showed, each profile as a task of its own."""
-        t, slot = np.divmod(kind.cells[spaced(len(kind.cells), _MOST_AVERAGED)], self.tasks.label.shape[1])
-        tasks, at = self.tasks, (t[:, None], slot[:, None])
-        context = {name: tasks.context[name][t] for name in self.derived.columns}
-        return Tasks(tasks.values[at], tasks.available[at], tasks.label[at], tasks.labels, context)
+        tasks = replace(self.tasks, context={name: self.tasks.context[name] for name in self.derived.columns})
+        return profiles_in(tasks, kind.cells[spaced(len(kind.cells), most)])
 
     def _listed(self, kind: Kind, attribute: Attribute) -> np.ndarray:
         return self.study.experiment.own_values(kind.label, attribute) if kind.label else attribute.values

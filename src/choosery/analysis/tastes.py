@@ -10,6 +10,7 @@ from choosery.analysis.contrasts import Span, importance_spans, level_spans
 from choosery.analysis.crowd import Crowd, Effort, Sample, interval
 from choosery.analysis.verdict import marked
 from choosery.core.attribute import Attribute
+from choosery.core.contrasts import Contrasts
 from choosery.core.fit import Fit
 
 SUMMARY_EFFORT = Effort(400, 1024)
@@ -28,7 +29,7 @@ def attribute_importance(
     """
     spans = importance_spans(fit)
     outcomes = audience(fit, segment, people).summarise(
-        lambda sample: sample.mean(importances(sample.gamma, spans)), SUMMARY_EFFORT
+        lambda sample: sample.mean(importances(sample, spans)), SUMMARY_EFFORT
     )
     index = pd.Index(list(spans), name="attribute")
     return marked(pd.DataFrame(interval(outcomes).clip(0, 1).T, index, ["importance", "low", "high"]), fit)
@@ -42,7 +43,7 @@ def part_worths(fit: Fit) -> pd.DataFrame:
     coefficients, these do not depend on the coding or on units.
     """
     table, contrasts = _levels(fit)
-    outcomes = Crowd.everybody(fit).summarise(lambda s: s.mean(s.gamma) @ contrasts.T, SUMMARY_EFFORT)
+    outcomes = Crowd.everybody(fit).summarise(lambda s: s.mean(s.utilities(contrasts)), SUMMARY_EFFORT)
     table[["estimate", "low", "high"]] = interval(outcomes).T
     return marked(table, fit)
 
@@ -55,7 +56,7 @@ def level_spread(fit: Fit) -> pd.DataFrame:
     table, contrasts = _levels(fit)
 
     def summary(sample: Sample) -> np.ndarray:
-        worths = sample.gamma @ contrasts.T
+        worths = sample.utilities(contrasts)
         percentiles = sample.quantiles(worths, [each / 100 for each in _PERCENTILES])
         return np.concatenate([percentiles, sample.mean(worths > 0)[:, None]], axis=1)
 
@@ -68,22 +69,25 @@ def level_spread(fit: Fit) -> pd.DataFrame:
     return table
 
 
-def _levels(fit: Fit) -> tuple[pd.DataFrame, np.ndarray]:
-    """Every level but each span's first, and its contrast [level, coefficient]."""
+def _levels(fit: Fit) -> tuple[pd.DataFrame, Contrasts]:
+    """Every level but each span's first, and its contrast."""
     spans = level_spans(fit)
     rows = [(s.attribute, level, s.levels[0], s.alternative or "") for s in spans for level in s.levels[1:]]
     table = pd.DataFrame(rows, columns=["attribute", "level", "versus", "alternative"])
-    none = np.empty((0, len(fit.study.model.names)))
-    return table, np.vstack([none, *(span.contrasts[1:] for span in spans)])
-
-
-def importances(gamma: np.ndarray, spans: dict[str, list[Span]]) -> np.ndarray:
-    """[..., attribute], from `Sample.gamma` and `importance_spans`."""
-    rows = gamma.reshape(-1, gamma.shape[-1]).T
-    gaps = np.array(
-        [sum(s.weight * np.ptp(s.contrasts @ rows, axis=0) for s in own) for own in spans.values()]
+    return table, Contrasts.stacked(
+        fit.study.model, [span.contrasts.select(slice(1, None)) for span in spans]
     )
-    return (gaps / gaps.sum(axis=0).clip(1e-300)).T.reshape(*gamma.shape[:-1], -1)
+
+
+def importances(sample: Sample, spans: dict[str, list[Span]]) -> np.ndarray:
+    """[draw, member, attribute], from `importance_spans`."""
+
+    def gap(span: Span) -> np.ndarray:
+        # Reducing over the first axis is several times quicker than over a short last one.
+        return np.ptp(np.ascontiguousarray(np.moveaxis(sample.utilities(span.contrasts), -1, 0)), axis=0)
+
+    gaps = np.array([sum(span.weight * gap(span) for span in own) for own in spans.values()])
+    return np.moveaxis(gaps / gaps.sum(axis=0).clip(1e-300), 0, -1)
 
 
 def unit_of(attribute: Attribute) -> str:

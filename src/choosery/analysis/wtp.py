@@ -1,13 +1,14 @@
 """Willingness to pay or to accept, without ever averaging a ratio that has no mean."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from choosery.analysis.audience import Segment, audience
-from choosery.analysis.contrasts import marginal_contrast
+from choosery.analysis.contrasts import Point, measured_change
 from choosery.analysis.crowd import Crowd, Effort, Sample, interval
 from choosery.analysis.shown import shown_in
 from choosery.analysis.tastes import SUMMARY_EFFORT, typical, unit_of
@@ -15,8 +16,9 @@ from choosery.analysis.verdict import marked
 from choosery.core.attribute import Attribute
 from choosery.core.fit import INTERVAL, Fit
 from choosery.core.model import Model
-from choosery.core.money import Good, goods, in_money, interacted
-from choosery.errors import InputError
+from choosery.core.money import PricedChange, has_price, interacted, priced_changes, worths
+from choosery.core.restrictions import bounds
+from choosery.errors import InputError, unknown_name
 
 # Stands for infinity while quantiles are interpolated.
 _ENDLESS = 1e200
@@ -36,7 +38,11 @@ class MoneyOutcomes(NamedTuple):
 
 
 def willingness_to_pay(
-    fit: Fit, *, segment: Segment | None = None, people: Sequence[str] | None = None
+    fit: Fit,
+    *,
+    segment: Segment | None = None,
+    people: Sequence[str] | None = None,
+    at: Mapping[str, Any] | Literal["sample"] | None = None,
 ) -> pd.DataFrame:
     """What people would pay for each level, or for one unit more of a number, in the units of price.
 
@@ -49,17 +55,23 @@ def willingness_to_pay(
     ``p75`` are the quartiles between people. ``mean`` and its interval are given only where they exist: when
     nobody's price coefficient can be near zero. ``wrong_sign``, with its interval, is the share of people who
     do not prefer having money. ``segment`` and ``people`` are as for `predict`.
+
+    Where utility is curved, a value depends on where it is taken. By default each attribute is at its mean in
+    the answers, and people have their own covariates. ``at`` states others, as in ``{"cost": 50}``. With
+    ``at="sample"``, the figures are over the alternatives that people saw, as well as over people.
     """
-    model, found = fit.study.model, _followed(fit, goods(fit.study.model))
+    model, (point, covariates) = fit.study.model, _point(fit, at)
+    found = changes_in_money(fit, point)
     if not found:
         raise InputError(
             f"{fit.study.source}, model.price: willingness to pay needs a price with linear coding that "
             'interacts with no other attribute. Name it with price = "..." and refit, or use price curves.'
         )
     crowd = audience(fit, segment, people)
+    crowd = crowd.given(covariates) if covariates else crowd
     outcomes = money_outcomes(crowd, found)
     table = pd.DataFrame(
-        {"change": [_change(model, good) for good in found], "willingness": willingness(model)},
+        {"change": [_change(fit, good, point) for good in found], "willingness": willingness(model)},
         pd.Index([good.name for good in found], name="coefficient"),
     )
     *ends, bounded = _ratio_interval(outcomes.median, outcomes.price <= 0)
@@ -67,8 +79,11 @@ def willingness_to_pay(
     table = table.assign(p25=outcomes.p25[0], p75=outcomes.p75[0])
     table[["wrong_sign", "wrong_sign_low", "wrong_sign_high"]] = interval(outcomes.wrong_sign).clip(0, 1).T
     *ends, bounded = _ratio_interval(outcomes.mean, outcomes.wrong_sign > 0)
-    normal = (crowd.fit.point.covariance[0].diagonal() > 0) & ~model.logged
-    normal_price = np.array([good.money[normal].any() for good in found])
+    low, high = bounds(model)
+    varies = np.diagonal(crowd.fit.point.covariance[0], axis1=1, axis2=2).any(axis=0)
+    # A uniform or triangular taste has ends, which the share with the wrong sign shows.
+    normal = varies & ~model.logged & (model.distributions == 0) & (low <= 0) & (high >= 0)
+    normal_price = np.array([good.money.involved[normal].any() for good in found])
     table[["mean", "mean_low", "mean_high"]] = np.where(bounded & ~normal_price, ends, np.nan).T
     return marked(table, fit)
 
@@ -77,12 +92,28 @@ def willingness(model: Model) -> str:
     return "to accept" if model.money_sign > 0 else "to pay"
 
 
-def money_outcomes(crowd: Crowd, found: Sequence[Good]) -> MoneyOutcomes:
-    distinct, which = np.unique([good.money for good in found], axis=0, return_inverse=True)
+def changes_in_money(fit: Fit, at: Point | None = None) -> list[PricedChange]:
+    """Attributes that ``[data.columns]`` makes from others move with them, and have no value of their own."""
+    model, derived = fit.study.model, shown_in(fit).derived
+    if not has_price(model):
+        return []
+    measure = partial(measured_change, fit, at or {})
+    found = priced_changes(
+        model, measure, lambda name: name not in derived.formulas and derived.involves(name)
+    )
+    return [each for each in found if not (each.term and each.term.group in derived.formulas)]
+
+
+def money_outcomes(crowd: Crowd, found: Sequence[PricedChange]) -> MoneyOutcomes:
+    keys = [(each.money.linear.tobytes(), id(each.money) * bool(each.money.curves)) for each in found]
+    distinct = {key: each.money for key, each in zip(keys, found, strict=True)}
+    which, sign = [list(distinct).index(key) for key in keys], crowd.fit.study.model.money_sign
 
     def summary(sample: Sample) -> np.ndarray:
-        price = sample.gamma @ distinct.T * crowd.fit.study.model.money_sign
-        ratios = in_money(found, sample.gamma)
+        sample = sample.repeated(max(len(part) for each in found for part in (each.change, each.money)))
+        price = worths(list(distinct.values()), sample.gamma, sample.facts)
+        ratios = worths([each.change for each in found], sample.gamma, sample.facts) / -price[..., which]
+        price *= sign
         others = sample.mean(ratios), sample.mean(price <= 0)[:, which], typical(sample, price)[:, which]
         return np.concatenate([sample.quantiles(ratios, [0.5, 0.25, 0.75]), np.stack(others, axis=1)], axis=1)
 
@@ -90,30 +121,36 @@ def money_outcomes(crowd: Crowd, found: Sequence[Good]) -> MoneyOutcomes:
     return MoneyOutcomes(*crowd.summarise(summary, effort).swapaxes(0, 1))
 
 
-def _followed(fit: Fit, found: list[Good]) -> list[Good]:
-    """Attributes that ``[data.columns]`` makes from others move with them, and have no value of their own."""
-    derived, price, kept = shown_in(fit).derived, str(fit.study.model.price_attribute), []
-    for good in (each for each in found if each.term.group not in derived.formulas):
-        name, whose = good.term.group, good.term.alternative
-        if derived.involves(price):
-            good = good._replace(money=marginal_contrast(fit, price, whose))
-        if derived.involves(name):
-            good = good._replace(contrast=marginal_contrast(fit, name, whose))
-        kept.append(good)
-    return kept
+def _point(fit: Fit, at: Mapping[str, Any] | str | None) -> tuple[Point, dict[str, Any]]:
+    """The attributes' values, and the covariates', that ``at`` states."""
+    if isinstance(at, str):
+        if at != "sample":
+            raise unknown_name("at", "setting", at, ["sample"])
+        return "sample", {}
+    given, experiment, covariates = dict(at or {}), fit.study.experiment, fit.study.model.covariate_settings
+    for name in given.keys() - {*experiment.names, *covariates}:
+        raise unknown_name("at", "attribute or covariate", name, [*experiment.names, *covariates])
+    point = {
+        name: experiment.attribute(name).value_of(given.pop(name), "at")
+        for name in experiment.names
+        if name in given
+    }
+    return point, given
 
 
-def _change(model: Model, good: Good) -> str:
+def _change(fit: Fit, good: PricedChange, at: Point) -> str:
     """In words."""
-    term = good.term
-    aside = ", without interactions" if term.group in interacted(model) else ""
-    if len(term.factors) != 1:
+    term, attribute, model = good.term, good.attribute, fit.study.model
+    if not attribute:
+        assert term
         return f"the interaction {term.name}" if term.factors else f"choosing {term.alternative} as such"
-    attribute, where = term.factors[0].variable, f", in {term.alternative}" if term.alternative else ""
-    if good.level is None:
-        return _one_more(attribute) + where + aside
-    level, first = attribute.shown(good.level), attribute.shown(attribute.values[0])
-    return f"{attribute.label}: {level} instead of {first}{where}{aside}"
+    aside = f", in {good.alternative}" if good.alternative else ""
+    aside += ", without interactions" * (attribute.name in interacted(model) - model.in_formulas)
+    if good.level is not None:
+        return f"{attribute.label}: {attribute.shown(good.level)} instead of {attribute.shown(attribute.values[0])}{aside}"
+    if attribute.name in model.in_formulas and not isinstance(at, str):
+        aside += f", from {attribute.shown(at[attribute.name]) if attribute.name in at else 'its mean'}"
+    return _one_more(attribute) + aside
 
 
 def _one_more(attribute: Attribute) -> str:

@@ -10,7 +10,7 @@ from choosery.analysis.market.shares import Offers
 from choosery.comparison.summaries import root_mean_square
 from choosery.core.fit import Fit
 from choosery.core.model import Model
-from choosery.core.money import goods, in_money
+from choosery.core.money import PricedChange, has_price, in_money, priced_changes
 from choosery.core.population import Population
 from choosery.design.units import half_ranges
 
@@ -26,7 +26,8 @@ def market_errors(fit: Fit, truth: Population) -> dict[str, float]:
     true_point = replace(
         fit.point,
         mean=truth.mean[None, None],
-        covariance=truth.covariance[None],
+        covariance=truth.covariance[None, None],
+        membership=np.zeros_like(fit.point.membership[..., :1]),
         shift=np.zeros_like(fit.point.shift),
     )
     model = fit.study.model
@@ -39,9 +40,18 @@ def market_errors(fit: Fit, truth: Population) -> dict[str, float]:
 
 def _wtp_error(model: Model, estimated: Sample, true: Sample) -> dict[str, float]:
     """Of the median person's values, for half of a number's range, in halves of the range of price."""
-    if not (found := [good for good in goods(model) if true.gamma[..., good.price].all()]):
+    changes = priced_changes(model) if has_price(model) else []
+    if not (found := [each for each in changes if np.median(true.utilities(each.money))]):
         return {}
-    ranges = half_ranges(model)
-    units = [ranges[abs(good.contrast).argmax()] / ranges[good.price] for good in found]
-    first, second = (each.quantiles(in_money(found, each.gamma), [0.5]) for each in (estimated, true))
+    price = model.experiment.attribute(str(model.price_attribute))
+    units = np.array([_size(model, each) for each in found]) / (np.ptp(price.values) / 2 or 1.0)
+    first, second = (
+        each.quantiles(in_money(found, each.gamma, each.facts), [0.5]) for each in (estimated, true)
+    )
     return {"rmse_wtp": root_mean_square((first - second) * units)}
+
+
+def _size(model: Model, change: PricedChange) -> float:
+    if change.term:
+        return half_ranges(model)[model.terms.index(change.term)]
+    return np.ptp(change.attribute.values) / 2 if change.attribute and change.level is None else 1.0

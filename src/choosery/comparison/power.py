@@ -12,6 +12,7 @@ from choosery.analysis.planning.expected_precision import (
     critical_value,
     expected_errors,
     people_needed,
+    planned_coefficients,
     planned_goods,
     power_at,
     with_people,
@@ -21,7 +22,6 @@ from choosery.core.fit import Fit
 from choosery.core.policy import Policy
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
-from choosery.design.criteria.logit import Pooled
 from choosery.design.policies import make_policy
 from choosery.design.scoring.evaluation import Evaluation, evaluate_design
 from choosery.design.search.finding import Search
@@ -84,7 +84,8 @@ class Power:
         notes *= bool((self.needed["people"] < _FEW_PEOPLE).any())
         if not study.prior.covariance.any():
             notes.append("The prior has no sd, so these figures are for people who are all alike.")
-        if (found := planned_goods(study)) and study.model.coefficients(study.prior.mean)[found[0].price] > 0:
+        gamma = study.model.transform.coefficients(study.prior.mean[None])
+        if (found := planned_goods(study)) and found[0].money.utilities(gamma).item() > 0:
             notes.append(
                 f"More {study.model.price_attribute} is preferred, so each wtp is a willingness to accept: "
                 "what people must be paid for the change."
@@ -201,11 +202,15 @@ class _Trial:
 
     def _draws(self, fit: Fit) -> Iterator[np.ndarray]:
         """[draw, quantity] for the coefficients, then for willingness to pay."""
-        model, criterion = fit.study.model, Pooled(self.study)
-        yield model.natural(fit.draws.mean[:, 0])[:, criterion.estimable]
+        model = fit.study.model
+        yield model.transform.keeping(False).natural(fit.draws.moments()[0])[
+            :, planned_coefficients(self.study)
+        ]
         if found := planned_goods(self.study):
             # The analytic figures leave out terms with covariates, which puts those at their base.
             interacted = (each for each in model.covariates if each not in model.explanatory)
             base = {each.name: each.levels[0] if each.levels else 0.0 for each in interacted}
+            for name in (name for term in model.utility.formulas for name in term.variables if name in base):
+                base[name] = next(iter(self.study.model.covariate_settings[name].centre or ()), base[name])
             crowd = Crowd.everybody(fit)
             yield money_outcomes(crowd.given(base) if base else crowd, found).median[2:]

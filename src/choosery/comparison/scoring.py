@@ -30,7 +30,7 @@ def score(fit: Fit, simulation: Simulation, truth: Population, holdouts: Tasks) 
         scores["rmse_at_average"] = individual_error_at(average, fit, simulation)
     return scores | {
         "hit_rate": _hit_rate(simulation, people, holdouts),
-        "first_sd": float(np.sqrt(fit.point.covariance[0, 0, 0])),
+        "first_sd": float(np.sqrt(fit.point.moments()[1][0, 0, 0])),
         "converged": fit.converged,
         "min_ess": float(fit.statistics["min_ess"]),
         "max_rhat": float(fit.statistics["max_rhat"]),
@@ -40,19 +40,19 @@ def score(fit: Fit, simulation: Simulation, truth: Population, holdouts: Tasks) 
 def posterior_draws(fit: Fit) -> tuple[np.ndarray, ...]:
     """Of what `errors` scores, in its order."""
     assert fit.individuals is not None
-    covariance = fit.draws.covariance
-    return fit.draws.mean[:, 0], np.sqrt(np.einsum("dkk->dk", covariance)), covariance, fit.individuals.draws
+    mean, covariance = fit.draws.moments()
+    return mean, np.sqrt(np.einsum("dkk->dk", covariance)), covariance, fit.individuals.draws
 
 
 def errors(estimates: Sequence[np.ndarray], simulation: Simulation, truth: Population) -> dict[str, Any]:
     """The RMSEs of a mean, the SDs, a covariance and each person's latent values."""
     model = simulation.study.model
-    units, tastes = error_units(model, truth.mean), len(model.terms)
+    units = error_units(model, truth.mean)
     mean = (estimates[0] - truth.mean) * units
     covariance = (estimates[2] - truth.covariance) * np.outer(units, units)
     individual = (estimates[3] - simulation.people.latent) * units
     sd = (estimates[1] - np.sqrt(truth.covariance.diagonal())) * units
-    blocks = {"": slice(tastes)} | ({"theta_": slice(tastes, None)} if model.measures else {})
+    blocks = {"": model.blocks.tastes} | ({"theta_": model.blocks.complexity} if model.measures else {})
     return {
         f"{prefix}rmse_{name}": root_mean_square(error)
         for prefix, block in blocks.items()
@@ -72,8 +72,8 @@ def individual_error_at(c: np.ndarray, fit: Fit, simulation: Simulation) -> floa
     units = half_ranges(model)[: len(model.terms)]
 
     def scaled(latent: np.ndarray) -> np.ndarray:
-        tastes, theta = np.split(model.coefficients(latent), [len(units)], axis=-1)
-        return tastes * np.exp(theta @ c)[..., None]
+        gamma = model.transform.coefficients(latent)
+        return gamma[..., model.blocks.tastes] * np.exp(gamma[..., model.blocks.complexity] @ c)[..., None]
 
     misses = scaled(fit.individuals.draws).mean(axis=0) - scaled(simulation.people.latent)
     return root_mean_square(misses * units)
@@ -81,8 +81,11 @@ def individual_error_at(c: np.ndarray, fit: Fit, simulation: Simulation) -> floa
 
 def _latent_means(fit: Fit) -> np.ndarray:
     assert fit.individuals is not None
-    means, lognormal = fit.individuals.mean.copy(), np.flatnonzero(fit.study.model.signs)
-    means[:, lognormal] = fit.individuals.draws[..., lognormal].mean(axis=0)
+    means, transformed = (
+        fit.individuals.mean.copy(),
+        fit.study.model.logged | fit.study.model.transform.restricted,
+    )
+    means[:, transformed] = fit.individuals.draws[..., transformed].mean(axis=0)
     return means
 
 
@@ -91,7 +94,9 @@ def _hit_rate(simulation: Simulation, estimates: np.ndarray, holdouts: Tasks) ->
     study, people = simulation.study, simulation.people
     tasks = for_people(study, holdouts.select(np.tile(np.arange(len(holdouts)), len(people))), people)
     predicted, true = (
-        true_probabilities(study, tasks, study.model.coefficients(latent).repeat(len(holdouts), axis=0))
+        true_probabilities(
+            study, tasks, study.model.transform.coefficients(latent).repeat(len(holdouts), axis=0)
+        )
         for latent in (estimates, people.latent)
     )
     return float(true[np.arange(len(true)), predicted.argmax(axis=1)].mean())

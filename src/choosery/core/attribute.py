@@ -4,6 +4,7 @@ Arrays hold an attribute's *values*: the number itself, or the position of a nam
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,7 +38,13 @@ class Attribute:
 
     @property
     def coding(self) -> Coding:
-        return self.settings.coding or ("dummy" if self.named else "linear")
+        given = self.settings.coding
+        return given if given and given != "none" else "dummy" if self.named else "linear"
+
+    @property
+    def has_coefficients(self) -> bool:
+        """Otherwise it enters utility only through terms and interactions."""
+        return self.settings.coding != "none"
 
     @property
     def continuous(self) -> bool:
@@ -49,7 +56,7 @@ class Attribute:
         """1 if higher values are better, −1 if lower are, else 0."""
         return {"higher": 1, "lower": -1, None: 0}[self.settings.better]
 
-    @property
+    @cached_property
     def values(self) -> np.ndarray:
         """The value of each level that is coded."""
         return np.array(self.own or (range(len(self.levels)) if self.named else self.levels), dtype=float)
@@ -87,10 +94,14 @@ class Attribute:
 
     def code(self, values: np.ndarray) -> np.ndarray:
         """[..., column]. An attribute that is not shown codes to zeros."""
+        return self.code_column(values[..., None], np.arange(len(self.columns)))
+
+    def code_column(self, values: np.ndarray, column: int | np.ndarray) -> np.ndarray:
         if self.coding == "linear":
-            return np.where(np.isnan(values), 0.0, values)[..., None]
-        is_level = (values[..., None] == self.values).astype(float)
-        return is_level[..., 1:] if self.coding == "dummy" else is_level[..., :-1] - is_level[..., -1:]
+            return np.where(np.isnan(values), 0.0, values)
+        if self.coding == "dummy":
+            return (values == self.values[column + 1]).astype(float)
+        return (values == self.values[column]).astype(float) - (values == self.values[-1])
 
     def variable(self, values: np.ndarray) -> Value:
         """Values as an expression reads them."""

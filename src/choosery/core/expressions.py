@@ -7,7 +7,7 @@ Truth is 1.0 or 0.0, and NaN where it depends on a missing value.
 import ast
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
 from typing import Any, Self
@@ -64,7 +64,7 @@ _SIGNS_THAT_HOLD: dict[type, tuple[int, ...]] = {
 }
 _OF_ONE = {name: getattr(np, name) for name in ("abs", "round", "floor", "ceil", "log", "exp", "sqrt")}
 _OF_MANY = {"min": np.minimum, "max": np.maximum}
-_FUNCTIONS = (*_OF_ONE, *_OF_MANY, "missing")
+_FUNCTIONS = (*_OF_ONE, *_OF_MANY, "missing", "boxcox")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +97,33 @@ class Expression:
     def variable(self, node: ast.Name) -> str:
         return self.names[int(node.id[1:])]
 
+    def part(self, node: ast.expr) -> Self:
+        return replace(self, tree=node)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """Those of `names` that the tree reads, which may be a `part`."""
+        read = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
+        return tuple(name for n, name in enumerate(self.names) if f"v{n}" in read)
+
+    def texts_beside(self, name: str) -> tuple[str, ...]:
+        """The constants that this variable is compared with, as names."""
+        own = (each for each in self._compared if any(name in self.part(node).variables for node in each))
+        constants = (node.value for each in own for node in each if isinstance(node, ast.Constant))
+        return tuple(dict.fromkeys(map(as_text, constants)))
+
+    @property
+    def _compared(self) -> list[list[ast.expr]]:
+        """The sides of each comparison."""
+        comparisons = (node for node in ast.walk(self.tree) if isinstance(node, ast.Compare))
+        return [[n.left, *(e for c in n.comparators for e in getattr(c, "elts", [c]))] for n in comparisons]
+
     @property
     def textual(self) -> set[str]:
         """The variables that are compared with names in quotation marks."""
-        comparisons = (node for node in ast.walk(self.tree) if isinstance(node, ast.Compare))
-        sides = ([n.left, *(e for c in n.comparators for e in getattr(c, "elts", [c]))] for n in comparisons)
         return {
             self.variable(node)
-            for each in sides
+            for each in self._compared
             if any(isinstance(node, ast.Constant) and isinstance(node.value, str) for node in each)
             for node in each
             if isinstance(node, ast.Name)
@@ -115,9 +134,13 @@ class Expression:
         with np.errstate(all="ignore"):
             return self._value(self.tree, lookup)
 
+    def numbers(self, lookup: Lookup) -> np.ndarray:
+        """`evaluate`, where the result must not be a name."""
+        return self._numeric(self.evaluate(lookup))
+
     def holds(self, lookup: Lookup, *, if_missing: bool = True) -> np.ndarray:
         """As booleans; ``if_missing`` where the truth depends on a missing value."""
-        truth = self._numeric(self.evaluate(lookup))
+        truth = self.numbers(lookup)
         return np.where(np.isnan(truth), if_missing, truth != 0)
 
     def _check(self, node: ast.expr) -> None:
@@ -140,9 +163,11 @@ class Expression:
             case ast.Call(ast.Name(name) as function, parts, []):
                 if name not in _FUNCTIONS:
                     raise unknown_name(self.place, "function", self.variable(function), _FUNCTIONS)
-                if not parts or (len(parts) > 1) != (name in _OF_MANY):
+                if name in _OF_MANY and len(parts) < 2:
+                    raise self._error(f"{name} takes two or more values.")
+                if name not in _OF_MANY and len(parts) != 1 + (name == "boxcox"):
                     raise self._error(
-                        f"{name} takes {'two or more values' if name in _OF_MANY else 'one value'}."
+                        f"{name} takes {'a value and a power' if name == 'boxcox' else 'one value'}."
                     )
             case _:
                 raise self._error("only arithmetic, comparisons, in [...], and, or, not and if are allowed.")
@@ -180,6 +205,8 @@ class Expression:
             case ast.Call(ast.Name("missing"), [argument]):
                 value = self._value(argument, lookup)
                 return np.isnan(value.positions if isinstance(value, Named) else value).astype(float)
+            case ast.Call(ast.Name("boxcox"), arguments):
+                return _box_cox(*numbers(*arguments))
             case ast.Call(ast.Name(name), [argument]):
                 return _OF_ONE[name](*numbers(argument))
         return reduce(_OF_MANY[node.func.id], numbers(*node.args))
@@ -275,6 +302,10 @@ def _depth(tree: ast.AST) -> int:
     while level:
         depth, level = depth + 1, [child for node in level for child in ast.iter_child_nodes(node)]
     return depth
+
+
+def _box_cox(value: np.ndarray, power: np.ndarray) -> np.ndarray:
+    return np.where(power == 0, np.log(value), np.expm1(power * np.log(value)) / power)
 
 
 def _truth(number: np.ndarray) -> np.ndarray:

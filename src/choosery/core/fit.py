@@ -1,50 +1,19 @@
 """The result of estimation: data only. Prediction and reports are functions of it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from choosery.core.population import Population
+from choosery.core.population import Population, PopulationDraws
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 
 INTERVAL = 0.95
 _SHORT: dict[str, Any] = {"float_format": "{:.4g}".format, "index_names": False}
-
-
-@dataclass(frozen=True, eq=False)
-class PopulationDraws:
-    """What every method estimates, in latent values and the data's units. A person with centred
-    explanatory covariates w is in class k with probability softmax([1, w] · membership)_k, and then has
-    coefficients N(mean_k + w · shift, covariance).
-    """
-
-    mean: np.ndarray
-    """[draw, class, coefficient]; one class unless the method is latent classes."""
-    covariance: np.ndarray
-    """[draw, coefficient, coefficient]; zeros for coefficients that do not vary within a class."""
-    shift: np.ndarray
-    """[draw, explanatory column, coefficient]."""
-    membership: np.ndarray
-    """[draw, 1 + explanatory column, class]."""
-    nesting: np.ndarray
-    """[draw, nest]: each nest's log-sum coefficient λ, 1 meaning no nesting."""
-
-    def __len__(self) -> int:
-        return len(self.mean)
-
-    def select(self, which: np.ndarray | slice) -> Self:
-        return type(self)(*(getattr(self, each.name)[which] for each in fields(self)))
-
-    def class_shares(self, explanatory: np.ndarray) -> np.ndarray:
-        """[draw, person, class], from the people's centred covariates [person, explanatory column]."""
-        logits = self.membership[:, :1] + explanatory @ self.membership[:, 1:]
-        odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-        return odds / odds.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +46,7 @@ class Fit:
     problems: tuple[str, ...]
     """Why the result must not be trusted, each with a remedy; empty if it converged."""
     point: PopulationDraws
-    """One draw: the posterior mean, or the maximum."""
+    """One draw: the posterior mean, or the maximum. For a mixture, the components of many draws together."""
     draws: PopulationDraws
     """The posterior, chain after chain; or a sample from the estimator's normal approximation."""
     chains: int
@@ -150,11 +119,10 @@ class Fit:
         """The estimate as one normal population, with the doubt about its mean kept apart from its spread."""
         explanatory, weights = self.explanatory, self.choices.person_weights / len(self.choices.people)
         shares = weights @ self.point.class_shares(explanatory)[0]
-        shares /= shares.sum()  # Exactly 1 for one class, or rounding would pass for a spread.
-        mean = shares @ self.point.mean[0] + weights @ explanatory @ self.point.shift[0]
-        between = self.point.mean[0] - shares @ self.point.mean[0]
+        mean, covariance = (each[0] for each in self.point.moments(shares[None]))
+        mean = mean + weights @ explanatory @ self.point.shift[0]
         shifts = (explanatory - weights @ explanatory) @ self.point.shift[0]
-        covariance = self.point.covariance[0] + between.T * shares @ between + shifts.T * weights @ shifts
+        covariance = covariance + shifts.T * weights @ shifts
         some = slice(None, None, len(weights) // 500 + 1)
         drawn_shares = np.average(self.draws.class_shares(explanatory[some]), axis=1, weights=weights[some])
         means = (

@@ -46,7 +46,7 @@ def cells(
 
 def option_labels(study: Study, name: str) -> dict[str, str]:
     """The text of those options of a question that are not shown as they are exported."""
-    survey, covariate = study.settings.survey, study.settings.covariates.get(name)
+    survey, covariate = study.settings.survey, study.model.covariate_settings.get(name)
     levels = (covariate.levels or ()) if covariate else ()
     # Not grouped, as they may be years or postcodes.
     write = numerals(survey.language).write

@@ -7,17 +7,19 @@ from choosery.core.model import Model
 from choosery.core.population import Population
 from choosery.core.settings.prior import Belief, NamedMatrix, PriorSettings
 from choosery.core.terms import Term
-from choosery.errors import InputError, unknown_name
+from choosery.errors import InputError, listed, unknown_name
 
 # An unstated taste moves utility by about this much over its attribute's range.
 _WEAK_UTILITY = 0.7
 # An unstated complexity coefficient moves the log scale by about this much per SD of its measure.
 _WEAK_LOG_SCALE = 0.15
+_WEAK_LAMBDA = 0.8
 
 
 def assumed_names(model: Model, settings: PriorSettings) -> tuple[str, ...]:
     """The coefficients that the study gives no prior for."""
-    return tuple(name for name in model.names if name not in settings.beliefs)
+    known = model.held & ~model.random
+    return tuple(name for name in np.array(model.names)[~known].tolist() if name not in settings.beliefs)
 
 
 def check_prior_names(model: Model, settings: PriorSettings) -> None:
@@ -29,8 +31,9 @@ def check_prior_names(model: Model, settings: PriorSettings) -> None:
 
 def prior_population(model: Model, settings: PriorSettings) -> Population:
     check_prior_names(model, settings)
-    beliefs = (weak_beliefs(model) if assumed_names(model, settings) else {}) | settings.beliefs
-    mean = np.array([beliefs[name].mean for name in model.names])
+    weak = weak_beliefs(model) if assumed_names(model, settings) else dict.fromkeys(model.names, Belief())
+    beliefs = weak | settings.beliefs
+    mean = np.where(model.held, model.held_means, [beliefs[name].mean for name in model.names])
     matrices = []
     for single, key in ("sd", "covariance"), ("doubt", "doubt_covariance"):
         matrix = np.diag([(getattr(beliefs[name], single) or 0.0) ** 2 for name in model.names])
@@ -43,7 +46,20 @@ def prior_population(model: Model, settings: PriorSettings) -> Population:
             positions = [model.names.index(given.order[row]) for row in kept]
             matrix[np.ix_(positions, positions)] = _covariance(given, place)[np.ix_(kept, kept)]
         matrices.append(matrix)
-    return Population(model.names, mean, *matrices)
+    covariance, doubt = matrices
+    _check_spread(model, covariance)
+    return Population(model.names, mean, covariance, doubt * np.outer(~model.held, ~model.held))
+
+
+def _check_spread(model: Model, covariance: np.ndarray) -> None:
+    names, place = np.array(model.names), f"{model.experiment.source}, prior"
+    if shared := listed(names[model.within(model.blocks.shared) & (covariance.diagonal() > 0)]):
+        raise InputError(f"{place}: {shared} is the same for all people. Give it a doubt in place of an sd.")
+    alone = model.disturbances | (model.distributions > 0)
+    if linked := listed(names[alone & (np.count_nonzero(covariance, axis=1) > 1)]):
+        raise InputError(
+            f"{place}.covariance: {linked} is correlated with nothing in this model. Give it 0s."
+        )
 
 
 def _covariance(given: NamedMatrix, place: str) -> np.ndarray:
@@ -76,14 +92,23 @@ def weak_beliefs(model: Model) -> dict[str, Belief]:
             beliefs[term.name] = Belief(mean=np.log(size), sd=0.5, doubt=0.5)
         else:
             beliefs[term.name] = Belief(mean=size * lean, sd=size, doubt=size)
-    if model.measures:
-        for name, sd in zip(model.names[len(model.terms) :], model.code(tasks).c.std(axis=0), strict=True):
-            size = _WEAK_LOG_SCALE / (sd if sd > 1e-12 else 1.0)
-            beliefs[name] = Belief(sd=size, doubt=size)
+    for name, start in zip(model.names[model.blocks.shared], shared_starts(model), strict=True):
+        beliefs[name] = Belief(mean=start)
+    c = model.code_scale(tasks, model.complexity(tasks))
+    for name, sd in zip(model.names[model.blocks.scale], c.std(axis=0), strict=True):
+        size = _WEAK_LOG_SCALE / (sd if sd > 1e-12 else 1.0)
+        beliefs[name] = Belief(sd=size, doubt=size)
     return {
         name: belief if random else belief.model_copy(update={"sd": 0.0})
         for (name, belief), random in zip(beliefs.items(), model.random, strict=True)
     }
+
+
+def shared_starts(model: Model) -> np.ndarray:
+    """The values of shape parameters, λ and allocations before any answers."""
+    shapes = [model.settings.parameters[name].first for name in model.utility.shapes]
+    allocations = [1 / len(nests) for nests in model.response.nests.shared.values() for _ in nests[1:]]
+    return np.array([*shapes, *[_WEAK_LAMBDA] * len(model.settings.nests), *allocations])
 
 
 def directed_tastes(model: Model) -> np.ndarray:

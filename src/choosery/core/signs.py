@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 
+from choosery.core.contrasts import with_value
 from choosery.core.model import PRICE_NAMES, Model
 from choosery.core.rough_logit import rough_logit, some_tasks
 from choosery.core.tasks import Choices
@@ -20,10 +21,15 @@ _CLEAR = 2.0
 
 def money_sign_in(model: Model, choices: Choices) -> int:
     """1 if people prefer more of the price attribute, other things being equal, else −1."""
-    if not model.prices:
-        return -1
     main = [k for k, term in enumerate(model.terms) if len(term.factors) < 2]
-    z = _pooled_z(model, choices, main, np.isin(main, list(model.prices.values()))[None]).item()
+    slope = np.isin(range(len(model.terms)), list(model.prices.values())).astype(float)
+    if (price := model.price_attribute) in model.in_formulas and model.experiment.attribute(price).continuous:
+        tasks, a = choices.tasks.select(some_tasks(choices)), model.experiment.names.index(price)
+        dearer = with_value(tasks, a, tasks.values[..., a] + 1e-5 * np.nanstd(tasks.values[..., a]))
+        slope = (model.code_tastes(dearer) - model.code_tastes(tasks)).sum(axis=(0, 1))
+    if not slope[main].any():
+        return -1
+    z = _pooled_z(model, choices, main, slope[None, main]).item()
     if abs(z) < _CLEAR and model.price_attribute not in PRICE_NAMES:
         log.warning(
             "The answers do not show whether %s is paid or gained. Say which, as money under [model].",
@@ -40,7 +46,7 @@ def wrong_signs(model: Model, choices: Choices) -> tuple[str, ...]:
     signs = model.lognormal_signs.copy()
     if model.numeraire >= 0:
         signs[model.numeraire] = model.money_sign
-    if not len(held := np.flatnonzero(signs)):
+    if not len(held := np.flatnonzero(signs * ~model.held[: len(signs)])):
         return ()
     wrong = held[_pooled_z(model, choices, list(range(len(signs))), np.diag(signs)[held]) < -_AGAINST]
     found = []

@@ -33,7 +33,7 @@ class Study:
         """A study from the tables that a study file would hold."""
         study = cls(StudySettings.checked(dict(given), source), source, folder)
         study.model.check()
-        if all(attribute.levels for attribute in study.experiment.attributes):
+        if all(each.levels for each in (*study.experiment.attributes, *study.model.scale_covariates)):
             check_prior_names(study.model, study.settings.prior)
         return study
 
@@ -98,18 +98,39 @@ class Study:
         return self.changed(model={"common": list(dict.fromkeys([*self.settings.model.common, *names]))})
 
     def without_complexity(self) -> Self:
-        """The ordinary mixed logit: the same tastes, with a scale of 1."""
-        tastes = [term.name for term in self.model.terms]
-        common = [name for name in self.settings.model.common if name.split(".")[0] != "complexity"]
-        model = {"complexity": None, "centre": None, "common": common}
-        prior = {name: None for name in self.settings.prior.beliefs if name not in tastes}
-        tables: dict[str, Any] = {}
+        """The same model without its measures of complexity."""
+        return self._without(self.model.within(self.model.blocks.complexity), complexity=None, centre=None)
+
+    @cached_property
+    def as_plain_logit(self) -> Self:
+        """The model that a search for tasks can price: without nests, or any scale but complexity's.
+
+        Shape parameters are fixed at the prior's means.
+        """
+        model = self.model
+        dropped = ~model.within(model.blocks.tastes, model.blocks.complexity)
+        if not dropped.any():
+            return self
+        values = model.transform.natural(self.prior.mean)[model.blocks.shapes].tolist()
+        shapes = zip(model.utility.shapes, values, strict=True)
+        fixed = {name: dict.fromkeys(("start", "low", "high"), value) for name, value in shapes}
+        return self._without(dropped, parameters=fixed, nests=None, scale=None, random_scale=None)
+
+    def _without(self, dropped: np.ndarray, **changes: Any) -> Self:
+        """With these changes under ``[model]``, and no mention of the coefficients [bool] that they drop."""
+        model, given = self.model, self.settings.model
+        names, groups = np.array(model.names), np.array(model.groups)
+        gone = {*names[dropped], *groups[dropped]} - {*names[~dropped], *groups[~dropped]}
+        for key in "common", "uniform", "triangular":
+            changes[key] = [name for name in getattr(given, key) if name not in gone] or None
+        changes |= {key: dict.fromkeys(gone) for key in ("held", "bounds") if getattr(given, key)}
+        prior: dict[str, Any] = dict.fromkeys(gone & self.settings.prior.beliefs.keys())
         for key in "covariance", "doubt_covariance":
-            if given := getattr(self.settings.prior, key):
-                kept = [i for i, name in enumerate(given.order) if name in tastes]
-                matrix = np.array(given.matrix)[np.ix_(kept, kept)].tolist()
-                tables[key] = {"order": [given.order[i] for i in kept], "matrix": matrix}
-        return self.changed(model=model, prior=prior | tables)
+            if table := getattr(self.settings.prior, key):
+                kept = [i for i, name in enumerate(table.order) if name not in gone]
+                matrix = np.array(table.matrix)[np.ix_(kept, kept)].tolist()
+                prior[key] = {"order": [table.order[i] for i in kept], "matrix": matrix}
+        return self.changed(model=changes, prior=prior)
 
     def with_money_sign(self, sign: int) -> Self:
         """A copy in which money is gained if the sign is positive, and otherwise paid."""
@@ -118,7 +139,9 @@ class Study:
     def with_money_from(self, choices: Choices) -> Self:
         """A copy that says whether money is paid or gained, from the data if the study leaves it open."""
         model = self.model
-        if model.settings.money or not (model.prices or model.numeraire >= 0):
+        if model.settings.money or not (
+            model.prices or model.price_attribute in model.in_formulas or model.numeraire >= 0
+        ):
             return self
         return self.with_money_sign(model.stated_money_sign or money_sign_in(model, choices))
 
@@ -136,8 +159,14 @@ class Study:
         covariates = {
             each.name: {"centre": (shares @ self.model.code_covariate(each, one_each)).tolist()}
             for each in self.model.explanatory
-            if self.settings.covariates[each.name].centre is None
+            if self.model.covariate_settings[each.name].centre is None
         }
+        for each in (
+            each for each in self.model.covariates if not each.levels and each.name not in covariates
+        ):
+            read = any(each.name in term.variables for term in self.model.utility.formulas)
+            if read and self.model.covariate_settings[each.name].centre is None:
+                covariates[each.name] = {"centre": [self.model.code_covariate(each, tasks).mean()]}
         study = self.changed(attributes=ranges, covariates=covariates).with_money_from(choices)
         if not (measures := study.model.measures):
             return study

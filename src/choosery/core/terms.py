@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, product
+from functools import partial, reduce
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
@@ -11,12 +12,14 @@ import numpy as np
 from choosery.core.attribute import Attribute
 from choosery.core.collinearity import independent
 from choosery.core.experiment import Experiment
+from choosery.core.expressions import Expression
 from choosery.core.rules.cells import Cells
 from choosery.core.settings.model import ModelSettings
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, LimitError, listed, unknown_name
 
 MOST_COEFFICIENTS = 500
+_MOST_FACTORS = 10
 
 Each = TypeVar("Each")
 
@@ -31,19 +34,31 @@ class Factor:
 
 @dataclass(frozen=True)
 class Term:
-    """One taste's column of x: the product of its factors, or 1, on ``alternative`` alone if one is given."""
+    """One taste's column of x: a formula, or the product of its factors, on ``alternative`` alone if given."""
 
     name: str
     group: str
     """The attribute or interaction that it comes from, or "constant"."""
     factors: tuple[Factor, ...] = ()
     alternative: str | None = None
+    formula: Expression | None = None
+    named: tuple[str, ...] = ()
+    """The alternatives that the formula names."""
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.formula.variables if self.formula else tuple(f.variable.name for f in self.factors)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The alternatives that it sets apart from the others."""
+        return (self.alternative,) if self.alternative else self.named
 
 
 def utility_terms(
-    experiment: Experiment, covariates: Sequence[Attribute], settings: ModelSettings
+    experiment: Experiment, covariates: Sequence[Attribute], settings: ModelSettings, formulas: Sequence[Term]
 ) -> tuple[Term, ...]:
-    """Attributes, then interactions, then constants."""
+    """Attributes, then interactions, then formulas, then constants."""
     place = f"{experiment.source}, model"
     constants = _constants(experiment, settings)
     for label in constants:
@@ -54,7 +69,7 @@ def utility_terms(
     }
     groups |= {each.name: list(_main_effects(each, {})) for each in covariates}
     groups["constant"] = [Term(f"constant.{label}", "constant", alternative=label) for label in constants]
-    main = (groups[name] for name in experiment.names)
+    main = (groups[each.name] for each in experiment.attributes if each.has_coefficients)
     products = (
         _identifiable(
             within_limit(_interaction(each, groups, f"{place}.interactions"), experiment),
@@ -63,7 +78,7 @@ def utility_terms(
         )
         for each in settings.interactions
     )
-    return tuple(within_limit(chain(*main, *products, groups["constant"]), experiment))
+    return tuple(within_limit(chain(*main, *products, formulas, groups["constant"]), experiment))
 
 
 def interaction_sides(typed: str) -> list[str]:
@@ -171,7 +186,7 @@ def _main_effects(attribute: Attribute, codings: dict[str, dict[str, Attribute]]
 
 def _cells(experiment: Experiment, settings: ModelSettings, typed: str) -> Cells | None:
     """The interaction's combinations of levels, if some are banned and to be left out."""
-    if settings.banned_cells == "keep":
+    if settings.banned_cells == "keep" or len(interaction_sides(typed)) != 2:
         return None
     # A fixed alternative's constant absorbs whatever it shows.
     absorbed = set(experiment.fixed) & set(_constants(experiment, settings))
@@ -201,14 +216,20 @@ def _identifiable(products: list[Term], groups: dict[str, list[Term]], cells: Ce
 
 def _interaction(typed: str, groups: dict[str, list[Term]], place: str) -> Iterator[Term]:
     sides = interaction_sides(typed)
-    if len(sides) != 2:
-        raise InputError(f'{place}: "{typed}" is not a pair. Write it as "price * seat".')
+    if not 2 <= len(sides) <= _MOST_FACTORS:
+        raise InputError(
+            f'{place}: "{typed[:200]}" needs 2 to {_MOST_FACTORS} factors. Write it as "price * seat".'
+        )
     known = {term.name: [term] for terms in groups.values() for term in terms} | groups
     for side in sides:
         if side not in known:
             raise unknown_name(place, "attribute or covariate", side, known)
-    for a, b in product(known[sides[0]], known[sides[1]]):
+    return reduce(
+        partial(_products, ":".join(sides)), (known[side] for side in sides[1:]), iter(known[sides[0]])
+    )
+
+
+def _products(group: str, left: Iterator[Term], right: list[Term]) -> Iterator[Term]:
+    for a, b in ((a, b) for a in left for b in right):
         if a.alternative is None or b.alternative in (None, a.alternative):
-            yield Term(
-                f"{a.name}:{b.name}", ":".join(sides), a.factors + b.factors, a.alternative or b.alternative
-            )
+            yield Term(f"{a.name}:{b.name}", group, a.factors + b.factors, a.alternative or b.alternative)

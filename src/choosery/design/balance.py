@@ -35,7 +35,7 @@ class Balance:
     def groups(self) -> np.ndarray:
         """[alternative]: the first one with which it shares its balance of levels; −1 if it is fixed."""
         rules, experiment = self.space.rules, self.space.experiment
-        own = {term.alternative for term in self.terms}
+        own = {label for term in self.terms for label in term.labels}
         apart = experiment.rules.balance == "per_alternative"
         traits = [
             j if apart or label in own else rules.allowed[j].tobytes() + rules.ties.fits[j].tobytes()

@@ -21,8 +21,8 @@ def holdout_levels(study: Study, space: TaskSpace, seed: int, taken: np.ndarray 
     taken = np.empty(0, np.uint64) if taken is None else taken
     levels = space.distinct(count + len(set(taken)), stream(seed, "hold-outs"), 8 * count + len(taken))
     levels = levels[~np.isin(space.keys(levels), taken)][: 4 * count]
-    gamma = study.model.coefficients(study.prior.mean[None])
-    favourite = probabilities(*study.model.code(space.tasks(levels)), gamma)[0].max(axis=1)
+    gamma = study.model.transform.coefficients(study.prior.mean[None])
+    favourite = probabilities(study.model.market(space.tasks(levels), gamma[0]), gamma)[0].max(axis=1)
     return levels[np.sort(np.argsort(abs(favourite - np.median(favourite)).round(9), kind="stable")[:count])]
 
 

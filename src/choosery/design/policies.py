@@ -1,5 +1,6 @@
 """The policy that a study asks for: one design for all, one for each person, or task by task."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from choosery.core.policy import History, Policy, Question, as_shown
 from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
+from choosery.design.plain import set_aside
 from choosery.design.shape import opening_length, tasks_per_person
 from choosery.design.versions import Versions, check_has_versions
 from choosery.io.tasks.designs import parse_design
@@ -25,7 +27,11 @@ def make_policy(
     A ``design`` is asked in full, and a sequential study adapts after it if tasks remain. Without one, the
     study's ``kind`` decides. ``priors`` holds, by version from 1, the priors learnt during fieldwork.
     """
-    rules = study.experiment.rules
+    rules, whole = study.experiment.rules, study
+    if rules.kind != "homogeneous":
+        study = study.as_plain_logit
+        for remark in set_aside(whole):
+            logging.getLogger(__name__).info(remark)
     given = None if design is None else Versions.of(design)
     if given and given.length:
         opening: Policy = FixedPolicy(study, given)

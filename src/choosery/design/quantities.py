@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from choosery.core.money import Good, main_effect_goods
+from choosery.core.money import PricedChange, priced_changes
 from choosery.core.study import Study
 
 
-def priced(study: Study) -> list[Good]:
-    """The goods that have a finite willingness to pay at the prior mean."""
-    gamma = study.model.coefficients(study.prior.mean)
-    return [good for good in main_effect_goods(study.model) if gamma[good.price]]
+def priced(study: Study) -> list[PricedChange]:
+    """The changes that have a finite willingness to pay at the prior mean."""
+    gamma = study.model.transform.coefficients(study.prior.mean[None])
+    return [each for each in priced_changes(study.model) if each.money.utilities(gamma).all()]
 
 
 def slopes(quantities: Callable[[np.ndarray], np.ndarray], at: np.ndarray) -> np.ndarray:

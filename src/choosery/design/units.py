@@ -14,12 +14,18 @@ def half_ranges(model: Model) -> np.ndarray:
         for variable in (factor.variable for factor in term.factors):
             if variable.coding == "linear" and variable.levels:
                 units[k] *= np.ptp(variable.values) / 2 or 1.0
+        if term.formula and set(term.variables) & model.in_formulas:
+            tasks = model.typical_tasks
+            column = model.utility.column(k, tasks, values := model.utility.values(tasks))
+            units[k] = np.ptp(column[model.utility.applies(k, tasks, values)]) / 2 or 1.0
     return units
 
 
 def error_units(model: Model, latent: np.ndarray) -> np.ndarray:
     """[coefficient]: what an error in each latent value is multiplied by, near these values."""
-    return half_ranges(model) * abs(slopes(model.coefficients, latent).diagonal())
+    return half_ranges(model) * abs(
+        model.transform.jacobian(model.transform.coefficients(latent[None]))[0][0]
+    )
 
 
 def taste_losses(model: Model, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,8 +33,8 @@ def taste_losses(model: Model, latent: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
     The first is in the tastes themselves. The second is in utilities, centred within typical tasks.
     """
-    tastes, x = len(model.terms), model.code_tastes(model.typical_tasks)
-    jacobian = slopes(model.coefficients, latent)[:tastes, :tastes]
+    tastes, x = len(model.terms), model.code_tastes(model.typical_tasks, latent)
+    jacobian = slopes(model.transform.keeping(False).coefficients, latent)[:tastes, :tastes]
     contrasts = (x - x.mean(axis=1, keepdims=True)).reshape(-1, tastes) @ jacobian
     in_tastes = np.diag(error_units(model, latent)[:tastes] ** 2) / tastes
     return in_tastes, contrasts.T @ contrasts / len(contrasts)

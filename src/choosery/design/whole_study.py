@@ -33,6 +33,6 @@ def compared_slots(experiment: Experiment) -> np.ndarray:
 def mean_size(model: Model, prior: Population) -> float:
     """The squared size of the mean tastes under `taste_metric`."""
     tastes = len(model.terms)
-    jacobian = slopes(model.coefficients, prior.mean)[:tastes, :tastes]
-    scaling = np.linalg.solve(jacobian, model.coefficients(prior.mean)[:tastes])
+    jacobian = slopes(model.transform.coefficients, prior.mean)[:tastes, :tastes]
+    scaling = np.linalg.solve(jacobian, model.transform.coefficients(prior.mean)[:tastes])
     return float(np.sum((taste_metric(model, prior) @ scaling) ** 2))

@@ -20,6 +20,8 @@ from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, listed, unknown_name
 from choosery.estimate.identification import check_identified
+from choosery.estimate.remarks import remarks
+from choosery.estimate.support import check_supported
 from choosery.io.answers.choices import parse_choices
 from choosery.io.answers.files import Answers, as_several
 from choosery.runtime.threads import thread_count
@@ -80,7 +82,9 @@ def _may_need_common_complexity(result: Fit) -> bool:
     """Whether a mixed logit failed under its own number of draws, with both tastes and complexity random."""
     model = result.study.model
     failed = result.method == "mixed" and not result.converged and result.options["draws"] is None
-    return failed and all(part.any() for part in np.split(model.random, [len(model.terms)]))
+    return failed and all(
+        model.random[block].any() for block in (model.blocks.tastes, model.blocks.complexity)
+    )
 
 
 def fit_choices(
@@ -101,11 +105,6 @@ def fit_choices(
     if threads is not None:
         thread_count(threads)
     method = method_named(method) if isinstance(method, str) else method
-    if study.settings.model.nests and method.name != "logit":
-        raise InputError(
-            f"{study.source}, model.nests: only the method logit fits nests. Use it, or remove the nests; "
-            "constants that vary between people, and are correlated, play their part in hb and mixed."
-        )
     choices = with_history(study, choices)
     used = estimable(choices) if used is None else estimable(choices) & used
     if not (used & (choices.weight > 0)).any():
@@ -113,12 +112,18 @@ def fit_choices(
     answers = choices.select(used)
     check_histories(answers, source)
     study = study.frozen_on(answers)
+    check_supported(study.model, method.name)
     check_identified(study.model, answers, source)
     present = np.isin(choices.person, choices.person[used])
     result = method.estimate(study, choices.select(present), used[present], seed=seed, threads=threads)
     # Whatever else went wrong follows from a wrong sign, and its remedy would not work.
     problems = wrong_signs(result.study.model, answers) or result.problems
-    return replace(result, problems=problems, seconds=time.perf_counter() - began)
+    return replace(
+        result,
+        problems=problems,
+        notes=(*result.notes, *remarks(result)),
+        seconds=time.perf_counter() - began,
+    )
 
 
 def method_named(name: str, **options: Any) -> Method:

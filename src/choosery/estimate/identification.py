@@ -17,7 +17,9 @@ _MOST_STEPS = 60
 def check_identified(model: Model, choices: Choices, source: str) -> None:
     """Check the rank of the tastes, measures and covariates, then look for separation."""
     check_own_levels(model.experiment, choices.tasks, source)
-    x, c, offered = Scaled.of(model, choices).coded
+    (x, c, offered), blocks = Scaled.of(model, choices).coded, model.blocks
+    if model.response.nests:
+        model.response.nests.check_revealed(choices.tasks, ~model.held[blocks.nests])
     tasks = np.arange(len(x))
     rejected = (offered > 0) & (choices.weight > 0)[:, None]
     rejected[tasks, choices.chosen] = False
@@ -33,21 +35,27 @@ def check_identified(model: Model, choices: Choices, source: str) -> None:
             "If it was banned, say so under [design] constraints. Else merge levels, or list the other "
             'combinations one by one, as in interactions = ["seat.wide * meal.hot"].'
         )
-    if flat := _named(tastes, ~margins.any(axis=0)):
+    estimated = ~model.held[blocks.tastes]
+    if flat := _named(tastes, ~margins.any(axis=0) & (estimated | model.random[blocks.tastes])):
         raise IdentificationError(
             f"{source}: {flat} never varies between the alternatives of a task, so its effect cannot be "
             "estimated. Remove it from the study or, if it describes people, list it under [covariates]."
         )
+    if not estimated.all():
+        tastes, margins = np.array(tastes)[estimated].tolist(), margins[:, estimated]
     if tied := _named(tastes, collinear(margins.T @ margins)):
         raise IdentificationError(
             f"{source}: {tied} are collinear: within every task, one follows from the others, so their "
             "effects cannot be told apart. Remove one of them from the study."
         )
-    _check_varied(model.names[len(tastes) :], c, "task", "[model] complexity", source)
+    free = ~model.held[blocks.scale]
+    keys = (key for key in ("scale", "complexity") if getattr(model.settings, key))
+    names = np.array(model.names[blocks.scale])[free].tolist()
+    _check_varied(names, c[:, free], "task", f"[model] {' or '.join(keys)}", source)
     _check_varied(
         model.explanatory_names, model.code_explanatory(choices.first_tasks), "person", "[covariates]", source
     )
-    if perfect := _named(tastes, separating := _separating(margins)):
+    if tastes and (perfect := _named(tastes, separating := _separating(margins))):
         verb = "together predict" if separating.sum() > 1 else "predicts"
         raise IdentificationError(
             f"{source}: {perfect} {verb} the choice perfectly in some or all tasks, and no answer goes the "

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from choosery.core.fit import PopulationDraws
 from choosery.core.model import Model
+from choosery.core.population import PopulationDraws
 from choosery.core.tasks import Choices, Tasks
 
 
@@ -37,7 +37,9 @@ class Origin:
         )
         explanatory -= origin.explanatory
         tasks = choices.tasks
-        indicators = np.flatnonzero(((x == 0) | (x == 1)).all(axis=(0, 1)) & (model.signs == 0))
+        plain = ~(model.logged | model.held | model.transform.restricted)[model.blocks.tastes]
+        plain[model.utility.shaped] = False
+        indicators = np.flatnonzero(((x == 0) | (x == 1)).all(axis=(0, 1)) & plain)
         for k, has in _numeric_terms(model, tasks).items():
             # A number that every alternative has is only ever compared with itself.
             if k in indicators or not (wanted := _differences(has[..., None], tasks)).any():
@@ -64,16 +66,16 @@ class Origin:
         """[..., coefficient]."""
         return (centred @ self.shear.T if self.sheared.any() else centred) + self.offset
 
-    def population(self, centred: PopulationDraws) -> PopulationDraws:
-        """Its means have been through `values` already."""
-        if self.sheared.any():
-            covariance = self.shear @ centred.covariance @ self.shear.T
-            centred = replace(centred, covariance=covariance, shift=centred.shift @ self.shear.T)
-        return replace(centred, mean=centred.mean - (self.explanatory @ centred.shift)[:, None])
+    def spread(self, centred: PopulationDraws) -> PopulationDraws:
+        """With the covariance and the shifts sheared as `values` shears the means."""
+        if not self.sheared.any():
+            return centred
+        covariance = self.shear @ centred.covariance @ self.shear.T
+        return replace(centred, covariance=covariance, shift=centred.shift @ self.shear.T)
 
 
 def _numeric_terms(model: Model, tasks: Tasks) -> dict[int, np.ndarray]:
-    """By position: where each linear main effect is shown [task, slot].
+    """By position: where each linear main effect, or formula of attributes, is shown [task, slot].
 
     In a table without empty cells, a row of zeros may be an opt-out.
     """
@@ -85,6 +87,9 @@ def _numeric_terms(model: Model, tasks: Tasks) -> dict[int, np.ndarray]:
         if [factor.variable.coding for factor in term.factors] == ["linear"] and term.group in names:
             has = products & ~np.isnan(tasks.values[..., names.index(term.group)])
             found[k] = has & tasks.among([term.alternative]) if term.alternative else has
+        elif term.formula and set(term.variables) & set(names):
+            has = products & model.utility.applies(k, tasks, model.utility.values(tasks))
+            found[k] = has & tasks.among(term.labels) if term.labels else has
     return found
 
 
@@ -98,5 +103,5 @@ def _can_absorb(model: Model, k: int, constants: np.ndarray) -> bool:
     """Whether the population may have these constants move with taste k. In money, price never varies."""
     if k == model.numeraire:
         return True
-    follows = not model.random[k] or (model.settings.correlated and model.random[constants].all())
-    return bool(follows and not model.signs[k])
+    follows = not model.random[k] or model.linked[[k, *constants]].all()
+    return bool(follows and not (model.signs[k] or model.transform.restricted[k]))

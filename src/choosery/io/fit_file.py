@@ -6,7 +6,7 @@ import mmap
 import os
 import zlib
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,9 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from choosery.core.fit import Fit, Individuals, PopulationDraws
+from choosery.core.fit import Fit, Individuals
+from choosery.core.model import Model
+from choosery.core.population import PopulationDraws
 from choosery.core.study import Study
 from choosery.core.tasks import Choices, Tasks
 from choosery.errors import InputError, LimitError
@@ -25,7 +27,7 @@ from choosery.io.tasks.levels import with_own_levels
 from choosery.runtime.writing import replacing
 
 FORMAT = "choosery fit"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MOST_BYTES = 16 * 2**30
 
 _DETAILS = ("options", "seconds", "problems", "statistics", "notes", "cautions")
@@ -130,8 +132,9 @@ def _read_fit(file: Any, path: Path) -> Fit:
     individuals = None
     if "individuals" in file.groups:
         individuals = Individuals(*(_get(file["individuals"], each.name) for each in fields(Individuals)))
-    return Fit(
-        study=_with_money(with_own_levels(study, choices.tasks), choices),
+    study = _with_money(with_own_levels(study, choices.tasks), choices)
+    fit = Fit(
+        study=study,
         choices=choices,
         used=_get(file["observed_data"], "used").astype(bool),
         method=file.attrs["method"],
@@ -139,8 +142,8 @@ def _read_fit(file: Any, path: Path) -> Fit:
         seed=int(file.attrs["seed"]),
         seconds=details["seconds"],
         problems=tuple(details["problems"]),
-        point=_read_population(file["point_estimate"]),
-        draws=_read_population(file["posterior"]),
+        point=_read_population(file["point_estimate"], study.model),
+        draws=_read_population(file["posterior"], study.model),
         chains=file["posterior"].dimensions["chain"].size,
         parameters=_table_from_json(details["parameters"]),
         spread=_table_from_json(details["spread"]),
@@ -150,6 +153,18 @@ def _read_fit(file: Any, path: Path) -> Fit:
         notes=tuple(details["notes"]),
         cautions=tuple(details.get("cautions", ())),
     )
+    return _with_nest_rows(fit) if "nest_coefficient" in file["posterior"].variables else fit
+
+
+def _with_nest_rows(fit: Fit) -> Fit:
+    """Before version 3, each λ was only in a table of its own, and not among the coefficients."""
+    names = pd.Index(fit.study.model.names, name="coefficient")
+    nests = fit.tables["Nests"].rename("nest.{}".format)
+    tables = {
+        title: table.reindex(names) if table.index.equals(fit.parameters.index) else table
+        for title, table in fit.tables.items()
+    }
+    return replace(fit, parameters=pd.concat([fit.parameters, nests]).reindex(names), tables=tables)
 
 
 def _with_money(study: Study, choices: Choices) -> Study:
@@ -187,17 +202,18 @@ def _write_population(group: Any, fit: Fit, draws: PopulationDraws, chains: int)
         put("class_membership", "predictor latent_class", draws.membership)
     if draws.covariance.any():
         _label(group, other_coefficient=model.names)
-        put("population_sd", "coefficient", np.sqrt(np.diagonal(draws.covariance, axis1=1, axis2=2)))
-        put("population_covariance", "coefficient other_coefficient", draws.covariance)
+        mean, covariance = draws.moments()
+        put("population_sd", "coefficient", np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)))
+        put("population_covariance", "coefficient other_coefficient", covariance)
+        if classes > 1:
+            put("population_mean", "coefficient", mean)
+            put("class_covariance", "latent_class coefficient other_coefficient", draws.covariance)
     if draws.shift.size:
         _label(group, covariate=model.explanatory_names)
         put("covariate_shift", "covariate coefficient", draws.shift)
-    if draws.nesting.size:
-        _label(group, nest=tuple(model.settings.nests))
-        put("nest_coefficient", "nest", draws.nesting)
 
 
-def _read_population(group: Any) -> PopulationDraws:
+def _read_population(group: Any, model: Model) -> PopulationDraws:
     count = group.dimensions["chain"].size * group.dimensions["draw"].size
 
     def get(name: str, *absent: int) -> np.ndarray:
@@ -210,9 +226,15 @@ def _read_population(group: Any) -> PopulationDraws:
     size = mean.shape[2]
     shift = get("covariate_shift", 0, size)
     membership = get("class_membership", 1 + shift.shape[1], 1)
-    return PopulationDraws(
-        mean, get("population_covariance", size, size), shift, membership, get("nest_coefficient", 0)
-    )
+    covariance = get("population_covariance", size, size)[:, None]
+    if "class_covariance" in group.variables:
+        covariance = get("class_covariance")
+    if "nest_coefficient" in group.variables:
+        # Before version 3, only a logit had nests, and kept them apart.
+        at, size = [model.blocks.nests.start] * len(model.settings.nests), len(model.names)
+        mean, shift = np.insert(mean, at, get("nest_coefficient")[:, None], 2), np.insert(shift, at, 0.0, 2)
+        covariance = np.broadcast_to(0.0, (count, 1, size, size))
+    return PopulationDraws(mean, covariance, shift, membership)
 
 
 def _write_answers(group: Any, fit: Fit) -> None:

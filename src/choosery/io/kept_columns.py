@@ -58,8 +58,16 @@ def kept_columns(study: Study, choices: Choices) -> dict[str, np.ndarray]:
 
 
 def _is_named(study: Study, name: str) -> bool:
-    settings, rules = study.settings, study.settings.data.columns
-    named = ("task", "version", CHOSEN_BY, STEP, *settings.covariates, *study.model.measures, *rules)
+    rules = study.settings.data.columns
+    named = (
+        "task",
+        "version",
+        CHOSEN_BY,
+        STEP,
+        *study.model.covariate_settings,
+        *study.model.measures,
+        *rules,
+    )
     return folded(name) in map(folded, (*named, *study.experiment.pivots))
 
 

@@ -2,9 +2,9 @@
 
     s = exp(c'θ)      v_j = s · x_j'β      p = softmax(v) over the available alternatives
 
-``gamma`` is [β then θ, lanes]. The data are ``x`` [task, alternative, taste], ``c`` [task, measure] and
-``offered`` [task, alternative], which is 1 or 0. Data are shared when the lanes are draws, and carry a
-last axis of lanes when the lanes are people. All arrays have one precision, single or double.
+``gamma`` [coefficient, lanes] starts with β and ends with θ. The data are ``x`` [task, alternative, taste],
+``c`` [task, measure] and ``offered`` [task, alternative], which is 1 or 0. Data are shared when the lanes are
+draws, and carry a last axis of lanes when the lanes are people. All have one precision, single or double.
 """
 
 import numpy as np
@@ -25,7 +25,7 @@ def utilities(x: np.ndarray, c: np.ndarray, t: int, gamma: np.ndarray, v: np.nda
     if measures:
         log_scale = filled(gamma, 0.0)
         for m in range(measures):
-            log_scale += load(c, t, m) * load(gamma, tastes + m)
+            log_scale += load(c, t, m) * load(gamma, len(gamma) - measures + m)
         scale = exp(min(log_scale, _LARGEST_LOG_SCALE))
     for j in range(x.shape[1]):
         utility = filled(gamma, 0.0)
@@ -71,37 +71,6 @@ def add_score(
         slope = filled(score, 0.0)
         for j in range(count):
             slope += load(residual, j) * load(v, j)
+        first = len(score) - c.shape[1]
         for m in range(c.shape[1]):
-            store(score, load(score, tastes + m) + slope * load(c, t, m), tastes + m)
-
-
-@inlined
-def to_coefficients(latent: np.ndarray, signs: np.ndarray, numeraire: int, gamma: np.ndarray) -> None:
-    """Turn normally distributed ``latent`` values into the coefficients that utility uses.
-
-    Where ``signs`` [taste] is ±1 the taste is ±exp(latent). In willingness-to-pay space, ``numeraire`` is
-    the index of price, else −1, and every other taste is then −β_price times its value in money.
-    """
-    for k in range(latent.shape[0]):
-        value = load(latent, k)
-        store(gamma, signs[k] * exp(value) if k < len(signs) and signs[k] else value, k)
-    if numeraire >= 0:
-        for k in range(len(signs)):
-            if k != numeraire:
-                store(gamma, -load(gamma, numeraire) * load(gamma, k), k)
-
-
-@inlined
-def to_latent_score(gamma: np.ndarray, signs: np.ndarray, numeraire: int, score: np.ndarray) -> None:
-    """The chain rule for ``to_coefficients``: turn a gradient in γ into a latent one, in place."""
-    if numeraire >= 0:
-        price, through_others = load(gamma, numeraire), filled(score, 0.0)
-        for k in range(len(signs)):
-            if k != numeraire:
-                through_others += load(score, k) * load(gamma, k)
-                if not signs[k]:
-                    store(score, -price * load(score, k), k)
-        store(score, load(score, numeraire) + through_others / price, numeraire)
-    for k in range(len(signs)):
-        if signs[k]:
-            store(score, load(score, k) * load(gamma, k), k)
+            store(score, load(score, first + m) + slope * load(c, t, m), first + m)

@@ -1,89 +1,178 @@
-"""The nested logit: a logit among nests, times a logit within each.
+"""Nested and cross-nested logits of any depth, as a network (Daly and Bierlaire, 2006).
 
-    q_j = softmax(v / λ_g) within nest g      I_g = log Σ exp(v / λ_g)      p_j = q_j · softmax(λ I)_g
+The nodes are the alternatives, then the nests from the innermost out, and last the root, whose λ is 1. An edge
+leads from a nest m to each member i, which it holds with the allocation α:
 
-``members`` [task, nest, alternative] is 1 where an available alternative is in the nest. Alternatives in no
-nest share a last one, whose λ is 1.
+    V_m = λ_m log Σ_i exp((V_i + log α_im) / λ_m)        log q_im = (V_i + log α_im − V_m) / λ_m
+
+An alternative's V is its utility. Its probability is the product of q along a path from the root, summed
+over its paths. ``label`` [task, slot] holds each slot's node, or −1 where the slot is unavailable.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from choosery.kernels.compile import helper, inlined, kernel
-from choosery.kernels.lanes import WIDTH, Lanes, filled, from_lanes, in_lanes, load, store, where
-from choosery.kernels.logit import softmax, utilities
+from choosery.kernels.compile import inlined
+from choosery.kernels.lane_math import exp, log
+from choosery.kernels.lanes import Lanes, filled, load, store, where
+
+# Stands for −infinity, which would turn a product with 0 into NaN.
+_ABSENT = -1e30
+# The rows of the working array. Some are by node and the rest by edge.
+_VALUE, _REACH, _FLOW, _SLOPE, _LOG_Q, _Q, _POSTERIOR = range(7)
+WORKING_ROWS = 7
 
 
-class NestSpace(NamedTuple):
-    """Working arrays, each with a last axis of lanes."""
+class Network(NamedTuple):
+    """Without nests it has no edges. Each λ and α is an affine function of some coefficients."""
 
-    sharpened: np.ndarray
-    """[alternative]: v / λ."""
-    within: np.ndarray
-    """[nest, alternative]: q."""
-    inclusive: np.ndarray
-    """[nest]: λ I."""
-    present: np.ndarray
-    """[1, nest]: whether the task offers any of it."""
-    shares: np.ndarray
-    """[nest]: its probability."""
-
-
-def nested_probabilities(
-    x: np.ndarray, c: np.ndarray, members: np.ndarray, gamma: np.ndarray, nesting: np.ndarray
-) -> np.ndarray:
-    """[draw, task, alternative], from ``gamma`` [draw, coefficient] and ``nesting`` [draw, nest]."""
-    x, c, members = (np.array(data, np.float64, order="C") for data in (x, c, members))
-    lambdas = in_lanes(np.pad(nesting, ((0, 0), (0, 1)), constant_values=1.0), fill=1.0)
-    return from_lanes(_shared_tasks(x, c, members, in_lanes(gamma), lambdas), len(gamma))
-
-
-@helper
-def nest_space(nests: int, count: int) -> NestSpace:
-    return NestSpace(
-        np.empty((count, WIDTH)),
-        np.empty((nests, count, WIDTH)),
-        np.empty((nests, WIDTH)),
-        np.empty((1, nests, WIDTH)),
-        np.empty((nests, WIDTH)),
-    )
+    starts: np.ndarray
+    """[nest + 2]: nest m's edges are ``starts[m]:starts[m + 1]``. The root is the last."""
+    member: np.ndarray
+    """[edge]: the node that it leads to."""
+    alternatives: int
+    reads: np.ndarray
+    """[nest + 1 + edge, 2]: the range of coefficients that each λ, and then each α, adds up."""
+    affine: np.ndarray
+    """[nest + 1 + edge, 2]: its intercept, and its slope in that sum."""
 
 
 @inlined
-def nested_softmax(
-    v: np.ndarray, members: np.ndarray, lambdas: np.ndarray, space: NestSpace, p: np.ndarray
+def nested_probabilities(
+    network: Network,
+    label: np.ndarray,
+    t: int,
+    gamma: np.ndarray,
+    v: np.ndarray,
+    work: np.ndarray,
+    p: np.ndarray,
+) -> None:
+    """Write task t's probabilities to ``p``, from its utilities ``v``."""
+    _inclusive_values(network, label, t, gamma, v, work)
+    _spread(network, _Q, work)
+    _by_slot(network, label, t, _FLOW, work, p)
+
+
+@inlined
+def nested_log_probability(
+    network: Network, label: np.ndarray, t: int, pick: int, gamma: np.ndarray, v: np.ndarray, work: np.ndarray
 ) -> Lanes:
-    """Write one task's probabilities to ``p``, and return log Σ exp(λ I)."""
-    nests, count = members.shape[0], members.shape[1]
-    for g in range(nests):
-        size = filled(v, 0.0)
-        for j in range(count):
-            store(space.sharpened, load(v, j) / load(lambdas, g), j)
-            size += load(members, g, j)
-        log_sum = softmax(space.sharpened, members, g, p)
-        for j in range(count):
-            store(space.within, where(size > 0, load(p, j), 0.0), g, j)
-        store(space.inclusive, where(size > 0, load(lambdas, g) * log_sum, 0.0), g)
-        store(space.present, size, 0, g)
-    log_sum = softmax(space.inclusive, space.present, 0, space.shares)
-    for j in range(count):
-        chance = filled(v, 0.0)
-        for g in range(nests):
-            chance += load(space.shares, g) * load(space.within, g, j)
-        store(p, chance, j)
-    return log_sum
+    """Of the slot ``pick``. Paths are summed as logarithms, since a surprising answer would underflow."""
+    _inclusive_values(network, label, t, gamma, v, work)
+    for a in range(network.alternatives):
+        store(work, where(load(label, t, pick) == a, filled(v, 0.0), _ABSENT), _REACH, a)
+    reach = filled(v, 0.0)
+    for m in range(len(network.starts) - 1):
+        for e in range(network.starts[m], network.starts[m + 1]):
+            store(work, load(work, _LOG_Q, e) + load(work, _REACH, network.member[e]), _POSTERIOR, e)
+        reach = _softmax(network, m, _POSTERIOR, work)
+        store(work, reach, _REACH, network.alternatives + m)
+    return reach
 
 
-@kernel
-def _shared_tasks(
-    x: np.ndarray, c: np.ndarray, members: np.ndarray, gamma: np.ndarray, lambdas: np.ndarray
-) -> np.ndarray:
-    p = np.empty((len(gamma), x.shape[0], x.shape[1], WIDTH))
-    v = np.empty((x.shape[1], WIDTH))
-    space = nest_space(members.shape[1], x.shape[1])
-    for block in range(len(gamma)):
-        for t in range(len(x)):
-            utilities(x, c, t, gamma[block], v)
-            nested_softmax(v, members[t], lambdas[block], space, p[block, t])
-    return p
+@inlined
+def nested_slopes(
+    network: Network,
+    label: np.ndarray,
+    t: int,
+    gamma: np.ndarray,
+    work: np.ndarray,
+    residual: np.ndarray,
+    score: np.ndarray,
+) -> None:
+    """After `nested_log_probability`: write its slopes in v to ``residual``; add those in λ and α to ``score``.
+
+    Its slope in an edge's log q is the probability that the path to the pick takes that edge.
+    """
+    nests = len(network.starts) - 1
+    _spread(network, _POSTERIOR, work)
+    for node in range(network.alternatives + nests):
+        store(work, 0.0, _SLOPE, node)
+    for m in range(nests - 1, -1, -1):
+        node, on_lambda = network.alternatives + m, filled(work, 0.0)
+        flow = load(work, _FLOW, node) / _parameter(network, m, gamma)
+        on_value = load(work, _SLOPE, node) - flow
+        for e in range(network.starts[m], network.starts[m + 1]):
+            slope = flow * load(work, _POSTERIOR, e) + on_value * load(work, _Q, e)
+            store(work, load(work, _SLOPE, network.member[e]) + slope, _SLOPE, network.member[e])
+            on_lambda -= slope * load(work, _LOG_Q, e)
+            _add_slope(network, nests + e, slope / _parameter(network, nests + e, gamma), score)
+        _add_slope(network, m, on_lambda, score)
+    _by_slot(network, label, t, _SLOPE, work, residual)
+
+
+@inlined
+def _inclusive_values(
+    network: Network, label: np.ndarray, t: int, gamma: np.ndarray, v: np.ndarray, work: np.ndarray
+) -> None:
+    """Set every V, q and log q."""
+    nests = len(network.starts) - 1
+    for a in range(network.alternatives):
+        value = filled(v, _ABSENT)
+        for j in range(len(v)):
+            value = where(load(label, t, j) == a, load(v, j), value)
+        store(work, value, _VALUE, a)
+    for m in range(nests):
+        dissimilarity = _parameter(network, m, gamma)
+        for e in range(network.starts[m], network.starts[m + 1]):
+            value = load(work, _VALUE, network.member[e])
+            if network.affine[nests + e, 1]:
+                value += log(_parameter(network, nests + e, gamma))
+            store(work, value / dissimilarity, _LOG_Q, e)
+            store(work, value / dissimilarity, _Q, e)
+        log_sum = _softmax(network, m, _Q, work)
+        for e in range(network.starts[m], network.starts[m + 1]):
+            store(work, load(work, _LOG_Q, e) - log_sum, _LOG_Q, e)
+        store(work, dissimilarity * log_sum, _VALUE, network.alternatives + m)
+
+
+@inlined
+def _softmax(network: Network, m: int, row: int, work: np.ndarray) -> Lanes:
+    """Turn a row's logarithms on nest m's edges into shares, and return the logarithm of their former sum."""
+    best, mass = filled(work, -np.inf), filled(work, 0.0)
+    for e in range(network.starts[m], network.starts[m + 1]):
+        best = max(best, load(work, row, e))
+    for e in range(network.starts[m], network.starts[m + 1]):
+        store(work, exp(load(work, row, e) - best), row, e)
+        mass += load(work, row, e)
+    for e in range(network.starts[m], network.starts[m + 1]):
+        store(work, load(work, row, e) / mass, row, e)
+    return best + log(mass)
+
+
+@inlined
+def _spread(network: Network, row: int, work: np.ndarray) -> None:
+    """Let a flow of 1 run down from the root, dividing by this row's shares."""
+    nests = len(network.starts) - 1
+    for node in range(network.alternatives + nests):
+        store(work, 1.0 * (node == network.alternatives + nests - 1), _FLOW, node)
+    for m in range(nests - 1, -1, -1):
+        for e in range(network.starts[m], network.starts[m + 1]):
+            more = load(work, _FLOW, network.alternatives + m) * load(work, row, e)
+            store(work, load(work, _FLOW, network.member[e]) + more, _FLOW, network.member[e])
+
+
+@inlined
+def _by_slot(
+    network: Network, label: np.ndarray, t: int, row: int, work: np.ndarray, out: np.ndarray
+) -> None:
+    for j in range(len(out)):
+        value = filled(out, 0.0)
+        for a in range(network.alternatives):
+            value = where(load(label, t, j) == a, load(work, row, a), value)
+        store(out, value, j)
+
+
+@inlined
+def _parameter(network: Network, i: int, gamma: np.ndarray) -> Lanes:
+    value = filled(gamma, network.affine[i, 0])
+    for k in range(network.reads[i, 0], network.reads[i, 1]):
+        value += network.affine[i, 1] * load(gamma, k)
+    return value
+
+
+@inlined
+def _add_slope(network: Network, i: int, slope: Lanes, score: np.ndarray) -> None:
+    for k in range(network.reads[i, 0], network.reads[i, 1]):
+        store(score, load(score, k) + network.affine[i, 1] * slope, k)

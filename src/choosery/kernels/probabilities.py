@@ -1,52 +1,118 @@
-"""Choice probabilities and coefficients for many tasks and many draws at once."""
+"""Choice probabilities for many tasks and many draws of the coefficients at once."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from choosery.kernels.compile import kernel
-from choosery.kernels.lanes import WIDTH, from_lanes, in_lanes
-from choosery.kernels.logit import softmax, to_coefficients, utilities
+from choosery.kernels.compile import inlined, kernel
+from choosery.kernels.lanes import WIDTH, from_lanes, in_lanes, load, store, total
+from choosery.kernels.logit import softmax, utilities
+from choosery.kernels.nested import WORKING_ROWS, Network, nested_probabilities
+
+_NO_OFFSET = np.empty((0, 0, 0, WIDTH))
 
 
-def probabilities(x: np.ndarray, c: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndarray:
-    """[draw, task, alternative], for tasks that every row of ``gamma`` [draw, coefficient] faces."""
-    x, c, offered = (np.array(data, np.float64, order="C") for data in (x, c, offered))
-    return from_lanes(_shared_tasks(x, c, offered, in_lanes(gamma)), len(gamma))
+class Nesting(NamedTuple):
+    network: Network
+    label: np.ndarray
+    """[task, slot]."""
 
 
-def paired_probabilities(x: np.ndarray, c: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndarray:
-    """[task, alternative], where each task has its own row of ``gamma`` [task, coefficient]."""
-    return from_lanes(_own_tasks(in_lanes(x), in_lanes(c), in_lanes(offered), in_lanes(gamma)), len(gamma))
+class Market(NamedTuple):
+    """Coded tasks. ``nesting`` is None for a logit, and then no code for nests is compiled."""
+
+    x: np.ndarray
+    c: np.ndarray
+    offered: np.ndarray
+    nesting: Nesting | None = None
+
+    def laid_out(self, in_blocks: bool) -> "Market":
+        def laid(data: np.ndarray) -> np.ndarray:
+            return in_lanes(data) if in_blocks else np.array(data, np.float64, order="C")
+
+        nesting = self.nesting and self.nesting._replace(label=laid(self.nesting.label))
+        return Market(laid(self.x), laid(self.c), laid(self.offered), nesting)
+
+    def scratch(self) -> np.ndarray:
+        return np.empty((WORKING_ROWS, len(self.nesting.network.member) + 1 if self.nesting else 0, WIDTH))
 
 
-def coefficients(latent: np.ndarray, signs: np.ndarray, numeraire: int) -> np.ndarray:
-    """``to_coefficients`` for each row of ``latent`` [draw, coefficient]."""
-    return from_lanes(_coefficients(in_lanes(latent), signs, numeraire), len(latent))
+def probabilities(market: Market, gamma: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
+    """[draw, task, slot], for tasks that every row of ``gamma`` [draw, coefficient] faces.
+
+    ``offset`` [draw, task, slot] is added to x'β.
+    """
+    more = _NO_OFFSET if offset is None else in_lanes(offset)
+    return from_lanes(
+        _shared_tasks(market.laid_out(False), in_lanes(gamma), more, market.scratch()), len(gamma)
+    )
+
+
+def paired_probabilities(market: Market, gamma: np.ndarray) -> np.ndarray:
+    """[task, slot], where each task has its own row of ``gamma`` [task, coefficient]."""
+    return from_lanes(_own_tasks(market.laid_out(True), in_lanes(gamma), market.scratch()), len(gamma))
+
+
+def mean_probabilities(market: Market, gamma: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[draw, task, slot], from ``gamma`` [draw, member, coefficient] and ``weights`` [draw, member]."""
+    members = in_lanes(gamma.swapaxes(0, 1)), in_lanes(weights.T)
+    return _weighted_means(market.laid_out(False), *members, market.scratch())
+
+
+@inlined
+def _from_utilities(
+    offered: np.ndarray,
+    nesting: Nesting | None,
+    t: int,
+    gamma: np.ndarray,
+    v: np.ndarray,
+    work: np.ndarray,
+    p: np.ndarray,
+) -> None:
+    if nesting is None:
+        softmax(v, offered, t, p)
+    else:
+        nested_probabilities(nesting.network, nesting.label, t, gamma, v, work, p)
 
 
 @kernel
-def _shared_tasks(x: np.ndarray, c: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndarray:
-    p = np.empty((len(gamma), x.shape[0], x.shape[1], WIDTH))
-    v = np.empty((x.shape[1], WIDTH))
+def _shared_tasks(market: Market, gamma: np.ndarray, offset: np.ndarray, work: np.ndarray) -> np.ndarray:
+    x, c, offered, nesting = market
+    p, v = np.empty((len(gamma), x.shape[0], x.shape[1], WIDTH)), np.empty((x.shape[1], WIDTH))
     for block in range(len(gamma)):
         for t in range(len(x)):
-            utilities(x, c, t, gamma[block], v)
-            softmax(v, offered, t, p[block, t])
+            scale = utilities(x, c, t, gamma[block], v)
+            for j in range(offset.shape[2]):
+                store(v, load(v, j) + scale * load(offset, block, t, j), j)
+            _from_utilities(offered, nesting, t, gamma[block], v, work, p[block, t])
     return p
 
 
 @kernel
-def _own_tasks(x: np.ndarray, c: np.ndarray, offered: np.ndarray, gamma: np.ndarray) -> np.ndarray:
-    p = np.empty((len(x), x.shape[1], WIDTH))
-    v = np.empty((x.shape[1], WIDTH))
+def _own_tasks(market: Market, gamma: np.ndarray, work: np.ndarray) -> np.ndarray:
+    x, c, offered, nesting = market
+    p, v = np.empty((len(x), x.shape[1], WIDTH)), np.empty((x.shape[1], WIDTH))
     for block in range(len(x)):
         utilities(x, c, block, gamma[block], v)
-        softmax(v, offered, block, p[block])
+        _from_utilities(offered, nesting, block, gamma[block], v, work, p[block])
     return p
 
 
 @kernel
-def _coefficients(latent: np.ndarray, signs: np.ndarray, numeraire: int) -> np.ndarray:
-    gamma = np.empty(latent.shape)
-    for block in range(len(latent)):
-        to_coefficients(latent[block], signs, numeraire, gamma[block])
-    return gamma
+def _weighted_means(market: Market, gamma: np.ndarray, weights: np.ndarray, work: np.ndarray) -> np.ndarray:
+    x, c, offered, nesting = market
+    blocks, draws, count = gamma.shape[0], gamma.shape[1], x.shape[1]
+    shares = np.empty((draws, len(x), count))
+    v, p, sums = np.empty((count, WIDTH)), np.empty((count, WIDTH)), np.empty((count, WIDTH))
+    for d in range(draws):
+        for t in range(len(x)):
+            for j in range(count):
+                store(sums, 0.0, j)
+            for block in range(blocks):
+                utilities(x, c, t, gamma[block, d], v)
+                _from_utilities(offered, nesting, t, gamma[block, d], v, work, p)
+                for j in range(count):
+                    store(sums, load(sums, j) + load(weights, block, d) * load(p, j), j)
+            for j in range(count):
+                shares[d, t, j] = total(load(sums, j))
+    return shares

@@ -10,23 +10,24 @@ from typing import NamedTuple
 import numpy as np
 
 from choosery.kernels.compile import helper, inlined, kernel
+from choosery.kernels.distributions import deviate
 from choosery.kernels.lane_math import exp
 from choosery.kernels.lanes import WIDTH, Lanes, filled, load, store, total
-from choosery.kernels.logit import add_score, softmax, to_coefficients, to_latent_score, utilities
+from choosery.kernels.stage import CodedTasks, StageScratch, log_probability
+from choosery.kernels.transform import Transform, to_coefficients, to_latent_score
 
 
 class Panel(NamedTuple):
     """The answers in single precision, and the shape of the model."""
 
-    x: np.ndarray
-    c: np.ndarray
-    offered: np.ndarray
+    tasks: CodedTasks
     chosen: np.ndarray
     starts: np.ndarray
     random: np.ndarray
     """The positions of the coefficients that vary."""
-    signs: np.ndarray
-    numeraire: int
+    kinds: np.ndarray
+    """[random]: the kind of each one's distribution. One that is not normal is correlated with no other."""
+    transform: Transform
 
 
 class Proposals(NamedTuple):
@@ -60,23 +61,25 @@ def simulate_people(
     factor: np.ndarray,
     first: int,
     last: int,
+    scratch: StageScratch,
     out: Terms,
 ) -> np.ndarray:
     """Fill ``out`` for people ``first:last``, and return the draws' weights [person, block, lanes]."""
     blocks, varying = proposals.points.shape[1], len(panel.random)
-    size, count = means.shape[1], panel.x.shape[1]
+    size, gamma = means.shape[1], scratch.gamma
     weights = np.empty((last - first, blocks, WIDTH), np.float32)
     z, scores = np.empty((blocks, varying, WIDTH), np.float32), np.empty((blocks, size, WIDTH), np.float32)
-    latent, gamma = np.empty((size, WIDTH), np.float32), np.empty((size, WIDTH), np.float32)
-    v, p = np.empty((count, WIDTH), np.float32), np.empty((count, WIDTH), np.float32)
     for n in range(first, last):
         for block in range(blocks):
-            log_ratio = _draw(proposals, n, block, z[block])
-            _place(means[n], factor, panel.random, z[block], latent)
-            to_coefficients(latent, panel.signs, panel.numeraire, gamma)
-            log_chance = _answers(panel, n, gamma, v, p, scores[block])
-            to_latent_score(gamma, panel.signs, panel.numeraire, scores[block])
-            store(weights, log_chance + log_ratio, n - first, block)
+            log_weight, score = _draw(proposals, panel.kinds, n, block, z[block]), scores[block]
+            _place(means[n], factor, panel.random, z[block], gamma)
+            to_coefficients(gamma, panel.transform, gamma)
+            for k in range(size):
+                store(score, 0.0, k)
+            for t in range(panel.starts[n], panel.starts[n + 1]):
+                log_weight += log_probability(panel.tasks, t, panel.chosen[t], scratch, score)
+            to_latent_score(gamma, panel.transform, score)
+            store(weights, log_weight, n - first, block)
         log_mean = _normalise(weights[n - first])
         for a in range(varying):
             log_mean += math.log(abs(np.float64(proposals.root[n, a, a])))
@@ -86,15 +89,15 @@ def simulate_people(
 
 
 @inlined
-def _draw(proposals: Proposals, n: int, block: int, z: np.ndarray) -> Lanes:
-    """Write z, and return log φ(z) / q(u)."""
+def _draw(proposals: Proposals, kinds: np.ndarray, n: int, block: int, z: np.ndarray) -> Lanes:
+    """Write z, in its own distribution, and return log φ(z) / q(u)."""
     chosen_set = proposals.which[n]
     log_ratio = load(proposals.surprise, chosen_set, block)
     for a in range(len(z)):
         value = load(proposals.centre, n, a)
         for b in range(a + 1):
             value += load(proposals.root, n, a, b) * load(proposals.points, chosen_set, block, b)
-        store(z, value, a)
+        store(z, deviate(value, kinds[a]), a)
         log_ratio -= 0.5 * value * value
     return log_ratio
 
@@ -110,26 +113,6 @@ def _place(
         for b in range(a + 1):
             value += load(factor, a, b) * load(z, b)
         store(latent, value, random[a])
-
-
-@inlined
-def _answers(
-    panel: Panel, n: int, gamma: np.ndarray, v: np.ndarray, p: np.ndarray, score: np.ndarray
-) -> Lanes:
-    """The log-probability of all of person n's answers; its gradient goes to ``score``."""
-    log_chance = filled(gamma, 0.0)
-    for k in range(len(score)):
-        store(score, 0.0, k)
-    for t in range(panel.starts[n], panel.starts[n + 1]):
-        scale = utilities(panel.x, panel.c, t, gamma, v)
-        chosen = panel.chosen[t]
-        log_chance += load(v, chosen) - softmax(v, panel.offered, t, p)
-        # This is minus the residual, so the sign is put right once, below.
-        store(p, load(p, chosen) - 1.0, chosen)
-        add_score(panel.x, panel.c, t, scale, v, p, score)
-    for k in range(len(score)):
-        store(score, -load(score, k), k)
-    return log_chance
 
 
 @helper

@@ -19,12 +19,11 @@ class Answers(NamedTuple):
 
 
 def true_probabilities(study: Study, tasks: Tasks, gamma: np.ndarray) -> np.ndarray:
-    """[task, slot], where each task has its own row of ``gamma``. Memory stays bounded."""
+    """[task, slot], where each task has its own row of ``gamma``. Shape parameters are the first row's."""
     rows = max(1, _CELLS_AT_ONCE // (tasks.available.shape[1] * gamma.shape[1]))
     parts = (slice(start, start + rows) for start in range(0, len(tasks), rows))
-    return np.concatenate(
-        [paired_probabilities(*study.model.code(tasks.select(part)), gamma[part]) for part in parts]
-    )
+    markets = ((study.model.market(tasks.select(part), gamma[0]), gamma[part]) for part in parts)
+    return np.concatenate([paired_probabilities(*each) for each in markets])
 
 
 def answer(study: Study, tasks: Tasks, gamma: np.ndarray, noise: np.ndarray) -> Answers:

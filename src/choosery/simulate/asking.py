@@ -61,7 +61,7 @@ def _chosen_in_turn(
     experiment, shape = study.experiment, (len(people), policy.length)
     values = np.empty((*shape, len(experiment.labels), len(experiment.attributes)))
     chosen, declined, ways = np.empty(shape, int), np.empty(shape, bool), np.empty(shape, object)
-    gamma = study.model.coefficients(people.latent)
+    gamma = study.model.transform.coefficients(people.latent)
 
     def question_for(step: int, n: int) -> Question:
         second = declined[n, :step] if experiment.rules.dual_response else None

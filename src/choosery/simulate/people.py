@@ -7,6 +7,7 @@ import numpy as np
 from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.errors import InputError, listed
+from choosery.kernels.distributions import deviates
 from choosery.runtime.seeds import stream
 
 # People's own values scatter lognormally around a pivot's typical value, by about a quarter.
@@ -32,7 +33,10 @@ def draw_people(study: Study, count: int, seed: int, truth: Population | None = 
     # A stream for each name pairs the people of studies that share some coefficients.
     normals = [stream(seed, "people", name).standard_normal(count) for name in study.model.names]
     population = true_population(study, truth or study.prior)
-    return People(population.people(np.column_stack(normals)), _facts(study, count, seed))
+    return People(
+        population.people(deviates(np.column_stack(normals), study.model.distributions)),
+        _facts(study, count, seed),
+    )
 
 
 def true_population(study: Study, truth: Population) -> Population:
@@ -43,15 +47,17 @@ def true_population(study: Study, truth: Population) -> Population:
 
 
 def _facts(study: Study, count: int, seed: int) -> dict[str, np.ndarray]:
-    """Categories are equally common, and numbers are normal around their centre with an SD of 1."""
+    """Categories are equally common, and numbers are normal around their centre with their ``sd``."""
     facts = {}
     for covariate in study.model.covariates:
         rng = stream(seed, "facts", covariate.name)
         if covariate.levels:
             facts[covariate.name] = rng.choice(covariate.levels, count)
         else:
-            centre = study.settings.covariates[covariate.name].centre or (0.0,)
-            facts[covariate.name] = (centre[0] + rng.standard_normal(count)).round(3)
+            given = study.model.covariate_settings[covariate.name]
+            read = any(covariate.name in term.variables for term in study.model.utility.formulas)
+            centre = study.model.utility.typical(covariate) if read or given.centre else 0.0
+            facts[covariate.name] = (centre + given.sd * rng.standard_normal(count)).round(3)
     for attribute in study.experiment.attributes:
         if pivot := attribute.settings.pivot:
             ratio = stream(seed, "facts", pivot.on).lognormal(0.0, _OWN_VALUE_SPREAD, count)

@@ -6,7 +6,6 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from choosery.core.dual_response import expand_dual_response
 from choosery.core.policy import Policy
 from choosery.core.population import Population
 from choosery.core.provenance import STEP
@@ -51,7 +50,7 @@ class Simulation:
     def truth(self) -> pd.DataFrame:
         """Each person's true coefficients, on the scale that a fit reports: money in WTP space."""
         model = self.study.model
-        table = pd.DataFrame(model.natural(self.people.latent), columns=list(model.names))
+        table = pd.DataFrame(model.transform.natural(self.people.latent), columns=list(model.names))
         table.insert(0, "person", np.arange(1, len(self.people) + 1))
         return table
 
@@ -63,7 +62,7 @@ class Simulation:
         names = tuple(str(n + 1) for n in range(len(self.people)))
         tasks = replace(self.tasks, context=context)
         choices = Choices(tasks, self.answers.chosen, person, names, np.ones(len(tasks)))
-        return expand_dual_response(self.study.experiment, choices, self.answers.declined)
+        return self.study.model.response.stages(choices, self.answers.declined)
 
 
 def simulate_choices(
@@ -122,5 +121,5 @@ def interview(study: Study, policy: Policy, people: People, seed: int, threads: 
         task=number,
         **{STEP: np.where(number <= policy.length, number, np.nan)},
     )
-    gamma = study.model.coefficients(people.latent).repeat(per_person, axis=0)
+    gamma = study.model.transform.coefficients(people.latent).repeat(per_person, axis=0)
     return Simulation(study, people, tasks, answer(study, tasks, gamma, noise.reshape(-1, slots)))

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from choosery.core.dual_response import DECLINED
 from choosery.core.experiment import COLUMNS
 from choosery.core.levels_shown import option_labels
 from choosery.core.numerals import Numerals, decimals_of, numerals
 from choosery.core.provenance import CHOSEN_BY, STEP
+from choosery.core.response import DECLINED
 from choosery.core.settings.phrases import PhraseSettings, filled
 from choosery.core.settings.section import as_text
 from choosery.core.settings.survey import QuestionKind, QuestionSettings
@@ -143,11 +143,11 @@ def study_items(study: Study) -> tuple[Item, ...]:
 
 def own_names(study: Study) -> tuple[str, ...]:
     """The facts about a person that the model and the design use."""
-    return tuple(dict.fromkeys([*study.settings.covariates, *study.experiment.pivots]))
+    return tuple(dict.fromkeys([*study.model.covariate_settings, *study.experiment.pivots]))
 
 
 def _levels(study: Study, name: str) -> tuple[str, ...]:
-    covariate = study.settings.covariates.get(name)
+    covariate = study.model.covariate_settings.get(name)
     return tuple(map(as_text, covariate.levels or ())) if covariate else ()
 
 

@@ -1,6 +1,7 @@
 """The shares that crowds give to the alternatives of tasks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -10,10 +11,7 @@ from choosery.analysis.crowd import Crowd, Effort, Sample
 from choosery.core.model import Model
 from choosery.core.tasks import Tasks
 from choosery.errors import LimitError
-from choosery.estimate.nests import nest_members
-from choosery.kernels.nested import nested_probabilities
-from choosery.kernels.probabilities import probabilities
-from choosery.kernels.shares import crowd_shares
+from choosery.kernels.probabilities import Market, mean_probabilities, probabilities
 from choosery.runtime.progress import progress
 
 MOST_ROWS = 500_000
@@ -22,6 +20,8 @@ MOST_ROWS = 500_000
 _TASKS_AT_ONCE = 256
 # Setting up a simulated crowd costs about as much as this many tasks.
 _CROWD_WORK = 20
+# And a task with terms that vary between people or draws as much as this many others.
+_VARYING_WORK = 8
 _EFFORTS = (60, Effort()), (300, Effort(400, 1024)), (3000, Effort(200, 512)), (np.inf, Effort(100, 256))
 
 
@@ -29,33 +29,49 @@ _EFFORTS = (60, Effort()), (300, Effort(400, 1024)), (3000, Effort(200, 512)), (
 class Offers:
     """Coded tasks."""
 
-    x: np.ndarray
-    c: np.ndarray
-    offered: np.ndarray
-    """[task, slot], or with nests [task, nest, slot]."""
+    model: Model
+    tasks: Tasks
+    market: Market
+    """Without the ``varying`` terms."""
+    varying: list[int]
+    """The terms that are worked out for each person and draw."""
 
     @classmethod
     def of(cls, model: Model, tasks: Tasks, complexity: np.ndarray) -> Self:
         """``complexity`` is [task, measure], not centred."""
-        offered = nest_members(model, tasks) if model.settings.nests else tasks.available
-        return cls(model.code_tastes(tasks), complexity - model.centre, offered)
+        unknown = {*model.utility.shapes, *(model.covariate_settings.keys() - tasks.context.keys())}
+        varying = [k for k in model.utility.varying if unknown & set(model.terms[k].variables)]
+        c = model.code_scale(tasks, complexity)
+        # Where the tasks lack a column of the scale, each person's coefficient holds their own value.
+        lacking = [f"scale.{each.name}" for each in model.scale_covariates if each.name not in tasks.context]
+        c[:, model.matching(lacking, "scale")[model.blocks.scale]] = 1.0
+        x = model.utility.code(tasks, without=varying)
+        return cls(model, tasks, Market(x, c, tasks.available, model.nesting(tasks)), varying)
 
     def select(self, which: np.ndarray) -> Self:
-        return type(self)(self.x[which], self.c[which], self.offered[which])
+        tasks = self.tasks.select(which)
+        market = Market(
+            self.market.x[which], self.market.c[which], tasks.available, self.model.nesting(tasks)
+        )
+        return replace(self, tasks=tasks, market=market)
 
     def chances(self, sample: Sample) -> np.ndarray:
         """[draw, member, task, slot]."""
-        draws, members, size = sample.gamma.shape
-        given = self.x, self.c, self.offered, sample.gamma.reshape(-1, size)
-        nesting = sample.nesting.repeat(members, axis=0)
-        flat = nested_probabilities(*given, nesting) if nesting.size else probabilities(*given)
-        return flat.reshape(draws, members, *flat.shape[1:])
+        gamma, offset = sample.gamma, None
+        if self.varying:
+            columns = (
+                (k, self.model.varying_column(k, self.tasks, gamma, sample.facts)) for k in self.varying
+            )
+            offset = reduce(np.add, (gamma[..., k, None, None] * column for k, column in columns))
+            offset = offset.reshape(-1, *offset.shape[2:])
+        flat = probabilities(self.market, gamma.reshape(-1, gamma.shape[2]), offset)
+        return flat.reshape(*gamma.shape[:2], *flat.shape[1:])
 
     def shares(self, sample: Sample) -> np.ndarray:
         """[draw, task, slot]."""
-        if sample.nesting.size or sample.gamma.shape[1] == 1:
+        if self.varying or sample.gamma.shape[1] == 1:
             return sample.mean(self.chances(sample))
-        return crowd_shares(self.x, self.c, self.offered, sample.gamma, sample.weights)
+        return mean_probabilities(self.market, sample.gamma, sample.weights)
 
 
 def check_size(tasks: int, slots: int) -> None:
@@ -75,14 +91,16 @@ def share_outcomes(crowd: Crowd, tasks: Tasks, complexity: np.ndarray) -> np.nda
     """The outcomes [2 + draw, task, slot] of the shares."""
     check_size(*tasks.available.shape)
     offers, groups = Offers.of(crowd.fit.study.model, tasks, complexity), crowds_by_task(crowd, tasks)
-    work = len(tasks) + _CROWD_WORK * sum(each.known is None for _, each in groups)
+    dearer = _VARYING_WORK if offers.varying else 1
+    work, step = dearer * len(tasks), _TASKS_AT_ONCE // dearer
+    work += _CROWD_WORK * sum(each.known is None for _, each in groups)
     effort = effort_for(work)
     effort = effort._replace(draws=min(each.draw_count(effort) for _, each in groups))
     outcomes = np.empty((2 + effort.draws, *tasks.available.shape))
     with progress("Predicting", len(tasks)) as advance:
         for rows, each in groups:
-            for start in range(0, len(rows), _TASKS_AT_ONCE):
-                some = rows[start : start + _TASKS_AT_ONCE]
+            for start in range(0, len(rows), step):
+                some = rows[start : start + step]
                 outcomes[:, some] = each.summarise(offers.select(some).shares, effort)
                 advance(len(some))
     return outcomes

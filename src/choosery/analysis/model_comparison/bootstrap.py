@@ -7,9 +7,7 @@ import numpy as np
 
 from choosery.analysis.model_comparison.significance import Significance
 from choosery.analysis.model_comparison.wald import named_coefficients
-from choosery.core.dual_response import expand_dual_response, final_answers
 from choosery.core.fit import Fit
-from choosery.core.population import square_root
 from choosery.core.provenance import estimable, tasks_chosen_by, with_history
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
@@ -21,6 +19,7 @@ from choosery.estimate.likelihood.logit import MaximumLikelihood
 from choosery.estimate.likelihood.mixed import MixedLogit
 from choosery.io.answers.choices import parse_choices
 from choosery.io.tables.reading import Source
+from choosery.kernels.distributions import deviates
 from choosery.runtime.progress import progress
 from choosery.runtime.seeds import stream
 from choosery.simulate.answering import answer
@@ -78,14 +77,17 @@ def classes_test(
 
 def simulated_answers(fit: Fit, rng: np.random.Generator) -> Choices:
     """New people from the fitted population, with the same covariates, answering the same tasks."""
-    choices, point, explanatory = final_answers(fit.study.experiment, fit.answers), fit.point, fit.explanatory
-    below = point.class_shares(explanatory)[0, :, :-1].cumsum(axis=1)
-    member = (below < rng.random((len(below), 1))).sum(axis=1)
-    latent = point.mean[0, member] + explanatory @ point.shift[0]
-    latent += rng.standard_normal(latent.shape) @ square_root(point.covariance[0]).T
-    gamma = fit.study.model.coefficients(latent)[choices.person]
+    choices, point, explanatory = (
+        fit.study.model.response.last_stages(fit.answers),
+        fit.point,
+        fit.explanatory,
+    )
+    people, kinds = len(explanatory), fit.study.model.distributions
+    uniforms, normals = rng.random(people), rng.standard_normal((people, len(kinds)))
+    latent = point.sample(explanatory, uniforms, deviates(normals, kinds))[0]
+    gamma = fit.study.model.transform.coefficients(latent)[choices.person]
     chosen, declined = answer(fit.study, choices.tasks, gamma, rng.gumbel(size=choices.tasks.available.shape))
-    return expand_dual_response(fit.study.experiment, replace(choices, chosen=chosen), declined)
+    return fit.study.model.response.stages(replace(choices, chosen=chosen), declined)
 
 
 def _fixed_tasks(study: Study, answers: Source, replicates: int) -> tuple[Study, Choices]:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from choosery.analysis.holdout import score_answers
-from choosery.core.dual_response import final_answers
 from choosery.core.fit import Fit
 from choosery.core.provenance import estimable, tasks_chosen_by, with_history
 from choosery.core.study import Study
@@ -121,7 +120,7 @@ def _same_answers(parsed: Mapping[str, tuple[Study, Choices]], source: str) -> C
 
 def _scored(fit: Fit, held: Choices, jointly: bool) -> pd.DataFrame:
     """Weighted sums by person."""
-    final = final_answers(fit.study.experiment, held)
+    final = fit.study.model.response.last_stages(held)
     scores = score_answers(fit, final)
     sums = {"log_likelihood": scores.log_chance, "hits": scores.hit, "tasks": 1.0}
     table = pd.DataFrame(

@@ -30,6 +30,10 @@ def wald_test(fit: Fit, coefficients: str | Sequence[str]) -> Significance:
         raise InputError(
             f"{listed(signed)} has a fixed sign, so it cannot be 0. Test it in a fit without one."
         )
+    if held := [model.names[k] for k in tested if model.held[k]]:
+        raise InputError(
+            f"The mean of {listed(held)} is held, and not estimated. Test others, or its spread."
+        )
     estimates, count = fit.parameters.loc[names], len(tested)
     sandwich = fit.options.get("errors", "classical") != "classical"
     units = fit.used.sum() if fit.method == "logit" and fit.options["errors"] == "robust" else people
@@ -100,7 +104,7 @@ def complexity_in(
 def named_coefficients(study: Study, names: str | Sequence[str]) -> np.ndarray:
     """The positions of these coefficients, attributes or groups."""
     model, names = study.model, [names] if isinstance(names, str) else names
-    known = dict.fromkeys([*model.names, *(term.group for term in model.terms), "complexity"])
+    known = dict.fromkeys([*model.names, *model.groups, "complexity"])
     if unknown := [name for name in names if name not in known]:
         raise unknown_name(study.source, "coefficient", unknown[0], known)
     found = np.flatnonzero(model.matching(names, "complexity"))

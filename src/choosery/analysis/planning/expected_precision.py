@@ -5,6 +5,7 @@ mixed logit, whose spreads must be estimated too: the mean outer product of simu
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import pandas as pd
 
 from choosery.analysis.planning.median_value import MedianValue
 from choosery.core.collinearity import collinear
-from choosery.core.money import Good, goods
+from choosery.core.money import PricedChange, has_price
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.criteria.logit import Pooled
@@ -21,6 +22,7 @@ from choosery.design.policies import make_policy
 from choosery.design.quantities import priced, slopes
 from choosery.design.scoring.evaluation import Evaluation
 from choosery.design.versions import without_holdouts
+from choosery.estimate.likelihood.logit import PooledLikelihood
 from choosery.estimate.likelihood.mixed_likelihood import Points, SimulatedLikelihood
 from choosery.estimate.scaling import Scaled
 from choosery.runtime.progress import progress
@@ -46,36 +48,43 @@ def expected_errors(evaluation: Evaluation, threads: int | None = None) -> pd.Da
     """``value`` for the median person and ``se`` by quantity. With n people, divide ``se`` by √n."""
     study, criterion = evaluation.study, Pooled(evaluation.study)
     model, prior, design = study.model, study.prior, without_holdouts(evaluation.design)
-    if prior.covariance.any():
+    estimable = planned_coefficients(study)
+    if prior.covariance.any() or model.utility.varying or model.scale_covariates:
         information = _panel_information(study, design, evaluation.seed, threads)
     else:
-        pooled = criterion.information(criterion.shown(design), prior.mean[None])[0]
+        pooled = criterion.information(design, prior.mean[None])[0]
         information = _Information(pooled / evaluation.size["versions"])
-    size, estimable, found = len(model.names), criterion.estimable, planned_goods(study)
+    size, found, natural = len(model.names), planned_goods(study), model.transform.keeping(False).natural
     medians = [MedianValue.of(model, prior, good) for good in found]
     rows = np.vstack(
         [
-            np.pad(
-                slopes(model.natural, prior.mean)[estimable], ((0, 0), (0, len(information.matrix) - size))
-            ),
+            np.pad(slopes(natural, prior.mean)[estimable], ((0, 0), (0, len(information.matrix) - size))),
             *(np.append(each.by_mean, information.through_spread(each.by_covariance)) for each in medians),
         ]
     )
     unit = np.sqrt(information.matrix.diagonal()).clip(1e-150)
     covariance = np.linalg.pinv(information.matrix / np.outer(unit, unit), rcond=1e-12, hermitian=True)
     variance = (rows / unit @ covariance * rows / unit).sum(axis=1)
-    tied = collinear(information.matrix)[:size] | np.isin(model.names, evaluation.unidentified)
+    tied = collinear(information.matrix)[:size] & ~model.held | np.isin(model.names, evaluation.unidentified)
     table = {
-        "value": [*model.natural(prior.mean)[estimable], *(each.value for each in medians)],
+        "value": [*natural(prior.mean)[estimable], *(each.value for each in medians)],
         "se": np.where(rows[:, :size][:, tied].any(axis=1), np.inf, np.sqrt(abs(variance))),
     }
     names = [*np.array(model.names)[estimable].tolist(), *(f"wtp.{good.name}" for good in found)]
     return pd.DataFrame(table, index=pd.Index(names, name="quantity"))
 
 
-def planned_goods(study: Study) -> list[Good]:
+def planned_coefficients(study: Study) -> np.ndarray:
+    """[coefficient]: those that a design serves, and those that only simulated people's covariates reveal."""
+    model = study.model
+    revealed = model.within(model.blocks.shapes, model.blocks.scale_columns)
+    revealed[model.utility.varying] = True
+    return Pooled(study).estimable | (revealed & ~model.held)
+
+
+def planned_goods(study: Study) -> list[PricedChange]:
     """Those that a fit will report, and that have a finite value under the prior."""
-    return priced(study) if goods(study.model) else []
+    return priced(study) if has_price(study.model) else []
 
 
 def with_people(one_person: pd.DataFrame, people: float) -> pd.DataFrame:
@@ -83,7 +92,8 @@ def with_people(one_person: pd.DataFrame, people: float) -> pd.DataFrame:
 
 
 def _panel_information(study: Study, design: Tasks, seed: int, threads: int | None) -> _Information:
-    prior, varies = study.prior, study.prior.covariance.diagonal() > 0
+    prior, blocks = study.prior, study.model.blocks
+    varies = (prior.covariance.diagonal() > 0) & ~study.model.within(blocks.scale_columns)
     correlated = study.settings.model.correlated and varies.sum() <= _MOST_CORRELATED
     common = np.array(prior.names)[~varies].tolist()
     fixed = study.changed(design={"kind": "homogeneous"})
@@ -92,28 +102,42 @@ def _panel_information(study: Study, design: Tasks, seed: int, threads: int | No
     ).choices
     model = study.changed(model={"common": common, "correlated": bool(correlated)}).frozen_on(answers).model
     scaled = Scaled.of(model, answers)
-    with thread_pool(threads) as run, progress("Expected precision", _AIMS + 1) as advance:
-        likelihood = SimulatedLikelihood(
-            scaled, Points(_AIMING_DRAWS, varies.sum(), stream(seed, "aim")), seed, run
-        )
-        spread = (prior.covariance / np.outer(scaled.unit, scaled.unit))[np.ix_(varies, varies)]
-        spread = spread if correlated else np.diag(spread.diagonal())
-        factor = np.linalg.cholesky(spread + 1e-6 * np.diag(spread.diagonal()))
-        shifts = np.zeros(len(likelihood.layout.names) - len(varies))
-        truth = np.concatenate([(prior.mean - scaled.offset) / scaled.unit, shifts, factor[likelihood.free]])
-        for _ in range(_AIMS):
-            likelihood.adapt(truth)
-            advance()
-        likelihood.points = Points(_DRAWS, varies.sum(), stream(seed, "scores"))
-        scores = likelihood(truth)[1]
-    scores[:, : len(varies)] /= scaled.unit
+    # In the data's own units, as the prior is.
+    scaled = replace(scaled, growth=0 * scaled.growth)
+    means, factor = (prior.mean - scaled.offset) / scaled.unit, np.zeros((0, 0))
+    if varies.any():
+        with thread_pool(threads) as run, progress("Expected precision", _AIMS + 1) as advance:
+            likelihood = SimulatedLikelihood(
+                scaled, Points(_AIMING_DRAWS, varies.sum(), stream(seed, "aim")), seed, run
+            )
+            at, free, layout = (
+                np.ix_(likelihood.random, likelihood.random),
+                likelihood.free,
+                likelihood.layout,
+            )
+            spread = (prior.covariance / np.outer(scaled.unit, scaled.unit))[at] * (free | free.T)
+            factor = np.linalg.cholesky(spread + 1e-6 * np.diag(spread.diagonal()))
+            truth = np.append(layout.start(means), factor[free])
+            for _ in range(_AIMS):
+                likelihood.adapt(truth)
+                advance()
+            likelihood.points = Points(_DRAWS, varies.sum(), stream(seed, "scores"))
+            scores = likelihood(truth)[1]
+    else:
+        pooled = PooledLikelihood(scaled)
+        layout, at, free = pooled.layout, np.ix_(*np.empty((2, 0), int)), factor > 0
+        scores = pooled(layout.start(means))[1]
+    estimated = int(layout.free[0].sum())
+    of_means = np.zeros((len(scores), len(means)))
+    of_means[:, layout.free[0]] = scores[:, :estimated]
+    scores = np.hstack([of_means / scaled.unit, scores[:, estimated:]])
 
     def through_spread(by_covariance: np.ndarray) -> np.ndarray:
-        internal = (by_covariance * np.outer(scaled.unit, scaled.unit))[np.ix_(varies, varies)]
-        return np.append(shifts, (2 * internal @ factor)[likelihood.free])
+        internal = (by_covariance * np.outer(scaled.unit, scaled.unit))[at]
+        return np.append(np.zeros(len(layout.names) - estimated), (2 * internal @ factor)[free])
 
     # This divisor makes the inverse unbiased.
-    return _Information(scores.T @ scores / (_PEOPLE - len(truth) - 1), through_spread)
+    return _Information(scores.T @ scores / (_PEOPLE - scores.shape[1] - 1), through_spread)
 
 
 def critical_value(alpha: float) -> float:

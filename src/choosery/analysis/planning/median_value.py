@@ -11,8 +11,9 @@ import numpy as np
 
 from choosery.analysis.crowd import MEMBERS
 from choosery.core.model import Model
-from choosery.core.money import Good, in_money
+from choosery.core.money import PricedChange, in_money
 from choosery.core.population import Population, square_root
+from choosery.kernels.distributions import deviates
 from choosery.runtime.seeds import sobol_normals, stream
 
 # Slopes are those of the mean of this central share of people, which is smoother than their median.
@@ -29,17 +30,18 @@ class MedianValue:
     """[coefficient, coefficient]: symmetric, with the slope of a covariance shared by its two entries."""
 
     @classmethod
-    def of(cls, model: Model, population: Population, good: Good) -> Self:
+    def of(cls, model: Model, population: Population, good: PricedChange) -> Self:
         size = len(model.names)
-        at = np.union1d(np.flatnonzero(good.contrast), [good.price])
+        at = np.flatnonzero(good.change.involved | good.money.involved | model.transform.restricted)
         mean, covariance = population.mean[at], population.covariance[np.ix_(at, at)]
         sd = np.sqrt(covariance.diagonal())
         normals = _normals(len(at)) if sd.any() else np.zeros((1, len(at)))
+        normals = deviates(normals, model.distributions[at])
         latent = np.tile(population.mean, (len(normals), 1))
 
         def values(mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
             latent[:, at] = mean + normals @ square_root(covariance).T
-            return in_money([good], model.coefficients(latent))[:, 0]
+            return in_money([good], model.transform.coefficients(latent))[:, 0]
 
         def change(by_mean: np.ndarray | float, by_covariance: np.ndarray | float) -> float:
             up, down = (

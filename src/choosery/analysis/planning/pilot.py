@@ -59,6 +59,12 @@ def with_pilot(study: Study, pilot: Fit | str | Path | None) -> Study:
     if others := [name for name in study.model.names if name not in shared]:
         log.info("The pilot says nothing of %s, so the study's own prior stands there.", listed(others))
     learnt = _restated(fit, study.model, shared, place)
+    alone = (study.model.disturbances | (study.model.distributions > 0))[
+        [study.model.names.index(n) for n in shared]
+    ]
+    learnt = replace(
+        learnt, covariance=learnt.covariance * (np.outer(~alone, ~alone) | np.eye(len(alone), dtype=bool))
+    )
     return study.with_prior(_combined(study, _with_spread(study, learnt) if _pooled(fit) else learnt))
 
 
@@ -80,6 +86,13 @@ def _check_coding(ours: Model, theirs: Model, shared: list[str], place: str) -> 
                 f"coefficients mean something else in {ours.experiment.source}. Use the same coding and "
                 "order there, or fit the pilot's answers again with the new study."
             )
+    for name in set(shared) & {*ours.settings.terms, *theirs.settings.terms}:
+        formulas = ["".join(model.settings.terms.get(name, "").split()) for model in (ours, theirs)]
+        if formulas[0] != formulas[1]:
+            raise InputError(
+                f"{place}: its term {name} is not that of {ours.experiment.source}. Write the two alike, or "
+                "fit the pilot's answers again with the new study."
+            )
     constants = [{term.name for term in model.terms if term.group == "constant"} for model in (ours, theirs)]
     if any(f"constant.{label}" in constants[0] - constants[1] for label in theirs.experiment.labels) and (
         constants[0] & constants[1]
@@ -94,8 +107,8 @@ def _frozen_settings(ours: Model, theirs: Model) -> dict[str, Any]:
     centres = {name: value for name, value in theirs.known_centres.items() if name in ours.measures}
     covariates = {
         each.name: {"centre": theirs.covariate_settings[each.name].centre}
-        for each in theirs.explanatory
-        if each in ours.explanatory
+        for each in theirs.covariates
+        if each in ours.covariates and theirs.covariate_settings[each.name].centre
     }
     if not centres:
         return {"covariates": covariates}
@@ -114,20 +127,20 @@ def _restated(fit: Fit, ours: Model, shared: list[str], place: str) -> Populatio
     if _pooled(fit):
         population = replace(population, covariance=population.covariance + np.diag(_disagreement(fit)))
     kept, places = ([model.names.index(name) for name in shared] for model in (theirs, ours))
-    signs, old_signs = (np.pad(model.signs, (0, len(model.measures))) for model in (ours, theirs))
+    signs, old_signs = (
+        np.pad(model.signs, (0, len(model.names) - len(model.terms))) for model in (ours, theirs)
+    )
     prices = [model.names[model.numeraire] if model.numeraire >= 0 else None for model in (ours, theirs)]
     if (signs[places] == old_signs[kept]).all() and prices[0] == prices[1]:
         return population.only(shared)
     if prices[0] not in (None, *shared):
         raise InputError(f"{place}: has no {prices[0]}, so it says nothing in money. Use another pilot.")
-    in_money = np.array([k < len(ours.terms) and k != ours.numeraire for k in places]) & bool(prices[0])
 
     def converted(latent: np.ndarray) -> np.ndarray:
-        gamma = theirs.coefficients(latent)[:, kept]
-        if prices[0]:
-            gamma = np.where(in_money, gamma / -gamma[:, [shared.index(prices[0])]], gamma)
-        with np.errstate(all="ignore"):
-            return np.where(signs[places], np.log(gamma * signs[places]), gamma)
+        gamma = np.zeros((len(latent), len(ours.names)))
+        gamma[:, places] = theirs.transform.keeping(False).coefficients(latent)[:, kept]
+        gamma[:, ours.blocks.tastes] = ours.transform.latent(gamma[:, ours.blocks.tastes])
+        return gamma[:, places]
 
     mean = converted(population.mean[None])[0]
     if against := [name for name, value in zip(shared, mean, strict=True) if not np.isfinite(value)]:
@@ -156,8 +169,8 @@ def _disagreement(fit: Fit) -> np.ndarray:
     if errors is None or tasks == 1 or people == 1:
         return np.zeros(len(fit.parameters))
     independent, by_person = (errors[kind].to_numpy() for kind in errors.columns[-2:])
-    excess = (by_person**2 - independent**2).clip(0) / fit.parameters["se"].to_numpy() ** 2
-    return excess * fit.population.doubt.diagonal() * people / (1 - 1 / tasks)
+    excess = (by_person**2 - independent**2).clip(0) / fit.parameters["se"].to_numpy().clip(1e-150) ** 2
+    return excess * fit.study.model.random * fit.population.doubt.diagonal() * people / (1 - 1 / tasks)
 
 
 def _with_spread(study: Study, learnt: Population) -> Population:

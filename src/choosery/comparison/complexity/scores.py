@@ -26,7 +26,7 @@ def further_scores(fit: Fit, simulation: Simulation, truth: Population) -> dict[
     scores = {BY_MEDIANS + name: error for name, error in medians.items()}
     average = model.complexity(model.typical_tasks).mean(axis=0)
     for name, c in zip(ORIGINS, (-model.centre, average - model.centre), strict=True):
-        estimate = mean_tastes_at(c, fit.draws.mean[:, 0], fit.draws.covariance).mean(axis=0)
+        estimate = mean_tastes_at(c, *fit.draws.moments()).mean(axis=0)
         true = mean_tastes_at(c, truth.mean, truth.covariance)
         scores[f"mean_at_{name}"] = root_mean_square(estimate - true)
         scores[f"individual_at_{name}"] = individual_error_at(c, fit, simulation)

@@ -98,10 +98,10 @@ def _kinds(experiment: Experiment, terms: Sequence[Term]) -> np.ndarray:
     """
     apart = {*experiment.opt_outs}
     for term in terms:
-        if term.alternative and (
-            term.factors or (experiment.labelled and term.alternative not in experiment.fixed)
-        ):
-            apart.add(term.alternative)
+        reads = set(term.variables) - {"alternative"}
+        apart |= {
+            each for each in term.labels if reads or (experiment.labelled and each not in experiment.fixed)
+        }
     if len([label for label in experiment.labels if label not in {*apart, *experiment.fixed}]) == 1 and (
         apart - {*experiment.fixed}
     ):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from choosery.core.settings.section import Name, Section, as_text
+from choosery.core.settings.section import Name, Section, as_list, as_text
 
 MOST_LEVELS = 1000
 
@@ -43,8 +43,8 @@ class PivotSettings(Section):
 class AttributeSettings(Section):
     levels: Levels | None = None
     """Numbers or names, in order. May be left out when only fitting."""
-    coding: Coding | None = None
-    """Default: linear for numbers, dummy for names."""
+    coding: Coding | Literal["none"] | None = None
+    """Default: linear for numbers, dummy for names. With "none" it enters utility only through terms."""
     better: Literal["higher", "lower"] | None = None
     """The direction that everybody prefers. For names, higher means later in the list."""
     range: tuple[float, float] | None = None
@@ -81,5 +81,8 @@ class AlternativeSettings(Section):
 class CovariateSettings(Section):
     levels: Levels | None = None
     """The categories, the first being the base. Leave out for a number; names are found in the data."""
-    centre: tuple[float, ...] | None = None
-    """Subtracted from each coded column where it shifts the population. Default: the mean over people."""
+    centre: Annotated[tuple[float, ...], BeforeValidator(as_list)] | None = None
+    """Subtracted from each coded column where it shifts the population. In a term, it is the typical value.
+    Default: the mean over people."""
+    sd: float = Field(1.0, ge=0)
+    """How much a number varies between simulated people."""

@@ -1,17 +1,13 @@
 """``[data]``: how the user's own table maps onto choices."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from choosery.core.settings.design import MOST_LABELS, MOST_TASKS_EACH
-from choosery.core.settings.section import Name, Section
+from choosery.core.settings.section import Name, Section, as_list
 
 _Pattern = Annotated[str, Field(max_length=200)]
-
-
-def _as_list(codes: Any) -> Any:
-    return codes if isinstance(codes, list | tuple) else [codes]
 
 
 class DataSettings(Section):
@@ -20,7 +16,7 @@ class DataSettings(Section):
     columns: dict[str, Name | dict[str, Name]] = Field(default_factory=dict, max_length=1000)
     """Each of our columns as one of yours, or as an expression, in order: ``person = "ID"``.
     In a table with one row per task, give each alternative's, or put {} for its name: ``time = "{}_TT"``."""
-    codes: dict[str, dict[str, Annotated[tuple[Name, ...], BeforeValidator(_as_list)]]] = Field(
+    codes: dict[str, dict[str, Annotated[tuple[Name, ...], BeforeValidator(as_list)]]] = Field(
         default_factory=dict
     )
     """Your code, or list of codes, for each of our values: ``alternative = { train = 1, car = 2 }``."""

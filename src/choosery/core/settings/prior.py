@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, model_validator
 
-from choosery.core.settings.section import Section
+from choosery.core.settings.section import Section, dotted
 
 
 class Belief(Section):
@@ -36,13 +36,4 @@ class PriorSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _join_dotted_names(cls, given: Any) -> Any:
-        """TOML reads an unquoted ``seat.wide`` as a table within a table."""
-        return _flattened(given) if isinstance(given, dict) else given
-
-
-def _flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        nested = isinstance(value, dict) and value and all(isinstance(v, dict) for v in value.values())
-        flat |= _flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat
+        return dotted(given, Belief)

@@ -19,6 +19,28 @@ Name = Annotated[str, BeforeValidator(as_text)]
 """A name, which may be typed as a bare number: ``constants = [1, 2]``."""
 
 
+def as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def dotted(table: Any, entry: type[BaseModel] | None = None) -> Any:
+    """With ``seat.wide`` as one key again: TOML reads it, unquoted, as a table within a table.
+
+    If the values are themselves tables, of the kind ``entry``, those are kept.
+    """
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        within = (
+            isinstance(value, dict)
+            and value
+            and (not entry or all(isinstance(v, dict) for v in value.values()))
+        )
+        flat |= {f"{key}.{k}": v for k, v in dotted(value, entry).items()} if within else {key: value}
+    return flat
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True,

@@ -36,7 +36,7 @@ class DError:
         roots, log_determinants = curvature_roots(evidence, draws.latent)
         d_errors = np.exp(-log_determinants / roots.shape[1])
         weight = np.where(d_errors > 0, draws.weight * d_errors, 0)
-        return DErrorAim(_gamma(model, draws), weight, roots, model.signs, model.numeraire)
+        return DErrorAim(_gamma(model, draws), weight, roots, model.transform.keeping(False))
 
 
 class Variance:
@@ -51,7 +51,7 @@ class Variance:
         self.loadings = np.pad(taste_metric(model, prior) @ self.root[: len(model.terms)], ((0, 0), (0, 1)))
         self.evidence_price = 0.0
         opt_out = experiment.labels.index(experiment.opt_outs[0]) if experiment.rules.dual_response else -1
-        self._constants = compared_slots(experiment), model.signs, model.numeraire, opt_out
+        self._constants = compared_slots(experiment), model.transform, opt_out
 
     def aim(self, history: History, rng: np.random.Generator) -> ScoreAim:
         evidence = self._sampler.evidence(*coded_history(self._study, history))
@@ -66,6 +66,6 @@ class Variance:
 
 
 def _gamma(model: Model, draws: Draws) -> np.ndarray:
-    if not model.signs.any():
+    if not (model.signs.any() or len(model.transform.rows)):
         return draws.latent
-    return in_lanes(model.coefficients(draws.rows()[0]), np.float32)
+    return in_lanes(model.transform.coefficients(draws.rows()[0]), np.float32)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from choosery.core.dual_response import expand_dual_response
 from choosery.core.model import Coded
 from choosery.core.policy import History
 from choosery.core.study import Study
@@ -16,6 +15,6 @@ def coded_history(study: Study, history: History) -> tuple[Coded, np.ndarray]:
     tasks = Tasks.complete(history.values, study.experiment.labels, **facts)
     if history.declined is not None:
         forced = Choices(tasks, chosen, np.zeros(count, int), ("",), np.ones(count))
-        expanded = expand_dual_response(study.experiment, forced, history.declined)
+        expanded = study.model.response.stages(forced, history.declined)
         tasks, chosen = expanded.tasks, expanded.chosen
     return study.model.code(tasks), chosen

@@ -44,7 +44,7 @@ class PosteriorSampler:
 
         covariance = prior.total_covariance
         self.root = root = square_root(covariance)[:, covariance.diagonal() > 0]
-        self._prior = (_single(prior.mean), _single(root), model.signs, model.numeraire)
+        self._prior = (_single(prior.mean), _single(root), model.transform)
         size = root.shape[1]
         normals = sobol_normals(count, size + 1, stream(seed, "posterior points"))
         chi_squares = chdtri(_DEGREES_OF_FREEDOM, ndtr(normals[:, :1]))

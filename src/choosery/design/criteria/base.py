@@ -8,17 +8,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from choosery.core.collinearity import collinear
+from choosery.core.collinearity import collinear, independent
+from choosery.core.extension import extension_of
 from choosery.core.model import Model
-from choosery.core.money import Good, in_money
+from choosery.core.money import PricedChange, in_money
 from choosery.core.population import Population
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.design.quantities import priced, slopes
 from choosery.errors import IdentificationError, InputError, listed
+from choosery.kernels.design.exact import exact_information
 from choosery.kernels.design.matrices import Draws, Shown
 from choosery.kernels.design.scoring import information
-from choosery.kernels.lanes import in_lanes
+from choosery.kernels.lanes import from_lanes, in_lanes
+from choosery.kernels.stage import CodedTasks, stage_scratch
+
+_SOME_TASKS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +64,50 @@ class Criterion(ABC):
 
     @cached_property
     def estimable(self) -> np.ndarray:
-        """[coefficient]: not a term with a covariate, nor the θ of a measure that never varies."""
-        names = self.study.experiment.names
-        tastes = [all(f.variable.name in names for f in term.factors) for term in self.model.terms]
-        if not self.model.measures:
-            return np.array(tastes)
-        return np.append(tastes, np.ptp(self.model.complexity(self.model.typical_tasks), axis=0) > 1e-12)
+        """[coefficient]: not one that is held, nor one that only people's covariates or the scale's reveal."""
+        model, blocks = self.model, self.model.blocks
+        found, tasks = model.within(blocks.tastes, blocks.shared), model.typical_tasks
+        personal = {each.name for each in model.covariates}
+        for k, term in enumerate(model.terms):
+            found[k] = bool(term.formula) or personal.isdisjoint(term.variables)
+        if any(personal & set(term.variables) for term in model.utility.formulas) or model.is_extended:
+            found &= ~self._lost_to_covariates(found)
+        if model.measures:
+            found[blocks.complexity] = np.ptp(model.complexity(tasks), axis=0) > 1e-12
+        return found & ~model.held
+
+    def _lost_to_covariates(self, counted: np.ndarray) -> np.ndarray:
+        """[coefficient]: those in formulas with covariates that one typical person cannot reveal."""
+        model, personal = self.model, {each.name for each in self.model.covariates}
+        reading = [term for term in model.utility.formulas if personal & set(term.variables)]
+        terms, shapes = {term.name for term in reading}, {name for term in reading for name in term.variables}
+        # Each is judged against all that come before it, so those without covariates come first.
+        rank = np.isin(model.names, list(terms)) + 2 * np.isin(model.names, list(shapes))
+        order = np.array(
+            [k for k in np.argsort(rank, kind="stable") if counted[k] and not model.held[k]], int
+        )
+        slopes = self._slopes(model.typical_tasks.select(slice(_SOME_TASKS)))
+        lost = np.zeros(len(rank), bool)
+        lost[order] = ~independent(slopes[:, order]) & (rank[order] > 0)
+        return lost
+
+    def _slopes(self, tasks: Tasks) -> np.ndarray:
+        """[alternative, coefficient]: of utility, less the task's first, where every taste is about 1."""
+        model, mean = self.model, self.model.transform.natural(self.study.prior.mean)
+        x = model.code_tastes(tasks, mean)
+        z = np.pad(x, ((0, 0), (0, 0), (0, len(mean) - x.shape[2])))
+        for m in range(len(mean))[model.blocks.shapes]:
+            step = 1e-5 * (abs(mean[m]) or 1.0) * np.eye(len(mean))[m]
+            change = model.code_tastes(tasks, mean + step) - model.code_tastes(tasks, mean - step)
+            z[..., m] = (change / abs(x).max(axis=(0, 1)).clip(1e-300)).sum(axis=2).round(14)
+        first = z[np.arange(len(z)), tasks.available.argmax(axis=1)]
+        return (z - first[:, None])[tasks.available]
+
+    @property
+    def unexplained(self) -> np.ndarray:
+        """[coefficient]: whether it is a taste whose mean is held, but in which people differ."""
+        varies = self.study.prior.covariance.diagonal() > 0
+        return self.model.held & varies & self.model.within(self.model.blocks.tastes)
 
     @property
     def free(self) -> np.ndarray:
@@ -81,9 +124,9 @@ class Criterion(ABC):
         return self.population.total_covariance.diagonal() > 0
 
     @cached_property
-    def goods(self) -> list[Good]:
+    def goods(self) -> list[PricedChange]:
         """Those whose willingness to pay counts."""
-        return [good for good in priced(self.study) if good.contrast[self.free].any()]
+        return [good for good in priced(self.study) if good.change.involved[self.free].any()]
 
     @property
     def by_version(self) -> bool:
@@ -108,7 +151,7 @@ class Criterion(ABC):
     @property
     def fewest_to_vary(self) -> int:
         """The minimum for tastes and measures that are not collinear, which a panel's fit needs."""
-        tastes, measures = np.split(self.estimable, [len(self.model.terms)])
+        tastes, measures = np.split(self.estimable, [self.model.blocks.scale.start])
         return max(self._tasks_for(tastes.sum()), int(measures.sum()) + 1)
 
     def focus(self, error: str) -> np.ndarray:
@@ -127,25 +170,36 @@ class Criterion(ABC):
 
     def draws(self, latent: np.ndarray, dtype: type, order: np.ndarray | None = None) -> Draws:
         """``latent`` [draw, coefficient] as kernels take it, with the coefficients in this ``order``."""
-        model, tastes = self.model, len(self.model.terms)
+        model = self.model
         order = np.arange(len(self.free)) if order is None else order
-        gamma, price = model.coefficients(latent), model.numeraire
-        own, through = np.ones_like(gamma), np.zeros_like(gamma)
-        if price >= 0:
-            own[:, :tastes] = -gamma[:, [price]]
-            through[:, :tastes] = gamma[:, :tastes] * (np.arange(tastes) != price) * self.free[price]
-        own[:, :tastes] = np.where(model.signs, gamma[:, :tastes], own[:, :tastes])
+        gamma, price = model.transform.coefficients(latent), model.numeraire
+        own, through = model.transform.jacobian(gamma)
         gamma, own, through = (
-            in_lanes(array[:, order], dtype) for array in (gamma, own * self.free, through)
+            in_lanes(array[:, order], dtype) for array in (gamma, own * self.free, through * self.free[price])
         )
         return Draws(gamma, own, through, int(np.flatnonzero(order == price)[0]) if price >= 0 else -1)
 
     def shown(self, tasks: Tasks, dtype: type = np.float64) -> Shown:
         return Shown(*(np.ascontiguousarray(array, dtype) for array in self.model.code(tasks)))
 
-    def information(self, shown: Shown, latent: np.ndarray) -> np.ndarray:
+    def information(self, tasks: Tasks, latent: np.ndarray) -> np.ndarray:
         """[draw, coefficient, coefficient], summed over the tasks; zero for those that do not count."""
-        return information(shown, self.draws(latent, np.float64), len(latent))
+        if self.model.is_extended:
+            return self.information_in_groups(tasks, np.array([0, len(tasks)]), latent)[:, 0]
+        return information(self.shown(tasks), self.draws(latent, np.float64), len(latent))
+
+    def information_in_groups(self, tasks: Tasks, starts: np.ndarray, latent: np.ndarray) -> np.ndarray:
+        """[draw, group, coefficient, coefficient], for a model with nests or shape parameters."""
+        model, size = self.model, len(self.free)
+        units = np.zeros(size), np.ones(size), np.ones(len(model.terms)), np.zeros((len(model.terms), size))
+        coded = CodedTasks(*model.code(tasks), extension_of(model, tasks, *units)).laid_out(
+            np.ascontiguousarray
+        )
+        gamma, scratch = in_lanes(model.transform.coefficients(latent), fill=1.0), stage_scratch(coded, size)
+        lower = from_lanes(
+            exact_information(coded, starts, gamma, model.transform.keeping(False), scratch), len(latent)
+        )
+        return (lower + np.tril(lower, -1).mT) * np.outer(self.free, self.free)
 
     def typical_information(self, shown: Shown, order: np.ndarray) -> np.ndarray:
         """[coefficient]: the variance of its slopes in these tasks, whose columns are in this ``order``."""
@@ -155,12 +209,14 @@ class Criterion(ABC):
 
     def unidentified(self, tasks: Tasks) -> list[str]:
         """The coefficients that no number of answers to these tasks could tell apart."""
-        x, c, offered = self.model.code(tasks)
-        first = x[np.arange(len(x)), offered.argmax(axis=1)]
-        contrasts = ((x - first[:, None]) * offered[..., None]).reshape(-1, x.shape[2])
-        spread = (c - c[0]).round(12)
-        tied = np.append(collinear(contrasts.T @ contrasts), collinear(spread.T @ spread))
-        return [name for name, bad in zip(self.model.names, tied & self.estimable, strict=True) if bad]
+        model, c = self.model, self.model.code_scale(tasks, self.model.complexity(tasks))
+        slopes, spread = (
+            self._slopes(tasks) * self.estimable,
+            (c - c[0]).round(12) * self.estimable[model.blocks.scale],
+        )
+        tied = collinear(slopes.T @ slopes) & model.within(model.blocks.tastes, model.blocks.shapes)
+        tied[model.blocks.scale] = collinear(spread.T @ spread)
+        return np.array(model.names)[tied & self.estimable].tolist()
 
     def check_reachable(self, tasks: int, sample: Tasks) -> None:
         """Refuse a model that no design of so many ``tasks`` can identify. ``sample`` holds allowed ones."""
@@ -182,5 +238,7 @@ class Criterion(ABC):
                 'price with a prior mean other than 0, and another taste. Name it as price = "..." under '
                 "[model]."
             )
-        rows = slopes(lambda at: in_money(self.goods, self.model.coefficients(at)), self.study.prior.mean)
+        rows = slopes(
+            lambda at: in_money(self.goods, self.model.transform.coefficients(at)), self.study.prior.mean
+        )
         return rows * self.free

@@ -15,6 +15,9 @@ _PERSONAL_DESIGNS = 10
 
 def criterion_of(study: Study, tasks: int) -> Criterion:
     """What a search minimises, for a design of this many tasks in all."""
+    if study.model.is_extended:
+        return reported_criterion(study, tasks)
+    study = study.as_plain_logit
     reported, whole = reported_criterion(study, tasks), Panel(study, WHOLE_STUDY)
     named = study.experiment.rules.criterion == WHOLE_STUDY
     return whole if named or (suits_whole_study(study) and _is_affordable(whole, tasks)) else reported
@@ -28,8 +31,16 @@ def reported_criterion(study: Study, tasks: int) -> Criterion:
             f"{study.source}: has {len(study.model.names)} coefficients; the limit for a design is "
             f"{MOST_COEFFICIENTS}. Code attributes with many levels as linear, or merge levels."
         )
+    if study.model.is_extended and rules.criterion in (Panel.kind, WHOLE_STUDY):
+        raise InputError(
+            f'{study.source}, design.criterion: "{rules.criterion}" is for models without nests or parameters '
+            "in terms. Remove the line."
+        )
+    error = rules.minimise or "d_error"
     pooled, individual, panel = (
-        kind(study, rules.minimise or "d_error") for kind in (Pooled, Individual, Panel)
+        Pooled(study, error),
+        Individual(study, error),
+        Panel(study.as_plain_logit, error),
     )
     if rules.criterion == "individual" and not individual.free.any():
         raise InputError(
@@ -44,7 +55,12 @@ def reported_criterion(study: Study, tasks: int) -> Criterion:
 def suits_whole_study(study: Study) -> bool:
     """Whether the study leaves the criterion open, and its prior gives any taste a spread."""
     rules, spreads = study.experiment.rules, study.prior.covariance.diagonal()[: len(study.model.terms)]
-    return rules.criterion is None and rules.minimise is None and bool(spreads.any())
+    return (
+        rules.criterion is None
+        and rules.minimise is None
+        and bool(spreads.any())
+        and not study.model.is_extended
+    )
 
 
 def _is_affordable(criterion: Criterion, tasks: int) -> bool:

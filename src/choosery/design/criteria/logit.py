@@ -50,9 +50,16 @@ class _Logit(Criterion):
     def log_errors(self, tasks: Tasks, latent: np.ndarray, errors: Sequence[str]) -> np.ndarray:
         # In pieces that are quick and small.
         step = max(16, _ENTRIES_AT_ONCE // (latent.shape[1] ** 2 * (1 + len(tasks) // 200)))
-        shown, focuses = self.shown(tasks), [self.focus(error) for error in errors]
-        pieces = (self.information(shown, latent[at : at + step]) for at in range(0, len(latent), step))
+        focuses = [self.focus(error) for error in errors]
+        pieces = (self.information(tasks, latent[at : at + step]) for at in range(0, len(latent), step))
         return np.hstack([self._log_errors(piece + self.precision, focuses) for piece in pieces])
+
+    def error_of(self, information: np.ndarray) -> np.ndarray:
+        """[design]: the logarithm of the error, from the information [design, draw, coefficient, coefficient]."""
+        flat = information.reshape(-1, *self.precision.shape) + self.precision
+        logs = self._log_errors(flat, [self._focus])[0].reshape(information.shape[:2])
+        with np.errstate(over="ignore"):
+            return logs.mean(axis=1) if self.geometric else np.log(np.exp(logs).mean(axis=1))
 
     @cached_property
     def _focus(self) -> np.ndarray:
@@ -77,7 +84,7 @@ class Pooled(_Logit):
 
     @property
     def geometric(self) -> bool:
-        return bool(self.uncertain[len(self.model.terms) :].any() or self.uncertain[self.model.logged].any())
+        return bool(self.uncertain[~self.model.within(self.model.blocks.tastes) | self.model.logged].any())
 
     def check_reachable(self, tasks: int, sample: Tasks) -> None:
         super().check_reachable(tasks, sample)
@@ -104,7 +111,7 @@ class Individual(_Logit):
     @cached_property
     def free(self) -> np.ndarray:
         """A coefficient without variance is held known."""
-        return self.estimable & (self.uncertain | np.isin(self.model.names, self.vague))
+        return (self.estimable | self.unexplained) & (self.uncertain | np.isin(self.model.names, self.vague))
 
     @property
     def by_version(self) -> bool:

@@ -27,6 +27,8 @@ _WEIGHTS = {
 _PILOT = 10
 _LEAST_OWN_VARIANCE = 0.01
 _OF_SCALE = 0.25
+# A held mean counts as known from this many tasks.
+_HELD = 1e5
 
 
 class Panel(Criterion):
@@ -39,9 +41,14 @@ class Panel(Criterion):
         return True
 
     @cached_property
+    def free(self) -> np.ndarray:
+        return self.estimable | self.unexplained
+
+    @cached_property
     def population(self) -> Population:
         prior = self.study.prior
-        return replace(prior, covariance=0 * prior.covariance, doubt=prior.doubt + prior.covariance / _PILOT)
+        doubted = (prior.doubt + prior.covariance / _PILOT) * np.outer(~self.model.held, ~self.model.held)
+        return replace(prior, covariance=0 * prior.covariance, doubt=doubted)
 
     @property
     def geometric(self) -> bool:
@@ -53,7 +60,9 @@ class Panel(Criterion):
         covariance += _LEAST_OWN_VARIANCE * (np.diag(covariance.diagonal()) - covariance)
         common = np.diag(np.where(typical > 0, typical, 1.0) ** -0.5)[~varying]
         basis = np.vstack([square_root(covariance).T[varying], common])
-        known = basis**2 @ (TASKS_KNOWN * typical + ~self.free[order])
+        known = basis**2 @ (
+            np.where(self.unexplained[order], _HELD, TASKS_KNOWN) * typical + ~self.free[order]
+        )
         rows = self._rows[:, order] @ basis.T
         return PanelGoal(
             basis=np.array(basis, np.float32, order="C"),
@@ -108,4 +117,4 @@ class Panel(Criterion):
         theta = model.complexity(model.typical_tasks).var(axis=0) * _OF_SCALE * mean_size(model, prior)
         rows = np.diag(np.append(np.zeros(len(model.terms)), np.sqrt(theta)))
         rows[: len(model.terms), : len(model.terms)] = taste_metric(model, prior)
-        return rows * self.free
+        return rows * self.estimable

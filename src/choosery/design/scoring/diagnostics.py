@@ -60,8 +60,9 @@ def correlation(model: Model, design: Tasks) -> pd.DataFrame:
 def shares(criterion: Criterion, design: Tasks, seed: int) -> pd.DataFrame:
     model = criterion.model
     normals = sobol_normals(_DRAWS, int(criterion.uncertain.sum()), stream(seed, "shares"))
-    gamma, coded = model.coefficients(criterion.latent(normals)), model.code(design)
-    total = sum(probabilities(*coded, some).sum(axis=0) for some in np.split(gamma, _DRAWS // _DRAWS_AT_ONCE))
+    gamma = model.transform.coefficients(criterion.latent(normals))
+    market = model.market(design, np.median(gamma, axis=0))
+    total = sum(probabilities(market, some).sum(axis=0) for some in np.split(gamma, _DRAWS // _DRAWS_AT_ONCE))
     return pd.DataFrame(total / _DRAWS, _by_task(design), list(design.labels))
 
 

@@ -41,7 +41,7 @@ def warm_up_scoring(criterion: Criterion) -> None:
     experiment = criterion.study.experiment
     firsts = [[values[0] for values in alternative] for alternative in experiment.options]
     task = Tasks.complete(np.array([firsts]), experiment.labels)
-    criterion.information(criterion.shown(task), _fresh_draws(criterion, [task], 0, effort=0.0)[0])
+    criterion.information(task, _fresh_draws(criterion, [task], 0, effort=0.0)[0])
 
 
 def _fresh_draws(criterion: Criterion, parts: list[Tasks], seed: int, effort: float) -> np.ndarray:

@@ -11,6 +11,7 @@ from choosery.core.tasks import Tasks
 from choosery.design.criteria.base import Criterion
 from choosery.design.criteria.choice import criterion_of, reported_criterion, suits_whole_study
 from choosery.design.criteria.panel import WHOLE_STUDY
+from choosery.design.plain import set_aside
 from choosery.design.scoring import coverage, diagnostics
 from choosery.design.scoring.efficiency import design_errors, judged_parts, versions_of
 from choosery.design.space import design_space
@@ -159,15 +160,16 @@ class Evaluation:
     @property
     def notes(self) -> list[str]:
         """What the scores assume, and what the design never shows."""
-        criterion, names = self.criterion, np.array(self.study.model.names)
-        taste = np.arange(len(names)) < len(self.study.model.terms)
+        criterion, model = self.criterion, self.criterion.model
+        names, measure = np.array(model.names), model.within(model.blocks.complexity)
+        left_out = ~criterion.estimable & ~model.held
         remarks = {
             "Held known, having neither an sd nor a doubt: {}.": names[criterion.estimable & ~criterion.free],
             "Left out, since a design serves people whatever their covariates: {}.": names[
-                taste & ~criterion.estimable
+                left_out & ~measure
             ],
             "Left out, since the measure never varies and so cannot be estimated: {}.": names[
-                ~taste & ~criterion.estimable
+                left_out & measure
             ],
         }
         others = [remark.format(listed(which)) for remark, which in remarks.items() if len(which)]
@@ -176,7 +178,7 @@ class Evaluation:
                 f"A design of this size is found by the {criterion.kind} criterion, which is far quicker. "
                 'To have the whole study\'s, set criterion = "whole_study".'
             )
-        return self.study.assumptions + others + coverage.gap_notes(self._gaps)
+        return self.study.assumptions + others + set_aside(self.study) + coverage.gap_notes(self._gaps)
 
     @cached_property
     def balance(self) -> pd.DataFrame:

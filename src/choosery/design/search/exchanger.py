@@ -168,7 +168,7 @@ class Exchanger:
         return Shown(*(np.ascontiguousarray(array, np.float32) for array in arrays))
 
     def _bench(self, blocks: int) -> Bench:
-        (alternatives, tastes), size = self.coding.weight.shape, len(self.order)
+        (alternatives, tastes), size = self.coding.start.shape, len(self.order)
         most, shapes = alternatives * tastes, ((1, 0, tastes), (1, size - tastes), (1, alternatives))
         return Bench(
             memory=self.criterion.memory(blocks),

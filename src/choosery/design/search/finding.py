@@ -20,6 +20,7 @@ from choosery.design.holdouts import holdout_levels
 from choosery.design.search.baselines import neutral_criterion
 from choosery.design.search.blocks import balanced_positions, balanced_versions, level_features
 from choosery.design.search.exchanger import Exchanger, Given
+from choosery.design.search.refining import refined
 from choosery.design.search.session import Session, Stop
 from choosery.design.search.starts import Contest
 from choosery.design.shape import Shape
@@ -109,6 +110,7 @@ class Search:
             enough = self.shape.length >= self._exchanger.criterion.fewest_tasks
             if neglected and enough and self._neglected(tasks) and not session.stop():
                 tasks = replace(self, vague=self.study.model.names)._tasks(session)
+            tasks = self._refined(tasks, session)
         return Found(self.study, tasks, time.monotonic() - began, session.stop)
 
     @cached_property
@@ -141,11 +143,14 @@ class Search:
     @cached_property
     def _exchanger(self) -> Exchanger:
         shape, rules = self.shape, self.study.experiment.rules
-        criterion = (reported_criterion if self.vague else criterion_of)(self.study, shape.total)
+        study = self.study.as_plain_logit
+        criterion = (reported_criterion if self.vague or self.study.model.is_extended else criterion_of)(
+            study, shape.total
+        )
         if isinstance(criterion, Individual):
             criterion = replace(criterion, vague=self.vague)
         if rules.algorithm == "orthogonal":
-            criterion = neutral_criterion(self.study)
+            criterion = neutral_criterion(study)
         judged = shape.length if criterion.by_version else shape.total
         needed = (shape.length + len(shape.kept) if shape.personal else shape.total) + len(self._holdouts)
         exchanger = Exchanger.of(criterion, self._space, judged, needed, stream(self.seed, "pool"))
@@ -157,6 +162,26 @@ class Search:
         if self._exchanger.balanced and self.study.experiment.rules.algorithm != "random":
             levels = balanced_positions(self._exchanger.balance, levels, session.stop.overdue)
         return self._assembled(levels, version)
+
+    def _refined(self, tasks: Tasks, session: Session) -> Tasks:
+        """Under the exact information of a model with nests or shape parameters."""
+        shape, space = self.shape, self._space
+        criterion = reported_criterion(self.study, shape.total) if self.study.model.is_extended else None
+        if not isinstance(criterion, Pooled) or self.study.experiment.rules.algorithm in (
+            "random",
+            "orthogonal",
+        ):
+            return tasks
+        criterion.check_reachable(shape.total, space.tasks(self._exchanger.pool))
+        version = tasks.context["version"]
+        kept = np.bincount(shape.kept_version + 1, minlength=version.max() + 1)[version]
+        movable = (version > 0) & (tasks.context["task"] > kept)
+        rng = stream(self.seed, "refining")
+        return (
+            refined(criterion, space, tasks, movable, self.effort, rng, session.stop)
+            if movable.any()
+            else tasks
+        )
 
     def _neglected(self, tasks: Tasks) -> tuple[str, ...]:
         criterion, shape = self._exchanger.criterion, self.shape

@@ -9,8 +9,8 @@ import pandas as pd
 from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
-from choosery.core.fit import PopulationDraws
 from choosery.core.model import Model
+from choosery.core.population import PopulationDraws
 from choosery.estimate.summaries import Quantities, correlations
 from choosery.runtime.threads import Mapper
 
@@ -81,11 +81,12 @@ class Diagnosis:
 def main_quantities(model: Model, draws: PopulationDraws) -> Quantities:
     """Each latent mean, SD and covariate effect."""
     names = np.where(model.logged, "log ", "").astype(object) + np.array(model.names, object)
-    mean, sd = draws.mean[:, 0], np.sqrt(np.einsum("dkk->dk", draws.covariance))
-    shifts = draws.shift[..., model.random].reshape(len(draws), -1)
-    effects = [f"{name} by {column}" for column in model.explanatory_names for name in names[model.random]]
-    return [*names, *("SD of " + names[model.random]), *effects], np.hstack(
-        [mean, sd[:, model.random], shifts]
+    mean, covariance = draws.moments()
+    sd, free = np.sqrt(np.einsum("dkk->dk", covariance)), ~model.held
+    shifts = draws.shift[..., model.shifted].reshape(len(draws), -1)
+    effects = [f"{name} by {column}" for column in model.explanatory_names for name in names[model.shifted]]
+    return [*names[free], *("SD of " + names[model.random]), *effects], np.hstack(
+        [mean[:, free], sd[:, model.random], shifts]
     )
 
 

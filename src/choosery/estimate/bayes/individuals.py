@@ -17,7 +17,7 @@ def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
     scaled = problem.scaled
     sums = np.sum([trace.moments for trace in traces], axis=0) / sum(trace.sweeps for trace in traces)
     first, second = (problem.by_person(each) for each in sums)
-    unit = scaled.unit * np.exp(scaled.offset)
+    unit = scaled.unit * np.exp(scaled.offset * scaled.model.logged)
 
     draws = np.empty((sum(len(trace.snapshots.rows) for trace in traces), *first.shape), np.float32)
     snapshots = (trace.snapshots.rows.pop(0) for trace in traces for _ in range(len(trace.snapshots.rows)))
@@ -25,13 +25,21 @@ def individuals(problem: Problem, traces: list[Trace]) -> Individuals:
         blocks = np.stack(list(islice(snapshots, len(some))), axis=1)
         some[:] = scaled.latent(problem.by_person(blocks)).swapaxes(0, 1)
 
+    transform = scaled.model.transform
     ends = np.stack([_interval(draws[..., k]) for k in range(len(unit))], axis=-1)
-    low, high = np.sort(scaled.model.natural(ends), axis=0)
+    low, high = np.sort(transform.keeping(False).natural(ends), axis=0)
     kept = np.ascontiguousarray(draws[:: math.ceil(len(draws) / personal_draws(problem))])
-    sd, sheared = unit * np.sqrt((second - first**2).clip(0)), scaled.origin.sheared
-    # The running sums hold no products of two coefficients.
-    sd[:, sheared] = draws[..., sheared].std(axis=0, ddof=1, dtype=float)
-    return Individuals(scaled.origin.values(unit * first), sd, low, high, kept)
+    mean = scaled.origin.values(unit * first + scaled.offset * ~scaled.model.logged)
+    sd = unit * np.sqrt((second - first**2).clip(0))
+    # The running sums hold no products of two coefficients, and an order ties each to its neighbours.
+    grown = scaled.model.within(scaled.model.blocks.tastes) & scaled.growth.any()
+    values = transform.natural(draws) if grown.any() or len(transform.rows) else draws
+    for k in np.flatnonzero(scaled.origin.sheared | grown):
+        sd[:, k] = values[..., k].std(axis=0, ddof=1, dtype=float)
+    mean[:, grown] = values[..., grown].mean(axis=0, dtype=float)
+    for k in np.flatnonzero(transform.restricted):
+        low[:, k], high[:, k] = _interval(values[..., k])
+    return Individuals(mean, sd, low, high, kept)
 
 
 def _interval(draws: np.ndarray) -> np.ndarray:

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from choosery.core.fit import Fit, PopulationDraws
+from choosery.core.fit import Fit, interval_table
+from choosery.core.population import PopulationDraws
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, LimitError, unknown_name
@@ -26,6 +27,8 @@ from choosery.estimate.weights import panel_weights
 log = logging.getLogger(__name__)
 
 _LOOSE_LEVEL = 0.3
+# For the one normal that a mixture starts from.
+_ROUGH: dict[str, Any] = {"ess": 50, "rhat": 1.1}
 MOST_COEFFICIENTS = 150
 MOST_CHAINS = 64
 MOST_BYTES = 16 * 2**30
@@ -85,12 +88,23 @@ class HierarchicalBayes:
         scaled = Scaled.of(study.model, answers, centred=isinstance(prior, SharedScalePrior))
         problem = Problem.of(scaled, prior.arrays(scaled), prior.anchor(scaled), weights)
         targets = Targets(self.chains, self.warm_up, self.draws, self.ess, self.rhat)
-        posterior = sample(problem, targets, seed=seed, threads=threads)
+        mixed = study.model.settings.mixture > 1
+        posterior = one = sample(
+            problem, replace(targets, **_ROUGH) if mixed else targets, seed=seed, threads=threads
+        )
+        if mixed:
+            from choosery.estimate.bayes import mixture
+
+            posterior = mixture.sample_mixture(problem, one, targets, threads)
 
         draws, diagnosis = posterior.draws, posterior.diagnosis
         parameters, spread, tables = posterior_tables(study.model, answers, draws)
         faults = problems(diagnosis, scaled, posterior.traces[0].sweeps)
         people = individuals(problem, posterior.traces)
+        point = PopulationDraws(*(getattr(draws, f.name).mean(axis=0, keepdims=True) for f in fields(draws)))
+        if mixed:
+            point, (names, values) = mixture.pooled_components(draws), mixture.component_table(scaled, draws)
+            tables[mixture.COMPONENTS] = interval_table(names, values.mean(axis=0), values)
         return Fit(
             study=study,
             choices=choices,
@@ -100,9 +114,7 @@ class HierarchicalBayes:
             seed=seed,
             seconds=0.0,
             problems=faults,
-            point=PopulationDraws(
-                *(getattr(draws, f.name).mean(axis=0, keepdims=True) for f in fields(draws))
-            ),
+            point=point,
             draws=draws,
             chains=self.chains,
             parameters=parameters,
@@ -117,7 +129,7 @@ class HierarchicalBayes:
             },
             tables=tables | {CONVERGENCE: diagnosis.table},
             notes=tuple(_notes(problem, draws)),
-            cautions=() if faults else tuple(cautions(scaled, people, sensitivity(problem, posterior))),
+            cautions=() if faults else tuple(cautions(scaled, people, sensitivity(problem, one))),
         )
 
     def _check_size(self, study: Study, people: int) -> None:
@@ -146,8 +158,9 @@ def _notes(problem: Problem, draws: PopulationDraws) -> Iterator[str]:
             f"The weights make {people:,} people count as {problem.panel.people:,.0f}, and the intervals "
             "allow for that. They apply to the population; each person's own answers count in full."
         )
-    tastes = len(scaled.model.terms)
-    doubt = (draws.mean[:, 0, tastes:] / scaled.unit[tastes:] @ scaled.coded.c.mean(axis=0)).std()
+    at, measures = scaled.model.blocks.complexity, len(scaled.model.measures)
+    average = scaled.coded.c.mean(axis=0)[scaled.coded.c.shape[1] - measures :]
+    doubt = (draws.moments()[0][:, at] / scaled.unit[at] @ average).std()
     if doubt > _LOOSE_LEVEL:
         yield (
             "The tastes are stated at the centre of the complexity measures, which is far from the tasks "

@@ -15,14 +15,23 @@ _HALF_T_DEGREES = 2.0
 # The scale that values in money share is the half-t's times 0.4 / |z|, for a standard normal z.
 _MONEY_RATE = 0.4**2 / 2
 _BAYESM_PRECISION = 0.01
+# With its partners, three more than the size of the matrix.
+_BAYESM_DEGREES = 4.0
 _NOT_SHARED = ScalePrior(
     np.eye(0), np.eye(0), 1.0, np.ones(0), np.ones(0), np.ones(0), np.zeros(1), np.zeros(1), ONLY_CENTRE
 )
 
 
 def reach(scaled: Scaled) -> np.ndarray:
-    """[coefficient]: 1 for a taste. For a measure, how far it runs from its centre, in its own SDs."""
-    return np.append(np.ones(len(scaled.model.terms)), np.sqrt((scaled.coded.c**2).mean(axis=0)).clip(1))
+    """[coefficient]: for a measure of complexity, how far it runs from its centre, in its own SDs; else 1."""
+    model, found = scaled.model, np.ones(len(scaled.unit))
+    found[model.blocks.scale] = np.sqrt((scaled.coded.c**2).mean(axis=0)).clip(1)
+    return np.where(model.within(model.blocks.complexity), found, 1.0)
+
+
+def partners(model: Model) -> np.ndarray:
+    """`Prior.partners`."""
+    return (model.linked * (model.linked.sum() - 1))[model.random].astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -49,19 +58,19 @@ class WeakPrior:
     def arrays(self, scaled: Scaled) -> Prior:
         model = scaled.model
         tastes = [self.log_taste if sign else self.taste for sign in model.signs]
-        doubt, spread = np.array(tastes + [self.complexity] * len(model.measures), float).T
+        # The internal units of shared parameters are their prior SDs.
+        others = [(1.0, 1.0)] * (model.blocks.complexity.start - len(tastes))
+        doubt, spread = np.array(tastes + others + [self.complexity] * len(model.measures), float).T
         doubt, spread = doubt / reach(scaled), spread / reach(scaled)
         sd = np.array([doubt] + [spread] * len(model.explanatory_names))
         sd = np.where(_in_money(model), spread, sd)
-        correlated = model.settings.correlated
-        degrees = _HALF_T_DEGREES + (model.random.sum() - 1) * correlated
         return Prior(
             sd**-2,
             0.0,
-            float(degrees),
+            _HALF_T_DEGREES,
             spread[model.random],
             _HALF_T_DEGREES,
-            correlated,
+            partners(model),
             _in_money(model),
             _MONEY_RATE,
             False,
@@ -79,24 +88,22 @@ class BayesmPrior:
 
     def arrays(self, scaled: Scaled) -> Prior:
         model, unit = scaled.model, scaled.unit
-        if model.signs.any():
+        if model.signs.any() or model.held.any() or model.is_extended:
             raise InputError(
-                f'{model.experiment.source}: the prior "bayesm" is for normal tastes in preference space. '
-                "Use the default prior, or remove model.lognormal and model.space."
+                f'{model.experiment.source}: the prior "bayesm" is for a logit with free, normal tastes in '
+                "preference space. Use the default prior."
             )
-        size, correlated = int(model.random.sum()), model.settings.correlated
+        size = int(model.random.sum())
         precision = _BAYESM_PRECISION * np.outer(np.append(1.0, scaled.explanatory_unit), unit) ** 2
         precision[0, model.random] = 0.0
-        # Without correlations, each variance keeps the prior that it has in the full matrix.
-        degrees = size + 3.0 if correlated else 4.0
         scale = (size + 3) / unit[model.random] ** 2
         return Prior(
             precision,
             _BAYESM_PRECISION,
-            degrees,
+            _BAYESM_DEGREES,
             scale,
             0.0,
-            correlated,
+            partners(model),
             _in_money(model),
             _MONEY_RATE,
             False,
@@ -104,11 +111,11 @@ class BayesmPrior:
         )
 
     def anchor(self, scaled: Scaled) -> np.ndarray:
-        return np.zeros(len(scaled.model.measures))
+        return np.zeros(scaled.coded.c.shape[1])
 
 
 def _in_money(model: Model) -> np.ndarray:
     """`Prior.in_money`. Under a fixed scale, a small price coefficient would leave room for more of them."""
     position = np.arange(len(model.names))
     money = (model.numeraire >= 0) & (position < len(model.terms)) & ~model.logged
-    return np.array([money] + [money & model.random] * len(model.explanatory_names))
+    return np.array([money] + [money & model.shifted] * len(model.explanatory_names))

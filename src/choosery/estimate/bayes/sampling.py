@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from choosery.core.fit import PopulationDraws
-from choosery.estimate.bayes.chain import Chain, batches, empty_record
+from choosery.core.population import PopulationDraws
+from choosery.estimate.bayes.chain import Chain, batches
 from choosery.estimate.bayes.diagnostics import Diagnosis, Targets, diagnose
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.tuning import first_tuning
@@ -25,7 +26,6 @@ _FEWEST_PERSONAL, _MOST_PERSONAL, _PERSONAL_NUMBERS = 200, 2000, 1_000_000
 _SLOW = 25
 # After that and this many draws, chains give up if they look like needing this many times the cap.
 _FAIR_TRIAL, _FAR = 1500, 2
-_KEPT = "means", "roots", "size_slopes"
 
 
 def personal_draws(problem: Problem) -> int:
@@ -53,14 +53,15 @@ class Thinned:
 class Trace:
     """What is kept of one chain after warm-up."""
 
-    def __init__(self, chain: Chain, targets: Targets) -> None:
-        panel, chains = chain.problem.panel, targets.chains
-        kept = min(_MOST_KEPT, _MOST_KEPT_NUMBERS // len(panel.slides) ** 2)
+    def __init__(self, chain: Any, targets: Targets) -> None:
+        """``chain`` is a `Chain` or a `MixtureChain`."""
+        panel, model, chains = chain.problem.panel, chain.problem.scaled.model, targets.chains
+        kept = min(_MOST_KEPT, _MOST_KEPT_NUMBERS // (model.settings.mixture * len(panel.slides) ** 2))
         kept = max(kept, math.ceil(6 * targets.ess / chains), 800)
         snapshots = max(_MOST_SNAPSHOTS, personal_draws(chain.problem))
         snapshots = min(snapshots, _MOST_SNAPSHOT_NUMBERS // (panel.weight.size * len(panel.slides)))
         self.chain, self.sweeps = chain, 0
-        self.kept = {part: Thinned(kept) for part in _KEPT}
+        self.kept = {part: Thinned(kept) for part in chain.kept}
         self.snapshots = Thinned(max(2, max(snapshots, 100) // chains))
         self.moments = np.zeros(())
 
@@ -71,8 +72,8 @@ class Trace:
     def extend(self, tuning: Tuning, count: int) -> None:
         sweeps = np.arange(self.sweeps, self.sweeps + count)
         wanted = self.snapshots.wants(sweeps)
-        record = empty_record(self.chain.problem, np.zeros(count), np.where(wanted, wanted.cumsum() - 1, -1))
-        self.chain.advance(tuning, record, None)
+        record = self.chain.record(np.zeros(count), np.where(wanted, wanted.cumsum() - 1, -1))
+        self.chain.advance(tuning, record)
         for part, kept in self.kept.items():
             kept.rows += list(getattr(record, part)[kept.wants(sweeps)])
         self.snapshots.rows += [snapshot.copy() for snapshot in record.snapshots]
@@ -84,14 +85,13 @@ class Trace:
 class Posterior:
     draws: PopulationDraws
     """In the data's units, chain after chain."""
-    means: np.ndarray
-    """The same draws as the sampler records them; so are ``roots`` and ``size_slopes``."""
-    roots: np.ndarray
-    size_slopes: np.ndarray
+    kept: dict[str, np.ndarray]
+    """The same draws as the sampler records them."""
     diagnosis: Diagnosis
     traces: list[Trace]
     warm_up: int
     """Sweeps of each chain that were thrown away."""
+    tuning: Tuning
 
 
 def sample(problem: Problem, targets: Targets, *, seed: int, threads: int | None) -> Posterior:
@@ -103,7 +103,7 @@ def sample(problem: Problem, targets: Targets, *, seed: int, threads: int | None
             tuning = warm_up(chains, tuning, length, run, advance)
             discarded += length
             traces = [Trace(chain, targets) for chain in chains]
-            for draws, kept, diagnosis in _checks(traces, tuning, targets, length, run, advance):
+            for draws, kept, diagnosis in checks(traces, tuning, targets, length, run, advance):
                 sweeps, shortfall = traces[0].sweeps, diagnosis.shortfall
                 hopeless = length > targets.warm_up and (
                     not diagnosis.min_ess
@@ -112,14 +112,14 @@ def sample(problem: Problem, targets: Targets, *, seed: int, threads: int | None
                 if shortfall <= 1 or sweeps >= targets.draws or hopeless:
                     if not diagnosis.complete:
                         diagnosis = diagnose(problem.scaled.model, draws, targets, run, last=True)
-                    return Posterior(draws, **kept, diagnosis=diagnosis, traces=traces, warm_up=discarded)
+                    return Posterior(draws, kept, diagnosis, traces, discarded, tuning)
                 if min(sweeps * shortfall, targets.draws) > _SLOW * length >= 3 * sweeps:
                     break
             discarded += sweeps
             length *= 3
 
 
-def _checks(
+def checks(
     traces: list[Trace],
     tuning: Tuning,
     targets: Targets,
@@ -128,16 +128,18 @@ def _checks(
     advance: Callable[..., None],
 ) -> Iterator[tuple[PopulationDraws, dict[str, np.ndarray], Diagnosis]]:
     """Run on, and stop to look when the targets should be met, or after twice as long."""
-    problem, sweeps, note = traces[0].chain.problem, targets.first_check(warm_up), ""
+    chain, sweeps, note = traces[0].chain, targets.first_check(warm_up), ""
     while True:
         for trace in traces:
             trace.make_room(sweeps)
-        for batch in batches(problem, tuning, sweeps - traces[0].sweeps):
+        for batch in batches(chain.sweeps_at_once(tuning), sweeps - traces[0].sweeps):
             run(partial(Trace.extend, tuning=tuning, count=batch), traces)
             advance(note=f"{traces[0].sweeps:,} draws a chain{note}")
-        kept = {part: np.array([row for trace in traces for row in trace.kept[part].rows]) for part in _KEPT}
-        draws = problem.population(kept["means"], kept["roots"])
-        diagnosis = diagnose(problem.scaled.model, draws, targets, run, last=False)
+        kept = {
+            part: np.array([row for trace in traces for row in trace.kept[part].rows]) for part in chain.kept
+        }
+        draws = chain.population(kept)
+        diagnosis = diagnose(chain.problem.scaled.model, draws, targets, run, last=False)
         yield draws, kept, diagnosis
         note = f"; last ESS {diagnosis.min_ess:.0f}, R-hat {diagnosis.max_rhat:.3f}"
         sweeps = min(math.ceil(sweeps * np.clip(diagnosis.shortfall, 1.2, 2.0)), targets.draws)

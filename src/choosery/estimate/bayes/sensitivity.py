@@ -30,8 +30,8 @@ class Sensitivity(NamedTuple):
 
 def sensitivity(problem: Problem, posterior: Posterior) -> Sensitivity:
     names, values = main_quantities(problem.scaled.model, posterior.draws)
-    values = np.column_stack([values, _log_size(problem, posterior.means, posterior.roots)])
-    slopes = np.column_stack([posterior.size_slopes, *_fixed_size_slopes(problem, posterior)])
+    values = np.column_stack([values, log_size(problem, posterior.kept["means"], posterior.kept["roots"])])
+    slopes = np.column_stack([posterior.kept["size_slopes"], *_fixed_size_slopes(problem, posterior)])
     slopes = np.log(2) * (slopes - slopes.mean(axis=0))
     shifts = ((values - values.mean(axis=0)) / values.std(axis=0)).T @ slopes / len(slopes)
     noise = _SURE * slopes.std(axis=0) / np.sqrt(posterior.diagnosis.min_ess)
@@ -40,7 +40,7 @@ def sensitivity(problem: Problem, posterior: Posterior) -> Sensitivity:
     return Sensitivity(pd.Series(each, names), scale, np.exp(abs(shifts[-1]).max() * doubt), doubt)
 
 
-def _log_size(problem: Problem, means: np.ndarray, roots: np.ndarray) -> np.ndarray:
+def log_size(problem: Problem, means: np.ndarray, roots: np.ndarray) -> np.ndarray:
     """[draw]: of the root sum of squares of the tastes' means and SDs in utility."""
     values, units = problem.in_utility(means)
     random = problem.panel.random[problem.panel.random < values.shape[1]]
@@ -50,9 +50,9 @@ def _log_size(problem: Problem, means: np.ndarray, roots: np.ndarray) -> np.ndar
 
 def _fixed_size_slopes(problem: Problem, posterior: Posterior) -> tuple[np.ndarray, np.ndarray]:
     """Of the normal priors, and of the prior on Σ, up to a constant. A scale that is learnt has none."""
-    prior, precisions = problem.prior, (posterior.roots**2).sum(axis=1)
-    normal = (prior.precision * ~prior.in_money * posterior.means**2).sum(axis=(1, 2))
+    prior, precisions = problem.prior, (posterior.kept["roots"] ** 2).sum(axis=1)
+    normal = (prior.precision * ~prior.in_money * posterior.kept["means"] ** 2).sum(axis=(1, 2))
     if not prior.half_t:
         return normal, -precisions @ prior.scale
     own = ~prior.in_money[0, problem.panel.random] / prior.scale**2
-    return normal, (prior.degrees + 1) * (own / (prior.half_t * precisions + own)).sum(axis=1)
+    return normal, own / (prior.half_t * precisions + own) @ (prior.degrees + prior.partners + 1)

@@ -10,7 +10,7 @@ from choosery.core.model import Model
 from choosery.core.prior import directed_tastes
 from choosery.errors import InputError
 from choosery.estimate.bayes.origins import possible_origins
-from choosery.estimate.bayes.priors import reach
+from choosery.estimate.bayes.priors import partners, reach
 from choosery.estimate.scaling import Scaled
 from choosery.kernels.bayes.arrays import Prior, ScalePrior
 
@@ -21,6 +21,8 @@ _USUAL_DEGREES = 4.0, 1.25
 _LOG_SD_SHAPE = 3.0
 # The means' prior variance along the directions that `better` gives, over that of the rest.
 _DIRECTED = 2.0
+# The mean of the prior on the SD of the logarithm of a random scale.
+_RANDOM_SCALE = 0.4
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,11 @@ class SharedScalePrior:
     def arrays(self, scaled: Scaled) -> Prior:
         model, usual_reach = scaled.model, _usual_reach(scaled)
         columns, size = len(model.explanatory_names), int(model.random.sum())
-        is_taste, correlated = np.arange(len(model.names)) < len(model.terms), model.settings.correlated
-        own_sd = np.where(is_taste, self.log_taste, self.complexity[1]) / usual_reach
+        is_taste, is_measure = model.within(model.blocks.tastes), model.within(model.blocks.complexity)
+        own_sd = (
+            np.select([is_taste, is_measure], [self.log_taste, self.complexity[1]], _RANDOM_SCALE)
+            / usual_reach
+        )
         metric = _covariance_within_tasks(scaled)
         shared = ScalePrior(
             metric,
@@ -64,11 +69,20 @@ class SharedScalePrior:
             possible_origins(scaled),
         )
         precision = np.zeros((1 + columns, len(model.names)))
-        precision[0] = ~is_taste * (usual_reach / self.complexity[0]) ** 2
-        degrees = _FEWEST_DEGREES + (size - 1) * correlated
+        # The internal units of shared parameters, and of the scale's columns, are their prior SDs.
+        precision[0] = np.where(is_measure, (usual_reach / self.complexity[0]) ** 2, ~is_taste)
         flat, in_money = np.full(size, np.inf), np.zeros(precision.shape, bool)
         return Prior(
-            precision, 0.0, float(degrees), flat, _FEWEST_DEGREES, correlated, in_money, 0.0, True, shared
+            precision,
+            0.0,
+            _FEWEST_DEGREES,
+            flat,
+            _FEWEST_DEGREES,
+            partners(model),
+            in_money,
+            0.0,
+            True,
+            shared,
         )
 
     def anchor(self, scaled: Scaled) -> np.ndarray:
@@ -89,8 +103,11 @@ def _mean_metric(scaled: Scaled, metric: np.ndarray) -> np.ndarray:
     A good design balances utility, so the true means lie where its tasks vary least. A prior that is equal
     in all directions would shrink them there most.
     """
-    covariance = np.linalg.inv(metric / metric.diagonal().mean())
-    directed = directed_tastes(scaled.model) * scaled.attribute_sd
+    # A held taste's column may follow from the others, as an error component's does from the constants.
+    free = ~scaled.model.held[scaled.model.blocks.tastes]
+    shape = np.where(np.outer(free, free), metric / metric.diagonal().mean(), np.eye(len(free)))
+    covariance = np.linalg.inv(shape)
+    directed = directed_tastes(scaled.model) * scaled.attribute_sd * free
     if directed.any():
         covariance += (
             np.outer(directed, directed) * _DIRECTED * np.count_nonzero(directed) / (directed @ directed)
@@ -103,15 +120,14 @@ def _usual_reach(scaled: Scaled) -> np.ndarray:
     model = scaled.model
     if not (model.measures and model.experiment.designable and set(model.measures) <= set(MEASURES)):
         return reach(scaled)
-    c = (model.complexity(model.typical_tasks) - model.centre) * scaled.unit[len(model.terms) :]
-    usual = np.append(np.ones(len(model.terms)), np.sqrt((c**2).mean(axis=0)))
+    c = (model.complexity(model.typical_tasks) - model.centre) * scaled.unit[model.blocks.complexity]
+    usual = np.append(np.ones(model.blocks.complexity.start), np.sqrt((c**2).mean(axis=0)))
     return np.where(usual > 1e-6, usual, reach(scaled))
 
 
 def _degrees_of_freedom(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """`ScalePrior.extra_degrees` and their log weights: a lognormal with an SD of 1, cut at both ends."""
-    size = int(model.random.sum())
-    if size < 2 or not model.settings.correlated:
+    if not (size := int(model.linked.sum())):
         return np.zeros(1), np.zeros(1)
     usual = _USUAL_DEGREES[0] + _USUAL_DEGREES[1] * size
     # The more correlations there are, the better they tell two neighbours on this grid apart.

@@ -14,7 +14,7 @@ _ALONG_ORIGINS = 0.35
 def prior_stiffness(problem: Problem, means: np.ndarray, roots: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """[force, force]. Draws have a first axis of sweeps, and ``sizes`` are the square roots of the SDs."""
     prior, count = problem.prior, sizes.shape[1]
-    on_sizes = (2.0 if prior.half_t else 8 * prior.degrees) / sizes.mean(axis=0) ** 2
+    on_sizes = (2.0 if prior.half_t else 8 * (prior.degrees + prior.partners)) / sizes.mean(axis=0) ** 2
     on_shape = _of_shape(problem, roots)
     last = [_ON_DEPENDENCE + count / 2, _ON_SCALE]
     stiffness = np.diag(
@@ -38,9 +38,10 @@ def sizes_by_dependence(roots: np.ndarray) -> np.ndarray:
 def _of_shape(problem: Problem, roots: np.ndarray) -> np.ndarray:
     """For X's lower triangle. Under a learnt origin, X also stands in for the moves of some SDs."""
     prior, (rows, columns) = problem.prior, np.tril_indices(roots.shape[1])
-    stiffness = (prior.degrees + _extra_degrees(problem, roots)) * np.where(rows == columns, 2.0, 1.0)
+    degrees = prior.degrees + prior.partners.max(initial=0)
+    stiffness = (degrees + _extra_degrees(problem, roots)) * np.where(rows == columns, 2.0, 1.0)
     tied, constant = problem.tied_by_origin, np.isin([rows, columns], prior.shared.origins.constants)
-    stiffness[tied[rows] & (rows == columns)] = prior.degrees
+    stiffness[tied[rows] & (rows == columns)] = degrees
     stiffness[tied[rows] & tied[columns] & (constant[0] != constant[1])] *= _ALONG_ORIGINS
     return stiffness
 
@@ -56,18 +57,22 @@ def _extra_degrees(problem: Problem, roots: np.ndarray) -> float:
 def _add_means(problem: Problem, means: np.ndarray, sizes: np.ndarray, stiffness: np.ndarray) -> None:
     """As if the shared scales were known, since the factor on all tastes moves those."""
     panel, shared = problem.panel, problem.prior.shared
-    tastes, (columns, size), normal = len(panel.signs), means.shape[1:], problem.normal_tastes[panel.random]
+    tastes, (columns, size), normal = (
+        len(panel.transform.signs),
+        means.shape[1:],
+        problem.normal_tastes[panel.random],
+    )
     values, units = problem.in_utility(means)
     sds = abs(units[:, panel.random[normal]]) * sizes[:, normal] ** 2
     usual_sd = sds.mean(axis=1) if normal.any() else LEAST_SIZE
     squares = (values @ shared.mean_metric * values).sum(axis=1)
     pull = (tastes + MEAN_DEGREES) / (squares + MEAN_DEGREES * (MEAN_SCALE * usual_sd) ** 2)
     outer = np.einsum("s,sj,sk->jk", pull, units, units) / len(pull)
-    stiffness[:tastes, :tastes] += outer * shared.mean_metric + np.diag(abs(panel.signs))
+    stiffness[:tastes, :tastes] += outer * shared.mean_metric + np.diag(abs(panel.transform.signs))
 
     on_effects = np.pad(shared.effect**-2, (0, size - len(shared.effect)))
     relative = units**2 / (squares / tastes + usual_sd**2)[:, None]
-    on_effects[:tastes] *= np.where(panel.signs, 1.0, relative.mean(axis=0))
+    on_effects[:tastes] *= np.where(panel.transform.signs, 1.0, relative.mean(axis=0))
     effects = np.arange(size, columns * size)
     stiffness[effects, effects] += np.tile(on_effects, columns - 1)
 

@@ -71,7 +71,7 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
 
 def _pacing(problem: Problem, means: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
     """`Tuning.pacing` and ``log_size``. There is none where the size varies much less than the gauge."""
-    normal = problem.normal_tastes
+    normal = problem.panel.scalable
     if not (problem.prior.shares_scale and normal.any()):
         return 0.0, 0.0
     log_size = np.log(means[:, 0] ** 2 @ normal + sizes**4 @ normal[problem.panel.random]) / 2
@@ -83,9 +83,10 @@ def _slowest_mean(problem: Problem, velocity: np.ndarray, means: np.ndarray) -> 
     """As `_slowness`, for the slowest of the means."""
     size = len(problem.scaled.model.names)
     speeds = velocity[:, :size] + np.outer(
-        velocity[:, -1], (means[:, 0].mean(axis=0) * problem.normal_tastes)[:size]
+        velocity[:, -1], (means[:, 0].mean(axis=0) * problem.panel.scalable)[:size]
     )
-    return float(np.sqrt(means[:, 0, :size].var(axis=0) / (speeds**2).sum(axis=0)).max())
+    free = ~problem.scaled.model.held
+    return float(np.sqrt(means[:, 0, :size].var(axis=0)[free] / (speeds**2).sum(axis=0)[free]).max(initial=0))
 
 
 def _forces(
@@ -106,7 +107,7 @@ def _forces(
     half += factors.mT[..., None] * weights[:, None, None] / 2
     on_sizes = -4 * np.einsum("skal,ska->sal", half, roots) / sizes[..., None]
     on_shape = -2 * (roots[:, None] @ half)[:, *np.tril_indices(size)]
-    normal = problem.normal_tastes
+    normal = problem.panel.scalable
     on_scale = np.einsum("sekl,sek->sl", on_mean, means * normal)
     on_scale += np.einsum("sal,sa->sl", on_sizes, sizes * normal[problem.panel.random]) / 2
     on_factors = np.stack([on_dependence, on_scale], axis=1)
@@ -123,7 +124,7 @@ def _velocity(problem: Problem, forces: np.ndarray, stiffness: np.ndarray) -> np
     doubt = min(1.0, (2 * len(mass) / len(samples)) ** 2)
     kept = np.diag(mass.diagonal())
     # But tasks that balance utility leave some directions of the means truly light.
-    first = len(problem.scaled.model.names)
+    first = (~problem.scaled.model.held).sum()
     kept[:first, :first] = mass[:first, :first]
     mass = (1 - doubt) * mass + doubt * kept
     if _links(problem):
@@ -141,12 +142,12 @@ def _slowness(problem: Problem, velocity: np.ndarray, factors: np.ndarray, sizes
     through_shape = factors[some][..., rows] * factors[some][..., columns] / (2 * sizes[some, :, None] ** 3)
     speeds = velocity[:, first : first + size].T + through_shape @ velocity[:, first + size : -2].T
     speeds += sizes_by_dependence(np.linalg.inv(factors[some]))[..., None] * velocity[:, -2]
-    speeds += (sizes[some] * problem.normal_tastes[problem.panel.random] / 2)[..., None] * velocity[:, -1]
+    speeds += (sizes[some] * problem.panel.scalable[problem.panel.random] / 2)[..., None] * velocity[:, -1]
     return np.sqrt(sizes.var(axis=0) / (speeds**2).sum(axis=2).mean(axis=0))
 
 
 def _links(problem: Problem) -> bool:
-    return problem.prior.correlated and 1 < len(problem.panel.random) <= _MOST_LINKED
+    return bool(problem.prior.partners.any()) and len(problem.panel.random) <= _MOST_LINKED
 
 
 def _own_sd_moves(problem: Problem) -> np.ndarray:
@@ -162,11 +163,13 @@ def _free_directions(problem: Problem) -> np.ndarray:
     size = len(problem.panel.random)
     shape = size * (size + 1) // 2
     moving = size + shape * _links(problem)
-    means = problem.free_means.reshape(len(problem.free_means), -1)
+    means = problem.free_means.reshape(-1, problem.prior.precision.size)
     free = np.zeros((len(means) + moving + 2, means.shape[1] + size + shape + 2))
     free[: len(means), : means.shape[1]] = means
     np.fill_diagonal(free[len(means) : len(means) + moving, means.shape[1] :], 1.0)
-    free[len(means) : len(means) + size] *= (own := _own_sd_moves(problem))[:, None]
-    free[-2, -2] = problem.prior.shares_scale and problem.prior.correlated and size > 1 and own.all()
-    free[-1, -1] = problem.prior.shares_scale and problem.normal_tastes.any()
+    own, linked = _own_sd_moves(problem), problem.prior.partners > 0
+    moves = np.append(own, np.outer(linked, linked)[np.tril_indices(size)])
+    free[len(means) : len(means) + moving] *= moves[:moving, None]
+    free[-2, -2] = problem.prior.shares_scale and linked.any() and own.all()
+    free[-1, -1] = problem.prior.shares_scale and problem.panel.scalable.any()
     return free[free.any(axis=1)]

@@ -56,9 +56,11 @@ def _remedy(diagnosis: Diagnosis, scaled: Scaled, worst: str, draws: int) -> str
     if scaled.choices.one_task_each:
         return ONE_TASK
     model = scaled.model
-    if diagnosis.table.index.get_loc(worst) >= diagnosis.main:
+    if model.settings.mixture > 1:
+        simpler = "give the mixture fewer components"
+    elif diagnosis.table.index.get_loc(worst) >= diagnosis.main:
         simpler = "set correlated = false under [model]"
-    elif model.random[len(model.terms) :].any():
+    elif model.random[model.blocks.complexity].any():
         simpler = 'set common = ["complexity"] under [model]'
     elif not model.random.any():
         simpler = "use the method logit, which fits this model without draws"
@@ -108,6 +110,9 @@ def _share_without_noise(scaled: Scaled, people: Individuals) -> float:
     model, choices = scaled.model, scaled.choices
     some = slice(None, None, len(choices) // _SOME_TASKS + 1)
     tasks, draws = choices.tasks.select(some), people.draws[:: math.ceil(len(people.draws) / _SOME_DRAWS)]
-    tastes = model.coefficients(draws[:, choices.person[some]].astype(float))[..., : len(model.terms)]
-    utility = np.where(tasks.available, np.einsum("tjk,dtk->dtj", model.code_tastes(tasks), tastes), -np.inf)
+    gamma = model.transform.coefficients(draws[:, choices.person[some]].astype(float))
+    utility = np.array(
+        [np.einsum("tjk,tk->tj", model.code_tastes(tasks, g[0]), g[:, model.blocks.tastes]) for g in gamma]
+    )
+    utility = np.where(tasks.available, utility, -np.inf)
     return float((utility.argmax(axis=2) == choices.chosen[some]).mean())

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from choosery.estimate.bayes.chain import Chain, affordable_leaps, batches, empty_lessons, empty_record
+from choosery.estimate.bayes.chain import Chain, affordable_leaps, batches, empty_lessons
 from choosery.estimate.bayes.tuning import retuned
 from choosery.kernels.bayes.arrays import Lessons, Tuning
 from choosery.kernels.lanes import WIDTH
@@ -33,7 +33,7 @@ def warm_up(
     def stage(length: int, leaps: int, lessons: Sequence[Lessons], first_rate: float) -> None:
         capped = tuning._replace(most_leaps=min(leaps, affordable))
         rates = first_rate / np.sqrt(1 + np.arange(length) / 2)
-        for batch in batches(problem, capped, length):
+        for batch in batches(chains[0].sweeps_at_once(capped), length):
             run(partial(_adapt, capped, rates[:batch]), zip(chains, lessons, strict=True))
             rates = rates[batch:]
             advance(note="warming up")
@@ -54,7 +54,7 @@ def warm_up(
 
 def _adapt(tuning: Tuning, rates: np.ndarray, pupil: tuple[Chain, Lessons]) -> None:
     chain, lessons = pupil
-    chain.advance(tuning, empty_record(chain.problem, rates, np.full(len(rates), -1)), lessons)
+    chain.advance(tuning, chain.record(rates, np.full(len(rates), -1)), lessons)
 
 
 def _restart_stragglers(chains: Sequence[Chain]) -> None:

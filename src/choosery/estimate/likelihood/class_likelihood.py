@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from choosery.core.fit import Individuals, PopulationDraws
+from choosery.core.fit import Individuals
+from choosery.core.model import Model
+from choosery.core.population import PopulationDraws
+from choosery.errors import InputError
 from choosery.estimate.likelihood.inference import INDIVIDUAL_DRAWS, Estimate
-from choosery.estimate.likelihood.layout import MeanLayout
-from choosery.estimate.likelihood.logit import task_blocks
+from choosery.estimate.likelihood.logit import TaskBlocks
+from choosery.estimate.likelihood.optimiser import Constraints
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import (
     Quantities,
@@ -14,7 +17,6 @@ from choosery.estimate.summaries import (
     weighted_individuals,
 )
 from choosery.estimate.weights import panel_weights
-from choosery.kernels.task_likelihood import logit_terms
 from choosery.runtime.seeds import matched_normals, stream
 
 SHARES, BY_CLASS, MEMBERSHIP = "Class shares", "Coefficients by class", "Class membership"
@@ -25,26 +27,47 @@ _CHUNK_VALUES = 2**20
 class ClassLikelihood:
     """Its parameters are the common coefficients, each class's own, then the membership logit's.
 
-    Class 1 is that logit's base.
+    Class 1 is that logit's base. The ``count`` classes with tastes of their own are followed by those of
+    ``[model.ignoring]``, which have the first one's, or 0.
     """
 
     def __init__(self, scaled: Scaled, count: int) -> None:
         model, choices = scaled.model, scaled.choices
         self.scaled, self.model, self.count = scaled, model, count
-        self.weights, self.design = panel_weights(choices, "classes"), MeanLayout(scaled).design
-        self.blocks = task_blocks(scaled, np.ones((len(choices), 1)), choices.person)
-        self.common, self.own = np.flatnonzero(~model.random), np.flatnonzero(model.random)
-        self.own_names = [f"{model.names[k]} in class {c + 1}" for c in range(count) for k in self.own]
-        self.names = [model.names[k] for k in self.common] + self.own_names
-        self.names += [f"the share of class {c + 1}" for _ in self.design.T for c in range(1, count)]
+        self.weights = panel_weights(choices, "classes")
+        self.design = np.column_stack([np.ones(len(scaled.explanatory)), scaled.explanatory])
+        self.blocks = TaskBlocks(scaled, np.ones((len(choices), 1)), choices.person)
+        self.transform = scaled.transform.keeping(False)
+        self.labels = [
+            *(f"class {c + 1}" for c in range(count)),
+            *(f"class {n}" for n in model.settings.ignoring),
+        ]
+        common, self.own = np.flatnonzero(~model.random & ~model.held), np.flatnonzero(model.shifted)
+        self.own_names = [f"{model.names[k]} in {label}" for label in self.labels[:count] for k in self.own]
+        self.names = [model.names[k] for k in common] + self.own_names
+        self.position = np.full((len(self.labels), len(model.names)), -1)
+        """[class, coefficient]: its parameter, or −1 if it is `given`."""
+        self.position[:, common] = np.arange(len(common))
+        self.position[:count, self.own] = np.arange(len(common), len(self.names)).reshape(count, -1)
+        self.position[count:] = self.position[0]
+        self.given = np.tile(scaled.held, (len(self.labels), 1))
+        for c, name in enumerate(model.settings.ignoring, count):
+            self.position[c, ignored_by(model, name)], self.given[c, ignored_by(model, name)] = -1, 0.0
+        self.means = len(self.names)
+        self.names += [f"the share of {label}" for _ in self.design.T for label in self.labels[1:]]
+        rows, picks = scaled.transform.rows, np.eye(len(self.names) + 1)[self.position[:count], :-1]
+        limits = np.tile(scaled.transform.limits - rows @ scaled.held, count)
+        self.constraints = Constraints.of((rows @ picks).reshape(-1, len(self.names)), limits)
 
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         log_likelihood, prior, posterior, latent = self._terms(parameters)
-        people = len(self.weights)
         latent *= (posterior * self.weights)[..., None]
+        scores = np.zeros((len(self.weights), len(self.names)))
+        for own, position in zip(latent, self.position, strict=True):
+            scores[:, position[position >= 0]] += own[:, position >= 0]
         membership = self.design[..., None] * ((posterior - prior)[1:] * self.weights).T[:, None]
-        parts = [latent[..., self.common].sum(axis=0), *latent[..., self.own], membership.reshape(people, -1)]
-        return float(self.weights @ log_likelihood), np.hstack(parts)
+        scores[:, self.means :] = membership.reshape(len(scores), -1)
+        return float(self.weights @ log_likelihood), scores
 
     def posterior(self, parameters: np.ndarray) -> np.ndarray:
         """[class, person]."""
@@ -52,9 +75,9 @@ class ClassLikelihood:
 
     def start(self, pooled: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Classes of equal size, scattered around the pooled logit."""
-        scatter = np.where(np.arange(len(pooled)) < len(self.model.terms), 0.25 + abs(pooled) / 4, 0.1)
+        scatter = np.where(self.model.within(self.model.blocks.tastes), 0.25 + abs(pooled) / 4, 0.1)
         means = pooled + scatter * self.model.random * rng.standard_normal((self.count, len(pooled)))
-        return self._packed(means, np.zeros((self.design.shape[1], self.count)))
+        return self._packed(means, np.zeros((self.design.shape[1], len(self.labels))))
 
     def with_class_of(self, parameters: np.ndarray, other: np.ndarray, k: int) -> np.ndarray:
         """With class k taken from ``other``, at a middling size."""
@@ -64,8 +87,10 @@ class ClassLikelihood:
         return self._packed(means[0], membership[0])
 
     def largest_first(self, parameters: np.ndarray) -> np.ndarray:
-        """The same classes, numbered by size."""
-        order = np.argsort(-self.posterior(parameters) @ self.weights, kind="stable")
+        """The same classes, numbered by size. If others take their tastes from the first, it stays first."""
+        order, first = np.arange(len(self.labels)), int(len(self.labels) > self.count)
+        sizes = (self.posterior(parameters) @ self.weights)[first : self.count]
+        order[first : self.count] = first + np.argsort(-sizes, kind="stable")
         means, membership = self._unpacked(parameters[None])
         return self._packed(means[0, order], membership[0][:, order])
 
@@ -73,19 +98,16 @@ class ClassLikelihood:
         means, membership = self._unpacked(parameters)
         draws, _, size = means.shape
         shift = np.zeros((draws, self.design.shape[1] - 1, size))
-        return PopulationDraws(means, np.zeros((draws, size, size)), shift, membership, np.empty((draws, 0)))
+        return PopulationDraws(means, np.zeros((draws, 1, size, size)), shift, membership)
 
     def tables(self, draws: PopulationDraws) -> dict[str, Quantities]:
-        classes = [f"class {c + 1}" for c in range(self.count)]
+        means = self.transform.natural(draws.mean[:, : self.count])[..., self.own]
         found = {
-            SHARES: (classes, class_sizes(self.model, self.scaled.choices, draws)),
-            BY_CLASS: (
-                self.own_names,
-                self.model.natural(draws.mean)[..., self.own].reshape(len(draws), -1),
-            ),
+            SHARES: (self.labels, class_sizes(self.model, self.scaled.choices, draws)),
+            BY_CLASS: (self.own_names, means.reshape(len(draws), -1)),
         }
         if names := [
-            f"{name} by {column}" for column in self.model.explanatory_names for name in classes[1:]
+            f"{name} by {column}" for column in self.model.explanatory_names for name in self.labels[1:]
         ]:
             found[MEMBERSHIP] = names, draws.membership[:, 1:, 1:].reshape(len(draws), -1)
         return found
@@ -112,9 +134,7 @@ class ClassLikelihood:
     def _terms(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Each person's log-likelihood; by class and person, the prior, posterior and latent score."""
         means, membership = (each[0] for each in self._unpacked(parameters[None]))
-        terms = np.zeros((self.count, len(self.weights), means.shape[1] + 1))
-        for c in range(self.count):
-            logit_terms(self.blocks, means[c : c + 1], self.model.signs, self.model.numeraire, terms[c])
+        terms = np.array([self.blocks.terms(each[None], self.transform) for each in means])
         logits = membership.T @ self.design.T
         prior, prior_log_sum = _normalised(logits)
         posterior, log_sum = _normalised(logits + terms[..., -1])
@@ -122,18 +142,33 @@ class ClassLikelihood:
 
     def _unpacked(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[draw, class, coefficient] and [draw, design column, class]."""
-        draws, shared = len(parameters), len(self.common)
-        end = shared + self.count * len(self.own)
-        means = np.empty((draws, self.count, len(self.model.names)))
-        means[..., self.common] = parameters[:, None, :shared]
-        means[..., self.own] = parameters[:, shared:end].reshape(draws, self.count, len(self.own))
-        membership = np.zeros((draws, self.design.shape[1], self.count))
-        membership[..., 1:] = parameters[:, end:].reshape(draws, self.design.shape[1], self.count - 1)
+        means = np.where(self.position < 0, self.given, parameters[:, self.position])
+        membership = np.zeros((len(parameters), self.design.shape[1], len(self.labels)))
+        membership[..., 1:] = parameters[:, self.means :].reshape(membership[..., 1:].shape)
         return means, membership
 
     def _packed(self, means: np.ndarray, membership: np.ndarray) -> np.ndarray:
-        against_first = membership[:, 1:] - membership[:, :1]
-        return np.concatenate([means[0, self.common], means[:, self.own].ravel(), against_first.ravel()])
+        parameters, own = np.empty(self.means), self.position[: self.count]
+        parameters[own[own >= 0]] = means[: self.count][own >= 0]
+        return np.append(parameters, membership[:, 1:] - membership[:, :1])
+
+
+def ignored_by(model: Model, name: str) -> np.ndarray:
+    """[coefficient]: whether it is 0 in this class. An attribute takes along every term that it is in."""
+    listed = model.settings.ignoring[name]
+    ignored = model.matching(
+        [each for each in listed if each not in model.experiment.names], f"ignoring.{name}"
+    )
+    ignored[model.blocks.tastes] |= [not set(listed).isdisjoint(term.variables) for term in model.terms]
+    inside = model.transform.rows[:, ignored].any(axis=1)
+    if (ignored & (model.logged | model.within(model.blocks.shared))).any() or model.transform.limits[
+        inside
+    ].max(initial=0) > 0:
+        raise InputError(
+            f"{model.place(f'ignoring.{name}')}: lists a coefficient that cannot be 0: a lognormal or bounded "
+            "one, a parameter, or the price of a model in money. Remove it here, or there."
+        )
+    return ignored
 
 
 def _normalised(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

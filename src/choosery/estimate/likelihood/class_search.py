@@ -64,7 +64,7 @@ class ClassSearch:
             checkpoint()
             return self.likelihood(parameters)
 
-        summit = maximise(objective, start, _TOLERANCE)
+        summit = maximise(objective, start, _TOLERANCE, constraints=self.likelihood.constraints)
         return Peak(float(np.nan_to_num(summit.value, nan=-np.inf)), summit.parameters)
 
 

@@ -12,9 +12,16 @@ from choosery.core.tasks import Choices
 from choosery.errors import InputError, check_count
 from choosery.estimate.likelihood.class_likelihood import ClassLikelihood
 from choosery.estimate.likelihood.class_search import ClassSearch
-from choosery.estimate.likelihood.inference import Estimate, as_fit, doubts, information_criteria
+from choosery.estimate.likelihood.inference import (
+    Estimate,
+    as_fit,
+    at_bounds,
+    curvature,
+    doubts,
+    information_criteria,
+)
 from choosery.estimate.likelihood.logit import HESSIAN_STEP, TOLERANCE, pooled_start, refuse_adaptive
-from choosery.estimate.likelihood.optimiser import covariance_root, maximise
+from choosery.estimate.likelihood.optimiser import maximise
 from choosery.estimate.likelihood.options import MOST_STARTS, Errors, check_errors, check_size, default_errors
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import NUMBER_OF_CLASSES
@@ -31,7 +38,8 @@ class LatentClass:
 
     name: ClassVar[str] = "classes"
     classes: int | None = None
-    """Default: fit 1 to 6, tabulate them, and keep the converged number from 2 up with the best BIC."""
+    """Default: fit 1 to 6, tabulate them, and keep the converged number from 2 up with the best BIC.
+    Any classes of ``[model.ignoring]`` come on top, and the default is then 1."""
     starts: int = 40
     """Random starting points for each number of classes."""
     errors: Errors | None = None
@@ -47,9 +55,8 @@ class LatentClass:
         self, study: Study, choices: Choices, used: np.ndarray, *, seed: int = 0, threads: int | None = None
     ) -> Fit:
         scaled = Scaled.of(study.model, choices.select(used))
-        counts = (
-            [self.classes] if self.classes else range(1, min(_MOST_TRIED, max(len(choices.people), 2)) + 1)
-        )
+        given = self.classes or int(bool(study.settings.model.ignoring))
+        counts = [given] if given else range(1, min(_MOST_TRIED, max(len(choices.people), 2)) + 1)
         _check(study, scaled.choices, counts[-1])
         pooled = pooled_start(scaled)
         found = {
@@ -58,24 +65,24 @@ class LatentClass:
         table = pd.DataFrame(
             [_row(each) for each in found.values()], pd.Index(map(str, counts), name="classes")
         )
-        count = self.classes or int(
-            table[1:].sort_values(["converged", "bic"], ascending=[False, True]).index[0]
-        )
+        count = given or int(table[1:].sort_values(["converged", "bic"], ascending=[False, True]).index[0])
 
         best = found[count]
         individuals = ClassLikelihood(scaled, count).individuals(best, seed)
-        notes = _notes(table, count, self.starts)
+        notes = (*best.notes, *_notes(table, count, self.starts))
         fit = as_fit(replace(best, individuals=individuals, notes=notes), self, study, choices, used, seed)
-        tables = fit.tables if self.classes else fit.tables | {NUMBER_OF_CLASSES: table}
+        tables = fit.tables if given else fit.tables | {NUMBER_OF_CLASSES: table}
         return replace(fit, options=fit.options | {"classes": count}, tables=tables)
 
     def _search(
         self, likelihood: ClassLikelihood, pooled: np.ndarray, seed: int, threads: int | None
     ) -> Estimate:
-        count, choices = likelihood.count, likelihood.scaled.choices
+        count, choices = len(likelihood.labels), likelihood.scaled.choices
         best, reached = ClassSearch(likelihood, pooled, seed).best(self.starts if count > 1 else 1, threads)
-        summit = maximise(likelihood, likelihood.largest_first(best), TOLERANCE)
-        root = covariance_root(likelihood, summit, HESSIAN_STEP)
+        summit = maximise(
+            likelihood, likelihood.largest_first(best), TOLERANCE, constraints=likelihood.constraints
+        )
+        root = curvature(likelihood, summit, HESSIAN_STEP)
         posterior = likelihood.posterior(summit.parameters)
         uncertainty = -(posterior * np.log(posterior.clip(1e-300))).sum(axis=0).mean()
         statistics = {
@@ -85,7 +92,7 @@ class LatentClass:
             "starts_at_best": reached,
         }
         errors = self.errors or (default_errors(choices, joint=True) if count > 1 else "robust")
-        problems = doubts(summit, root, likelihood.names, _REMEDY)
+        problems = doubts(likelihood, summit, root, _REMEDY)
         return Estimate(
             likelihood.scaled,
             summit,
@@ -95,14 +102,15 @@ class LatentClass:
             more=likelihood.tables,
             statistics=statistics,
             problems=problems,
+            notes=at_bounds(likelihood, summit),
         )
 
 
 def _check(study: Study, choices: Choices, count: int) -> None:
     model = study.model
-    if count == 1:
+    if count == 1 and not model.settings.ignoring:
         refuse_adaptive(choices)
-    elif not model.random.any():
+    elif count > 1 and not model.shifted.any():
         raise InputError(
             f"{study.source}, model.common: every coefficient is common, so classes cannot differ. "
             "Remove one from the list, or use the method logit."

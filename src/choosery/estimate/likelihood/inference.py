@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from choosery.core.fit import INTERVAL, Fit, Individuals, PopulationDraws
-from choosery.core.population import square_root
+from choosery.core.fit import INTERVAL, Fit, Individuals
+from choosery.core.population import PopulationDraws, square_root
+from choosery.core.restrictions import LEAST_LAMBDA, bounds
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, listed
-from choosery.estimate.likelihood.optimiser import Summit
+from choosery.estimate.likelihood.optimiser import Constraints, Summit, covariance_root
 from choosery.estimate.likelihood.options import Errors
 from choosery.estimate.scaling import Scaled
-from choosery.estimate.summaries import CORRELATIONS, STANDARD_ERRORS, Quantities, quantities
+from choosery.estimate.summaries import CORRELATIONS, NESTS, STANDARD_ERRORS, Quantities, quantities
 from choosery.runtime.seeds import matched_normals, stream
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ class Estimate:
     population: Callable[[np.ndarray], PopulationDraws]
     """From parameters [draw, parameter] to populations in internal units."""
     errors: Errors
+    censored: np.ndarray | bool = False
+    """[restriction]: whether it is kept by censoring each person, and not by constraining the search."""
     more: Callable[[PopulationDraws], dict[str, Quantities]] = lambda draws: {}
     """The method's own tables, from populations in the data's units."""
     individuals: Individuals | None = None
@@ -61,14 +64,51 @@ class Estimate:
         return self.at(normals @ (root / excess.clip(1.0)).T)
 
 
-def doubts(summit: Summit, root: np.ndarray, names: list[str], remedy: str) -> tuple[str, ...]:
+class Likelihood(Protocol):
+    scaled: Scaled
+    constraints: Constraints
+
+    @property
+    def names(self) -> list[str]:
+        """Of its parameters, for messages."""
+
+    def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]: ...
+
+
+def curvature(likelihood: Likelihood, summit: Summit, step: float) -> np.ndarray:
+    """`covariance_root`. A parameter of a term or a nest that is at a bound may have no likelihood beyond it."""
+    model, constraints = likelihood.scaled.model, likelihood.constraints
+    shared = np.isin(likelihood.names, model.names[model.blocks.shared])
+    stuck = constraints.active(summit.parameters) & constraints.rows[:, shared].any(axis=1)
+    return covariance_root(likelihood, summit, step, constraints.rows[stuck])
+
+
+def at_bounds(likelihood: Likelihood, summit: Summit) -> tuple[str, ...]:
+    """A note on the estimates that a bound or an order holds, if any."""
+    rows = likelihood.constraints.rows[likelihood.constraints.active(summit.parameters)]
+    names = listed(np.array(likelihood.names)[rows.any(axis=0)])
+    return (f"At a bound, or tied by an order: {names}. Errors and intervals are rough there.",) * bool(names)
+
+
+def doubts(likelihood: Likelihood, summit: Summit, root: np.ndarray, remedy: str) -> tuple[str, ...]:
     """Why this is not a maximum to trust; empty if it is."""
+    names, scaled = likelihood.names, likelihood.scaled
+    for k in np.flatnonzero(scaled.model.within(scaled.model.blocks.nests) & ~scaled.model.held):
+        name = scaled.model.names[k]
+        if scaled.offset[k] + scaled.unit[k] * summit.parameters[names.index(name)] < 1.001 * LEAST_LAMBDA:
+            return (f"{name} falls to 0, as if choices within that nest had no noise. {remedy}",)
     loose = ~(np.linalg.norm(root, axis=1) < _LARGEST_ERROR)
     if loose.any():
         named = listed(dict.fromkeys(name for name, is_loose in zip(names, loose, strict=True) if is_loose))
         return (f"The likelihood is flat, or has no peak, in {named}. {remedy}",)
-    rise = np.square(summit.scores.sum(axis=0) @ root).sum() / 2
+    gradient = summit.scores.sum(axis=0)
+    rise = gradient @ newton_step(likelihood, summit, root, gradient) / 2
     return () if rise < _LARGEST_RISE else (f"The search stopped short of a maximum. {remedy}",)
+
+
+def newton_step(likelihood: Likelihood, summit: Summit, root: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    step = root @ (gradient @ root)
+    return step + likelihood.constraints.nearest(summit.parameters + step, root @ root.T)
 
 
 # Lognormal moments overflow along a flat direction, which the verdict names.
@@ -136,13 +176,15 @@ def _wald_tables(
     """Every table of estimates, with errors by the delta method."""
     size = len(estimate.root)
     nearby = estimate.at(_DELTA_STEP * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)]))
-    found = quantities(estimate.scaled.model, estimate.scaled.choices, nearby) | estimate.more(nearby)
-    tables = {}
+    model, tables = estimate.scaled.model, {}
+    found = quantities(model, estimate.scaled.choices, nearby, estimate.censored) | estimate.more(nearby)
+    ranges: dict[str, Any] = {"parameters": bounds(model), "spread": (0, np.inf), CORRELATIONS: (-1, 1)}
+    ranges[NESTS] = [ends[model.blocks.nests] for ends in ranges["parameters"]]
     for title, (names, values) in found.items():
         slopes = (values[1 : size + 1] - values[size + 1 :]).T / (2 * _DELTA_STEP)
         errors = {kind: np.linalg.norm(slopes @ root, axis=1) for kind, root in roots.items()}
         value, se = values[0], errors[estimate.errors]
-        floor, ceiling = {"spread": (0, np.inf), CORRELATIONS: (-1, 1)}.get(title, (-np.inf, np.inf))
+        floor, ceiling = ranges.get(title, (-np.inf, np.inf))
         low, high = np.clip([value - critical * se, value + critical * se], floor, ceiling)
         if title == "spread" and nearby.covariance.any():
             # Near 0 the likelihood is quadratic in the variance, so the SD's own z is twice too large.

@@ -2,37 +2,55 @@
 
 import numpy as np
 
-from choosery.core.fit import PopulationDraws
+from choosery.core.population import PopulationDraws
+from choosery.estimate.likelihood.optimiser import Constraints
 from choosery.estimate.scaling import Scaled
 
 
 class MeanLayout:
-    """The latent means come first, then each covariate's shift of the coefficients that are not common."""
+    """The latent means that are not held come first, then each covariate's shifts."""
 
-    def __init__(self, scaled: Scaled) -> None:
-        model = scaled.model
+    def __init__(self, scaled: Scaled, varying: np.ndarray) -> None:
+        """``varying`` [coefficient] says which have a spread. Shifts make them differ between people too."""
+        model, transform = scaled.model, scaled.transform
         self.design = np.column_stack([np.ones(len(scaled.explanatory)), scaled.explanatory])
         """[person, 1 + explanatory column]."""
-        self.random = model.random
-        self.free = np.vstack([np.ones_like(model.random), *[model.random] * scaled.explanatory.shape[1]])
+        self.free = np.vstack([~model.held, *[model.shifted] * scaled.explanatory.shape[1]])
+        self.held = scaled.held
         suffixes = ["", *(f" by {name}" for name in model.explanatory_names)]
         self.names = [model.names[k] + suffixes[row] for row, k in np.argwhere(self.free)]
+        self.censored = abs(transform.rows) @ (varying | self.free[1:].any(axis=0)) > 0
+        """[restriction]: whether it is kept by censoring each person. The others constrain the search."""
+        self.transform = transform.keeping(self.censored)
+        self._constrained = transform.keeping(~self.censored)
+
+    def constraints(self, parameters: int) -> Constraints:
+        rows, limits = self._constrained.rows, self._constrained.limits
+        on_means = np.pad(rows[:, self.free[0]], ((0, 0), (0, parameters - self.free[0].sum())))
+        return Constraints.of(on_means, limits - rows @ self.held)
+
+    def start(self, latent: np.ndarray) -> np.ndarray:
+        """The parameters with these means, and no shifts."""
+        return np.pad(latent[self.free[0]], (0, self.free[1:].sum()))
 
     def coefficients(self, parameters: np.ndarray) -> np.ndarray:
         """[draw, design column, coefficient], from ``parameters`` [draw, parameter]."""
         coefficients = np.zeros((len(parameters), *self.free.shape))
+        coefficients[:, 0] = self.held
         coefficients[:, self.free] = parameters[:, : len(self.names)]
         return coefficients
 
-    def population(self, parameters: np.ndarray, **parts: np.ndarray) -> PopulationDraws:
-        """One class with these means and shifts, and with no spread or nests unless ``parts`` gives them."""
+    def population(self, parameters: np.ndarray, covariance: np.ndarray | None = None) -> PopulationDraws:
+        """One class with these means and shifts, and this ``covariance`` [draw, coefficient, coefficient]."""
         coefficients = self.coefficients(parameters)
         draws, columns, size = coefficients.shape
-        absent = {"covariance": np.zeros((draws, size, size)), "nesting": np.empty((draws, 0))}
-        mean, shift, membership = coefficients[:, :1], coefficients[:, 1:], np.zeros((draws, columns, 1))
-        return PopulationDraws(mean=mean, shift=shift, membership=membership, **absent | parts)
+        spread = np.zeros((draws, size, size)) if covariance is None else covariance
+        membership = np.zeros((draws, columns, 1))
+        return PopulationDraws(coefficients[:, :1], spread[:, None], coefficients[:, 1:], membership)
 
     def scores(self, latent: np.ndarray, person: np.ndarray | slice = slice(None)) -> np.ndarray:
         """[unit, parameter], from the ``latent`` scores [unit, coefficient] of units with these people."""
-        shifts = [latent[:, self.random] * column[person, None] for column in self.design.T[1:]]
-        return np.hstack([latent, *shifts]) if shifts else latent
+        if self.free.shape[0] == 1 and self.free.all():
+            return latent
+        columns = zip(self.free, self.design.T, strict=True)
+        return np.hstack([latent[:, free] * column[person, None] for free, column in columns])

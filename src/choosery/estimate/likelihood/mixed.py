@@ -11,10 +11,10 @@ from choosery.core.model import Model
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, check_count, listed
-from choosery.estimate.likelihood.inference import Estimate, as_fit, doubts
+from choosery.estimate.likelihood.inference import Estimate, as_fit, at_bounds, curvature, doubts, newton_step
 from choosery.estimate.likelihood.logit import pooled_start
 from choosery.estimate.likelihood.mixed_likelihood import Points, SimulatedLikelihood
-from choosery.estimate.likelihood.optimiser import Summit, covariance_root, maximise
+from choosery.estimate.likelihood.optimiser import Summit, maximise
 from choosery.estimate.likelihood.options import MOST_STARTS, Errors, check_errors, check_size, default_errors
 from choosery.estimate.scaling import Scaled
 from choosery.runtime.progress import progress
@@ -39,7 +39,7 @@ _HELD_COMMON = "Held common to all people, as a spread of its own cannot be told
 
 @dataclass(frozen=True)
 class MixedLogit:
-    """Normal or lognormal coefficients that differ between people, as the study's ``[model]`` says."""
+    """Coefficients that differ between people, as the study's ``[model]`` says."""
 
     name: ClassVar[str] = "mixed"
     draws: int | None = None
@@ -77,10 +77,10 @@ class MixedLogit:
             for draws in schedule:
                 summit = _finish(likelihood, summit, points(draws, "estimate"))
                 advance(note="standard errors")
-                root = covariance_root(likelihood, summit, _HESSIAN_STEP)
+                root = curvature(likelihood, summit, _HESSIAN_STEP)
                 likelihood.points = points(draws, "recheck")
                 fresh_value, shift = _recheck(likelihood, summit, root)
-                problems = doubts(summit, root, likelihood.names, _REMEDY)
+                problems = doubts(likelihood, summit, root, _REMEDY)
                 # More draws mend a noisy peak, but not one that is missing again.
                 if shift < _LARGEST_SHIFT or (problems and draws > schedule[0]):
                     break
@@ -97,6 +97,7 @@ class MixedLogit:
             root,
             likelihood.population,
             self.errors or default_errors(scaled.choices, joint=True),
+            likelihood.layout.censored,
             individuals=individuals,
             statistics={
                 "draws": likelihood.points.count,
@@ -104,7 +105,7 @@ class MixedLogit:
                 "fresh_shift": shift,
             },
             problems=problems or (() if shift < _LARGEST_SHIFT else (unsteady,)),
-            notes=(_HELD_COMMON.format(listed(hidden)),) if hidden else (),
+            notes=(_HELD_COMMON.format(listed(hidden)),) * bool(hidden) + at_bounds(likelihood, summit),
         )
         return as_fit(estimate, self, study, choices, used, seed)
 
@@ -113,13 +114,11 @@ def _hidden_spreads(model: Model, answers: Choices) -> list[str]:
     """Interactions with a covariate of two values. Each group shows one variance, and correlated
     coefficients would have three parameters for the two. People who meet both values show the third.
     """
-    if not model.settings.correlated:
-        return []
     return [
         term.name
-        for term, random in zip(model.terms, model.random, strict=False)
+        for term, linked in zip(model.terms, model.linked, strict=False)
         for factor in term.factors
-        if random and factor.variable in model.covariates and not answers.departs(factor.variable.name).any()
+        if linked and factor.variable in model.covariates and not answers.departs(factor.variable.name).any()
         if len(np.unique(model.code_covariate(factor.variable, answers.first_tasks)[:, factor.column])) < 3
     ]
 
@@ -132,7 +131,7 @@ def _check_size(study: Study) -> None:
             f"{study.source}, model.common: every coefficient is common, so nothing is mixed. "
             "Remove one from the list, or use the method logit."
         )
-    spread = varying * (varying + 1) // 2 if model.settings.correlated else varying
+    spread = varying + model.linked.sum() * (model.linked.sum() - 1) // 2
     check_size(study, len(model.names) + varying * len(model.explanatory_names) + spread, _REMEDY)
 
 
@@ -163,23 +162,24 @@ def _start(
 ) -> np.ndarray:
     """Independent coefficients, larger than the pooled logit's shrunken ones; jittered by ``rng``."""
     model = likelihood.scaled.model
-    plain = np.pad(model.signs == 0, (0, len(model.measures)))
-    sd = np.where(plain, 0.3 + abs(pooled) / 2, 0.5)
-    sd[len(model.terms) :] = 0.2
+    plain = model.within(model.blocks.tastes) & ~model.logged
+    sd = np.where(plain, 0.3 + abs(pooled) / 2, np.where(model.logged, 0.5, 0.2))
     mean = pooled * np.where(plain & (model.numeraire < 0), 1.5, 1.0)
     if rng:
         mean, sd = mean + sd * rng.normal(0, 0.5, len(sd)), sd * rng.lognormal(0, 0.5, len(sd))
-    shifts = np.zeros(len(likelihood.layout.names) - len(mean))
-    return np.concatenate([mean, shifts, np.diag(sd[likelihood.random])[likelihood.free]])
+    return np.append(likelihood.layout.start(mean), np.diag(sd[likelihood.random])[likelihood.free])
 
 
 def _climb(likelihood: SimulatedLikelihood, start: np.ndarray, inverse: np.ndarray | None = None) -> Summit:
     """Aim the draws and maximise by turns, until the estimates stay where the draws were aimed."""
+    start = start + likelihood.constraints.nearest(start, np.eye(len(start)))
     likelihood.adapt(start)
     enough, aimed_value = 1 + len(start) / 20, -np.inf
     for _ in range(_MOST_ROUNDS):
         likelihood.adapt(start)
-        summit = maximise(likelihood, start, _ROUND_TOLERANCE, inverse, _STEPS_IN_ROUND)
+        summit = maximise(
+            likelihood, start, _ROUND_TOLERANCE, inverse, _STEPS_IN_ROUND, likelihood.constraints
+        )
         start, inverse = summit.parameters, summit.inverse
         # A rise that is gone once the draws are aimed anew was only noise.
         if summit.rise < enough or summit.value - summit.rise < aimed_value + enough:
@@ -191,15 +191,18 @@ def _climb(likelihood: SimulatedLikelihood, start: np.ndarray, inverse: np.ndarr
 def _finish(likelihood: SimulatedLikelihood, summit: Summit, points: Points) -> Summit:
     """Aim with the present points, then maximise on other ``points``: the same ones would add bias."""
     summit = _climb(likelihood, summit.parameters, summit.inverse)
-    if likelihood.free.sum() > len(likelihood.random):
-        summit = maximise(likelihood, likelihood.pivot(summit.parameters), _ROUND_TOLERANCE)
+    if likelihood.linked:
+        start = likelihood.pivot(summit.parameters)
+        summit = maximise(likelihood, start, _ROUND_TOLERANCE, constraints=likelihood.constraints)
     likelihood.adapt(summit.parameters)
     likelihood.points = points
-    return maximise(likelihood, summit.parameters, _TOLERANCE, summit.inverse, _LAST_STEPS)
+    return maximise(
+        likelihood, summit.parameters, _TOLERANCE, summit.inverse, _LAST_STEPS, likelihood.constraints
+    )
 
 
 def _recheck(likelihood: SimulatedLikelihood, summit: Summit, root: np.ndarray) -> tuple[float, float]:
     """The log-likelihood on the present draws, and the most that they would move a parameter, in errors."""
     value, scores = likelihood(summit.parameters)
-    move = root @ (scores.sum(axis=0) @ root)
-    return value, float(abs(move / np.linalg.norm(root, axis=1)).max())
+    move = newton_step(likelihood, summit, root, scores.sum(axis=0))
+    return value, float(abs(move / np.linalg.norm(root, axis=1).clip(1e-6)).max())

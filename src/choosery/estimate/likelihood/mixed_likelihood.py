@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 from scipy.linalg import qr
 
-from choosery.core.fit import Individuals, PopulationDraws
+from choosery.core.fit import Individuals
+from choosery.core.population import PopulationDraws
 from choosery.estimate.likelihood.inference import INDIVIDUAL_DRAWS
 from choosery.estimate.likelihood.layout import MeanLayout
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import joined_individuals, weighted_individuals
 from choosery.estimate.weights import panel_weights
+from choosery.kernels.distributions import deviates
 from choosery.kernels.lanes import WIDTH, aligned_zeros
 from choosery.kernels.simulated_likelihood import Panel, Proposals, Terms, simulate_people
+from choosery.kernels.stage import stage_scratch
 from choosery.runtime.seeds import sobol_normals, stream
 from choosery.runtime.threads import Mapper
 
@@ -50,13 +53,17 @@ class SimulatedLikelihood:
     def __init__(self, scaled: Scaled, points: Points, seed: int, run: Mapper) -> None:
         model, choices = scaled.model, scaled.choices
         self.scaled, self.points, self.run = scaled, points, run
-        self.weights, self.layout = panel_weights(choices, "mixed"), MeanLayout(scaled)
-        self.random = np.flatnonzero(model.random)
+        self.weights, self.layout = panel_weights(choices, "mixed"), MeanLayout(scaled, model.random)
+        self.random = np.append(np.flatnonzero(model.linked), np.flatnonzero(model.random & ~model.linked))
         people, varying = len(choices.people), len(self.random)
-        self.free = np.tri(varying, dtype=bool) if model.settings.correlated else np.eye(varying, dtype=bool)
-        x, c, offered = (np.ascontiguousarray(array, np.float32) for array in scaled.coded)
+        self.linked, linked = int(model.linked.sum()), model.linked[self.random]
+        self.free = np.tril(np.outer(linked, linked)) | np.eye(varying, dtype=bool)
+        self.constraints = self.layout.constraints(len(self.names))
+        tasks = scaled.tasks.laid_out(lambda array: np.ascontiguousarray(array, np.float32))
         chosen, starts = (np.array(array, np.int64) for array in (choices.chosen, choices.starts))
-        self.panel = Panel(x, c, offered, chosen, starts, self.random, model.signs, model.numeraire)
+        self.panel = Panel(
+            tasks, chosen, starts, self.random, model.distributions[self.random], self.layout.transform
+        )
         self.rank = choices.ranks
         self.reflection = stream(seed, "reflections").choice([-1.0, 1.0], (people, 1, varying))[self.rank]
         self.forget()
@@ -71,8 +78,10 @@ class SimulatedLikelihood:
 
         Correlated fits often end at a singular covariance. In any other order, L could then turn freely.
         """
-        rotation, upper, order = qr(self._unpacked(parameters)[1].T.astype(float), pivoting=True)
-        self.random = self.random[order]
+        upper, rotation = self._unpacked(parameters)[1].T.astype(float), np.eye(len(self.random))
+        block = np.s_[: self.linked, : self.linked]
+        rotation[block], upper[block], order = qr(upper[block], pivoting=True)
+        self.random = np.append(self.random[order], self.random[self.linked :])
         self.panel = self.panel._replace(random=self.random)
         centre, covariance = self.aimed
         self.aim(centre @ rotation, rotation.T @ covariance @ rotation)
@@ -122,7 +131,8 @@ class SimulatedLikelihood:
         uniforms = stream(seed, "individuals").random((len(means), INDIVIDUAL_DRAWS))[self.rank]
 
         def summary(people: slice, weights: np.ndarray) -> Individuals:
-            latent = self.scaled.latent(means[people, None] + self._draws(people) @ loadings.T)
+            draws = deviates(self._draws(people), self.panel.kinds)
+            latent = self.scaled.latent(means[people, None] + draws @ loadings.T)
             return weighted_individuals(self.scaled.model, latent, weights.astype(float), uniforms[people])
 
         return joined_individuals(self._simulate(parameters, summary)[1])
@@ -131,7 +141,7 @@ class SimulatedLikelihood:
         factor = np.zeros((len(parameters), len(self.scaled.model.names), len(self.random)))
         a, b = self.free.nonzero()
         factor[:, self.random[a], b] = parameters[:, len(self.layout.names) :]
-        return self.layout.population(parameters, covariance=factor @ factor.mT)
+        return self.layout.population(parameters, factor @ factor.mT)
 
     def _unpacked(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each person's mean, and L."""
@@ -155,7 +165,8 @@ class SimulatedLikelihood:
         )
 
         def chunk(ends: tuple[int, int]) -> Any:
-            weights = simulate_people(self.panel, proposals, means, factor, *ends, terms)
+            scratch = stage_scratch(self.panel.tasks, means.shape[1])
+            weights = simulate_people(self.panel, proposals, means, factor, *ends, scratch, terms)
             return use(slice(*ends), weights.reshape(len(weights), -1))
 
         step = max(1, _CHUNK_WORK // (self.points.count * means.shape[1]))

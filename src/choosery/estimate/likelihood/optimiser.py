@@ -6,6 +6,7 @@ steps the right shape from the start, which saves most of the passes that a gene
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +18,43 @@ _LONGEST_STEP = 2.0
 _MOST_HALVINGS = 20
 _SUFFICIENT_RISE = 1e-4
 _FLAT = 1e-9
+_ACTIVE = 1e-7
+
+
+class Constraints(NamedTuple):
+    """rows · parameters ≥ limits."""
+
+    rows: np.ndarray
+    limits: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, limits: np.ndarray) -> Self:
+        """Without those that no parameter enters."""
+        return cls(rows[rows.any(axis=1)], limits[rows.any(axis=1)])
+
+    def active(self, parameters: np.ndarray) -> np.ndarray:
+        return self.rows @ parameters - self.limits < _ACTIVE
+
+    def nearest(self, point: np.ndarray, inverse: np.ndarray) -> np.ndarray:
+        """The move from this point to the nearest that is allowed, in the metric with this inverse.
+
+        It is Lawson and Hanson's least-distance programme.
+        """
+        shortfall = self.limits - self.rows @ point
+        if not (shortfall > 0).any():
+            return np.zeros(len(point))
+        from scipy.optimize import nnls
+
+        variances, axes = np.linalg.eigh(inverse)
+        root = axes * np.sqrt(variances.clip(1e-14))
+        lengths = np.linalg.norm(self.rows @ root, axis=1)
+        size = (shortfall / lengths).max()
+        system, last = (
+            np.vstack([(self.rows @ root).T, shortfall / size]) / lengths,
+            np.eye(len(point) + 1)[-1],
+        )
+        residual = system @ nnls(system, last)[0] - last
+        return -size * root @ residual[:-1] / residual[-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +75,22 @@ def maximise(
     tolerance: float,
     inverse: np.ndarray | None = None,
     most_steps: int = 500,
+    constraints: Constraints | None = None,
 ) -> Summit:
-    """BFGS, until the expected further rise is under ``tolerance`` or no step helps."""
+    """BFGS, until the expected further rise is under ``tolerance`` or no step helps.
+
+    Under ``constraints``, each step maximises the quadratic model within them.
+    """
+    if constraints:
+        start = start + constraints.nearest(start, np.eye(len(start)))
     here, (value, scores) = start, objective(start)
     first_value, gradient = value, scores.sum(axis=0)
     rough_steps = _OUTER_PRODUCT_STEPS if inverse is None else 0
     inverse = _inverse_outer_product(scores) if inverse is None else inverse
     for iteration in range(most_steps):
         step = inverse @ gradient
+        if constraints:
+            step += constraints.nearest(here + step, inverse)
         if not gradient @ step > 2 * tolerance:
             break
         step /= max(1.0, abs(step).max() / _LONGEST_STEP)
@@ -64,21 +110,28 @@ def maximise(
     return Summit(here, value, scores, inverse, value - first_value)
 
 
-def covariance_root(objective: Objective, summit: Summit, step: float) -> np.ndarray:
+def covariance_root(
+    objective: Objective, summit: Summit, step: float, fixed: np.ndarray | None = None
+) -> np.ndarray:
     """R with R R' the inverse of minus the Hessian, from differences of the analytic gradient.
 
     Differences are taken ``step`` standard errors along each principal axis, so that ridges lose no
-    accuracy. A direction that is flat, or that curves upward, gets a huge variance.
+    accuracy. A direction that is flat, or that curves upward, gets a huge variance. The combinations ``fixed``
+    [row, parameter] get none.
     """
-    variances, axes = np.linalg.eigh(summit.inverse)
-    axes = axes * np.sqrt(variances.clip(1e-12, 1.0))
+    size = len(summit.parameters)
+    free = np.eye(size)
+    if fixed is not None and len(fixed):
+        free = np.linalg.svd(fixed)[2][np.linalg.matrix_rank(fixed) :].T
+    variances, axes = np.linalg.eigh(free.T @ summit.inverse @ free)
+    axes = free @ axes * np.sqrt(variances.clip(1e-12, 1.0))
     gradient = summit.scores.sum(axis=0)
     falls = np.array(
         [gradient - objective(summit.parameters + step * axis)[1].sum(axis=0) for axis in axes.T]
     )
     curvature = np.nan_to_num(falls @ axes / step)
     values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
-    return axes @ vectors / np.sqrt(values.clip(_FLAT))
+    return np.pad(axes @ vectors / np.sqrt(values.clip(_FLAT)), ((0, 0), (0, size - len(values))))
 
 
 def _inverse_outer_product(scores: np.ndarray) -> np.ndarray:

@@ -23,14 +23,15 @@ def without_empty_categories(study: Study, choices: Choices) -> Study:
     lost: set[str] = set()
     for covariate in study.model.covariates:
         # An interaction with one category by name is the user's own coding, which must not shift.
-        if not (covariate.levels and used.any() and named.isdisjoint(covariate.columns)):
+        in_formula = any(covariate.name in term.variables for term in study.model.utility.formulas)
+        if in_formula or not (covariate.levels and used.any() and named.isdisjoint(covariate.columns)):
             continue
         held = set(choices.tasks.context[covariate.name][used].tolist())
         if not (empty := [level for level in covariate.levels if level not in held]):
             continue
         kept = np.flatnonzero([level in held for level in covariate.levels])
         log.warning(f"{covariate.name}: nobody has {listed(map(as_text, empty))}, so it is left out.")
-        columns, centre = kept[1:] - 1, study.settings.covariates[covariate.name].centre
+        columns, centre = kept[1:] - 1, study.model.covariate_settings[covariate.name].centre
         changed[covariate.name] = {
             "levels": [covariate.levels[position] for position in kept],
             "centre": centre and [centre[column] for column in columns],
@@ -42,10 +43,12 @@ def without_empty_categories(study: Study, choices: Choices) -> Study:
         return study
 
     def stays(name: str) -> bool:
-        return lost.isdisjoint(interaction_sides(name))
+        return lost.isdisjoint(interaction_sides(name.removeprefix("scale.")))
 
-    model = {key: list(filter(stays, getattr(given, key))) for key in ("interactions", "common")}
-    lognormal = {name: None for name in given.lognormal if not stays(name)}
+    lists = (key for key in ("interactions", "common", "uniform", "triangular") if getattr(given, key))
+    model: dict[str, Any] = {key: list(filter(stays, getattr(given, key))) for key in lists}
+    for key in "lognormal", "held", "bounds":
+        model[key] = {name: None for name in getattr(given, key) if not stays(name)}
     # Estimation makes no use of the study's prior, which may name coefficients that are gone.
     prior: dict[str, Any] | None = {} if all(map(stays, study.model.names)) else None
-    return study.changed(covariates=changed, model=model | {"lognormal": lognormal}, prior=prior)
+    return study.changed(covariates=changed, model=model, prior=prior)

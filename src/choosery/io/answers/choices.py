@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from choosery.core.attribute import Attribute
-from choosery.core.dual_response import DECLINED, expand_dual_response
 from choosery.core.experiment import Experiment
+from choosery.core.response import DECLINED
 from choosery.core.settings.attributes import AttributeSettings
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
@@ -84,7 +84,7 @@ def _expanded(study: Study, source: Answers, design: Source | None) -> tuple[Stu
     context = dict(choices.tasks.context)
     declined = context.pop(DECLINED) == 1
     choices = replace(choices, tasks=replace(choices.tasks, context=context))
-    return study, expand_dual_response(study.experiment, choices, declined)
+    return study, study.model.response.stages(choices, declined)
 
 
 def _checked(study: Study, table: Table) -> tuple[Study, Grouping, Choices]:
@@ -130,7 +130,7 @@ def _with_found_levels(study: Study, rows: Grouping, available: np.ndarray) -> S
     ]
     columns += [
         ("covariates", Attribute(name, (), AttributeSettings()), rows.table)
-        for name, given in study.settings.covariates.items()
+        for name, given in study.model.covariate_settings.items()
         if not given.levels and given.centre is None
     ]
     found: dict[str, Any] = {}

@@ -139,7 +139,10 @@ class People:
         """Refuse, naming their own file, the missing or faulty facts of the people who are ``kept``."""
         study, at, read = self.study, self._rows(kept), read_by(self.study)
         # Covariates that rules make or codes translate are checked once they are.
-        as_given = set(study.settings.covariates) - {*study.settings.data.columns, *study.settings.data.codes}
+        as_given = set(study.model.covariate_settings) - {
+            *study.settings.data.columns,
+            *study.settings.data.codes,
+        }
         own = [each for each in study.model.covariates if each.name in as_given and each.name not in raw]
         with Faults() as faults:
             if any(name not in raw and folded(name) in read for name in self.facts.columns):

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from choosery.core.dual_response import DECLINED
 from choosery.core.experiment import Experiment
 from choosery.core.policy import as_shown
+from choosery.core.response import DECLINED
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, did_you_mean, listed

@@ -84,7 +84,7 @@ def _from_several(study: Study, tables: list[Table], design: Source | None) -> T
 
 
 def require_columns(study: Study, table: Table) -> None:
-    needed = (*_OURS, *study.experiment.names, *study.settings.covariates)
+    needed = (*_OURS, *study.experiment.names, *study.model.covariate_settings)
     if len(missing := [name for name in needed if name not in table]) > 1:
         names = listed(f'"{name}"' for name in missing)
         raise InputError(

@@ -97,7 +97,7 @@ def with_opt_out(study: Study, table: Table, *, only_if_taken: bool) -> Table:
     added = np.arange(len(table) + len(first)) >= len(table)
     both = table.select(np.concatenate([np.arange(len(table)), first]))
     # What must be alike within a task is copied even if it is not, so that the faulty row is the one named.
-    alike = map(folded, (*study.settings.covariates, *study.model.measures, "weight", *table.repeated))
+    alike = map(folded, (*study.model.covariate_settings, *study.model.measures, "weight", *table.repeated))
     own = [name for name in table.without(*alike).columns if varies(table, name, first[task])]
     columns = {name: pc.if_else(added, None, both.cells[name]) for name in own}
     label = np.concatenate([alternative, np.full(len(first), len(names))])

@@ -131,7 +131,7 @@ def read_by(study: Study) -> set[str]:
     data, experiment = study.settings.data, study.experiment
     rules = [rule for name, rule in row_rules(study).items() if name not in ("person", "task", "alternative")]
     read = [name for rule in filter(None, [*rules, data.keep]) for name in names_in(rule)]
-    declared = (*experiment.names, *experiment.pivots, *study.settings.covariates, *study.model.measures)
+    declared = (*experiment.names, *experiment.pivots, *study.model.covariate_settings, *study.model.measures)
     return set(map(folded, [*read, *declared, "weight"]))
 
 

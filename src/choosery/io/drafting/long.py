@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from choosery.core.dual_response import DECLINED
+from choosery.core.response import DECLINED
 from choosery.errors import listed
 from choosery.io.answers.long import places, varies
 from choosery.io.answers.mapping import is_blank

@@ -67,19 +67,20 @@ def on_levels(table: Table, name: str, values: np.ndarray, levels: np.ndarray) -
 def discover_levels(table: Table, attribute: Attribute, place: str) -> list[Any] | None:
     """The levels of a column whose study lists none; None if it holds numbers to be coded as they are."""
     settings = attribute.settings
-    if settings.coding == "linear" or settings.pivot or (settings.range and not settings.coding):
+    coding = settings.coding if attribute.has_coefficients else None
+    if coding == "linear" or settings.pivot or (settings.range and not coding):
         return None
     values, wordy = table.numbers_and_words(attribute.name)
     levels: list[Any]
     if not wordy.any() and not table.is_labelled(attribute.name):
-        if not settings.coding:
+        if not coding:
             return None
         levels = np.unique(values[~np.isnan(values)]).tolist()
     else:
         names = table.codes(attribute.name, False)[1]
         if {folded(name) for name in names} <= {"true", "false"}:
             return None
-        if wordy.any() and not (settings.coding or table.is_labelled(attribute.name)):
+        if wordy.any() and not (coding or table.is_labelled(attribute.name)):
             _refuse_mixed(table, attribute.name, values, wordy)
         levels = list({folded(name): name for name in names}.values())
         if settings.better:

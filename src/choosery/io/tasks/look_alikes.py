@@ -52,7 +52,13 @@ def with_look_alikes(study: Study, table: Table, *, answers: bool = False) -> Ta
 def _unused(study: Study, table: Table) -> list[str]:
     """The columns that the study mentions nowhere."""
     settings = study.settings
-    ours = ("available", "weight", *settings.attributes, *settings.covariates, *settings.model.complexity)
+    ours = (
+        "available",
+        "weight",
+        *settings.attributes,
+        *study.model.covariate_settings,
+        *settings.model.complexity,
+    )
     named = set(
         map(folded, (*ours, *settings.data.columns, *settings.survey.panel.keep, *study.experiment.pivots))
     )

@@ -23,8 +23,10 @@ def named_alternatives(study: Study) -> tuple[str, ...]:
         for given in (attribute.settings for attribute in experiment.attributes)
         for label in given.alternatives or (experiment.labels if given.specific else ())
     )
-    nested = (label for labels in model.nests.values() for label in labels)
-    named = dict.fromkeys([*(model.constants or ()), *owners, *nested])
+    in_formulas = (label for term in study.model.utility.formulas for label in term.labels)
+    named = dict.fromkeys(
+        [*(model.constants or ()), *owners, *study.model.response.nests.labels, *in_formulas]
+    )
     return tuple(label for label in named if label not in experiment.fixed)
 
 

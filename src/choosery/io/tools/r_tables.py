@@ -38,8 +38,10 @@ def r_table(study: Study, choices: Choices, package: Package) -> pd.DataFrame:
         "task": choices.tasks.context["task"],
     }
     about |= {"weight": choices.weight} if (choices.weight != 1).any() else {}
-    about |= {name: choices.tasks.context[name] for name in study.settings.covariates}
-    about |= {f"complexity_{name}": c for name, c in zip(study.model.measures, coded.c.T, strict=True)}
+    about |= {name: choices.tasks.context[name] for name in study.model.covariate_settings}
+    about |= {
+        f"complexity_{name}": c for name, c in zip(study.model.measures[::-1], coded.c.T[::-1], strict=False)
+    }
     columns = (_wide if package == "apollo" else _long)(choices, keys, tastes, about)
     frame = pd.DataFrame(dict(enumerate(column for _, column in columns)))
     frame.columns = _r_names([name for name, _ in columns])

@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from choosery.core.attribute import Attribute
-from choosery.core.dual_response import DECLINED
+from choosery.core.response import DECLINED
 from choosery.core.settings.section import as_text
 from choosery.core.study import Study
 from choosery.errors import InputError, listed

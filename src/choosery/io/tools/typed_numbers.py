@@ -11,7 +11,7 @@ def with_typed_numbers(study: Study, table: Table) -> Table:
     from choosery.core.numerals import numerals
 
     survey = study.settings.survey
-    for name, covariate in study.settings.covariates.items():
+    for name, covariate in study.model.covariate_settings.items():
         asked = survey.questions.get(name)
         if not asked or covariate.levels or name in study.settings.data.codes or name not in table:
             continue

@@ -10,7 +10,8 @@ from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.information import centred_slopes, cholesky, log_determinant
 from choosery.kernels.lane_math import exp, sqrt
 from choosery.kernels.lanes import WIDTH, aligned_zeros, filled, load, store, total, where
-from choosery.kernels.logit import softmax, to_latent_score, utilities
+from choosery.kernels.logit import softmax, utilities
+from choosery.kernels.transform import Transform, to_latent_score
 
 _TINY = 1e-12
 
@@ -37,8 +38,7 @@ class ScoreAim(NamedTuple):
     """The further gain for each unit of `_evidence`."""
     compared: np.ndarray
     """[slot]: whether it counts there."""
-    signs: np.ndarray
-    numeraire: int
+    transform: Transform
     opt_out: int
     """Its slot under dual response, else −1."""
 
@@ -49,8 +49,7 @@ class DErrorAim(NamedTuple):
     """[block, lanes]: each draw's weight, times its D-error so far."""
     roots: np.ndarray
     """From `curvature_roots`."""
-    signs: np.ndarray
-    numeraire: int
+    transform: Transform
 
 
 Aim = ScoreAim | DErrorAim
@@ -136,7 +135,7 @@ def _price_answers(aim: ScoreAim, task: Pricing) -> int:
         if aim.opt_out >= 0:
             _add_declined_answers(task, aim.opt_out)
         for j in range(answers):
-            to_latent_score(aim.gamma[block], aim.signs, aim.numeraire, z[j])
+            to_latent_score(aim.gamma[block], aim.transform, z[j])
             levered = filled(p, 0.0)
             for k in range(size):
                 levered += load(z, j, k) * load(aim.lever, block, k)
@@ -190,7 +189,7 @@ def fall_in_d_error(aim: DErrorAim, task: Pricing) -> float:
         softmax(task.v, task.offered, 0, task.p)
         centred_slopes(task.x, task.c, 0, scale, task.v, task.p, z)
         for j in range(slots):
-            to_latent_score(aim.gamma[block], aim.signs, aim.numeraire, z[j])
+            to_latent_score(aim.gamma[block], aim.transform, z[j])
             share = sqrt(load(task.p, j))
             for a in range(values):
                 value = filled(z, 0.0)

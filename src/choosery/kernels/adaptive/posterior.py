@@ -11,7 +11,6 @@ import numpy as np
 from choosery.kernels.compile import helper, inlined, kernel, subroutine
 from choosery.kernels.information import (
     add_information,
-    centred_slopes,
     cholesky,
     log_determinant,
     solve_lower,
@@ -19,7 +18,8 @@ from choosery.kernels.information import (
 )
 from choosery.kernels.lane_math import log
 from choosery.kernels.lanes import WIDTH, Lanes, filled, load, store, total, where
-from choosery.kernels.logit import add_score, softmax, to_coefficients, to_latent_score, utilities
+from choosery.kernels.stage import StageScratch, log_probability, scores_of_picks
+from choosery.kernels.transform import Transform, to_coefficients, to_latent_score
 
 _MOST_SCORING_STEPS = 50
 _SMALLEST_RISE = 1e-3
@@ -36,16 +36,14 @@ class Evidence(NamedTuple):
     mean: np.ndarray
     root: np.ndarray
     """[coefficient, whitened value]."""
-    signs: np.ndarray
-    numeraire: int
+    transform: Transform
+    extension: None = None
 
 
 class _Work(NamedTuple):
     latent: np.ndarray
-    gamma: np.ndarray
     score: np.ndarray
-    v: np.ndarray
-    p: np.ndarray
+    stage: StageScratch
 
 
 @helper
@@ -56,7 +54,9 @@ def _rows(count: int) -> np.ndarray:
 @helper
 def _work(evidence: Evidence) -> _Work:
     size, slots = len(evidence.mean), evidence.x.shape[1]
-    return _Work(_rows(size), _rows(size), _rows(size), _rows(slots), _rows(slots))
+    z = np.empty((slots, size, WIDTH), np.float32)
+    stage = StageScratch(_rows(size), _rows(slots), _rows(slots), _rows(slots), z, z[:0], z[:0])
+    return _Work(_rows(size), _rows(size), stage)
 
 
 @inlined
@@ -80,25 +80,21 @@ def _whiten_slope(root: np.ndarray, slope: np.ndarray, out: np.ndarray) -> None:
 @subroutine
 def _log_density(evidence: Evidence, u: np.ndarray, work: _Work, gradient: np.ndarray) -> Lanes:
     """Up to a constant, and −infinity where it overflows. A ``gradient`` without rows is not worked out."""
-    x, c, offered, chosen = evidence.x, evidence.c, evidence.offered, evidence.chosen
-    latent, gamma, score, v, p = work
+    latent, score, stage = work
     _unwhiten(evidence, u, latent)
-    to_coefficients(latent, evidence.signs, evidence.numeraire, gamma)
+    to_coefficients(latent, evidence.transform, stage.gamma)
     density = filled(u, 0.0)
     for a in range(len(u)):
         density -= 0.5 * load(u, a) * load(u, a)
     for k in range(len(score)):
         store(score, 0.0, k)
-    for t in range(len(x)):
-        scale = utilities(x, c, t, gamma, v)
-        normaliser = softmax(v, offered, t, p)
-        density += load(v, chosen[t]) - normaliser
+    for t in range(len(evidence.x)):
         if len(gradient):
-            for j in range(len(p)):
-                store(p, (1.0 if j == chosen[t] else 0.0) - load(p, j), j)
-            add_score(x, c, t, scale, v, p, score)
+            density += log_probability(evidence, t, evidence.chosen[t], stage, score)
+        else:
+            density += log_probability(evidence, t, evidence.chosen[t], stage, None)
     if len(gradient):
-        to_latent_score(gamma, evidence.signs, evidence.numeraire, score)
+        to_latent_score(stage.gamma, evidence.transform, score)
         _whiten_slope(evidence.root, score, gradient)
         for a in range(len(u)):
             store(gradient, load(gradient, a) - load(u, a), a)
@@ -107,21 +103,18 @@ def _log_density(evidence: Evidence, u: np.ndarray, work: _Work, gradient: np.nd
 
 @helper
 def _factor_curvature(evidence: Evidence, work: _Work, factor: np.ndarray) -> None:
-    """Factor the identity plus the answers' information, at ``work.gamma``."""
-    slots, size = len(work.v), len(factor)
-    z = np.empty((slots, len(work.gamma), WIDTH), np.float32)
+    """Factor the identity plus the answers' information, at ``work.stage.gamma``."""
+    stage, z, slots, size = work.stage, work.stage.z, len(work.stage.z), len(factor)
     whitened = np.empty((slots, size, WIDTH), np.float32)
     for a in range(size):
         for b in range(a + 1):
             store(factor, 1.0 if a == b else 0.0, a, b)
     for t in range(len(evidence.x)):
-        scale = utilities(evidence.x, evidence.c, t, work.gamma, work.v)
-        softmax(work.v, evidence.offered, t, work.p)
-        centred_slopes(evidence.x, evidence.c, t, scale, work.v, work.p, z)
+        scores_of_picks(evidence, t, stage)
         for j in range(slots):
-            to_latent_score(work.gamma, evidence.signs, evidence.numeraire, z[j])
+            to_latent_score(stage.gamma, evidence.transform, z[j])
             _whiten_slope(evidence.root, z[j], whitened[j])
-        add_information(whitened, work.p, filled(z, 1.0), factor)
+        add_information(whitened, stage.p, filled(z, 1.0), factor)
     cholesky(factor, size, factor)
 
 
@@ -276,7 +269,7 @@ def curvature_roots(evidence: Evidence, latent: np.ndarray) -> tuple[np.ndarray,
     roots = np.empty((len(latent), values, size, WIDTH), np.float32)
     factor, column, logs = np.empty((values, values, WIDTH), np.float32), _rows(values), _rows(len(latent))
     for block in range(len(latent)):
-        to_coefficients(latent[block], evidence.signs, evidence.numeraire, work.gamma)
+        to_coefficients(latent[block], evidence.transform, work.stage.gamma)
         _factor_curvature(evidence, work, factor)
         store(logs, log_determinant(factor, values), block)
         for k in range(size):

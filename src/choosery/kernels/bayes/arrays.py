@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from choosery.kernels.stage import CodedTasks, StageScratch
+from choosery.kernels.transform import Transform
+
 
 class Panel(NamedTuple):
     """The answers, in single precision. In every task the chosen alternative comes first."""
 
-    x: np.ndarray
-    """[task, alternative, taste, lanes]; block b has the tasks ``starts[b]:starts[b + 1]``."""
-    c: np.ndarray
-    offered: np.ndarray
-    """Padding tasks offer only their first alternative."""
+    tasks: CodedTasks
+    """With lanes. Block b has ``starts[b]:starts[b + 1]``. Padding tasks offer only their first alternative."""
     starts: np.ndarray
     weight: np.ndarray
     """[block, lanes]: each person's weight in the population; 0 for padding."""
@@ -27,9 +27,12 @@ class Panel(NamedTuple):
     random: np.ndarray
     """The positions of the random coefficients, ascending."""
     scales_vary: bool
-    """Whether any complexity coefficient is among them, or the price that scales values in money."""
-    signs: np.ndarray
-    numeraire: int
+    """Whether any coefficient of the scale is among them, or the price that scales values in money."""
+    transform: Transform
+    held: np.ndarray
+    """[coefficient]: whether its mean, and so its covariates' effects, are given."""
+    scalable: np.ndarray
+    """[coefficient]: whether it is a normal taste that a factor on all tastes multiplies."""
     shrinks: np.ndarray
     """[coefficient]: 1 where the true latent value is exp(−level) times the sampler's, else 0."""
     slides: np.ndarray
@@ -89,11 +92,13 @@ class Prior(NamedTuple):
     tie: float
     """The random coefficients' mean has a further precision of this times Σ⁻¹."""
     degrees: float
+    """For a coefficient without partners. Each partner adds one."""
     scale: np.ndarray
     """[random]: the half-t scale of each SD; or, if ``half_t`` is 0, the inverse Wishart's diagonal."""
     half_t: float
     """The degrees of freedom of the half-t."""
-    correlated: bool
+    partners: np.ndarray
+    """[random]: how many others it may be correlated with. All that have any are each other's."""
     in_money: np.ndarray
     """[column, coefficient]: whether its prior precision, and its SD's, is times `State.tightness`."""
     money_rate: float
@@ -178,13 +183,6 @@ class Pair(NamedTuple):
     momentum: np.ndarray
 
 
-class TaskScratch(NamedTuple):
-    gamma: np.ndarray
-    v: np.ndarray
-    p: np.ndarray
-    z: np.ndarray
-
-
 class Forces(NamedTuple):
     """Slopes of the log target, summed over the blocks on each side but not over lanes, with working space.
 
@@ -251,7 +249,7 @@ class Work(NamedTuple):
     """All that a sweep overwrites."""
 
     block: Scratch
-    task: TaskScratch
+    task: StageScratch
     forces: Forces
     algebra: Algebra
     pair: Pair

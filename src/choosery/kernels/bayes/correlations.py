@@ -27,7 +27,7 @@ def weigh_grid(prior: Prior, root: np.ndarray, out: Slopes) -> float:
         more = 0.0
         for n in range(out.ratios.shape[1]):
             more += math.log(out.ratios[g, n])
-        of_origin = shared.origins.log_weights[g] - prior.degrees * more / 2
+        of_origin = shared.origins.log_weights[g] - _linked_degrees(prior) * more / 2
         for i in range(weights.shape[1]):
             of_extra = shared.extra_log_weights[i] - shared.extra_degrees[i] * (dependence + more) / 2
             weights[g, i] = of_origin + of_extra
@@ -71,7 +71,7 @@ def add_grid_slope(prior: Prior, root: np.ndarray, slopes: Slopes, share: float,
     for g in range(1, len(slopes.weights)):
         power = 0.0
         for i in range(len(extras)):
-            power += share * slopes.weights[g, i] * (prior.degrees + extras[i]) / 2
+            power += share * slopes.weights[g, i] * (_linked_degrees(prior) + extras[i]) / 2
         for n in range(len(origins.numbers)):
             a = origins.numbers[n]
             pull = power / own_precision(root, a)
@@ -90,6 +90,14 @@ def add_outer(origins: Origins, g: int, n: int, scale: float, out: np.ndarray) -
         out[c, a] += entry
         for other in origins.constants:
             out[c, other] += entry * share * origins.parts[n, other]
+
+
+@inlined
+def _linked_degrees(prior: Prior) -> float:
+    partners = 0
+    for each in prior.partners:
+        partners = max(partners, each)
+    return prior.degrees + partners
 
 
 @inlined

@@ -37,7 +37,7 @@ def jump_people(panel: Panel, state: State, work: Work, rng: np.random.Generator
         set_centre(panel.explanatory[b], block)
         for end in range(2):
             set_latent(block.centre, both[end], panel.random, work.task.gamma)
-            store(fit, log_likelihood(panel, b, work.task), end)
+            store(fit, log_likelihood(panel, b, work.task, None), end)
         accepted = load(fit, 0) - load(fit, 1) < load(work.slack, b)
         for a in range(len(panel.random)):
             store(state.deviation, where(accepted, load(both, 1, a), load(both, 0, a)), b, a)

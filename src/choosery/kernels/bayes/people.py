@@ -11,7 +11,7 @@ import numpy as np
 
 from choosery.kernels.bayes.arrays import Leap, Pair, Panel, State, Tuning, Work
 from choosery.kernels.bayes.forces import add_forces, clear
-from choosery.kernels.bayes.likelihood import log_likelihood_and_score, set_latent
+from choosery.kernels.bayes.likelihood import log_likelihood, set_latent
 from choosery.kernels.bayes.standardise import approximate, from_standard, population_term, to_standard
 from choosery.kernels.compile import inlined
 from choosery.kernels.information import log_determinant
@@ -67,10 +67,10 @@ def _propose(panel: Panel, b: int, step: Lanes, work: Work) -> Lanes:
             pair.slope[end],
         )
         if end:
-            _rotate(step, pair)
+            rotate(step, pair)
         from_standard(block, position, deviation)
         set_latent(block.centre, deviation, panel.random, work.task.gamma)
-        density = log_likelihood_and_score(panel, b, work.task, score)
+        density = log_likelihood(panel, b, work.task, score)
         store(pair.density, density + population_term(block, panel.random, deviation, score, slope), end)
         for a in range(len(slope)):
             store(pair.momentum, load(pair.momentum, a) + step * (load(slope, a) + load(position, a)), a)
@@ -82,7 +82,8 @@ def _propose(panel: Panel, b: int, step: Lanes, work: Work) -> Lanes:
 
 
 @inlined
-def _rotate(step: Lanes, pair: Pair) -> None:
+def rotate(step: Lanes, pair: Pair) -> None:
+    """Turn the first position and the momentum into the second position and the new momentum."""
     sine = 2.0 * step / (1.0 + step * step)
     cosine = 1.0 - step * sine
     for a in range(len(pair.momentum)):

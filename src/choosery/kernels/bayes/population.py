@@ -16,11 +16,12 @@ from choosery.kernels.bayes.correlations import add_grid_slope, weigh_grid
 from choosery.kernels.bayes.covariance import (
     half_t_rate,
     half_t_shape,
+    later_partners,
     posterior_degrees,
     tightening,
 )
 from choosery.kernels.bayes.matrices import apply, invert_lower, multiply, own_precision, product
-from choosery.kernels.bayes.pace import add_gauge_slopes, is_normal_taste, set_pace
+from choosery.kernels.bayes.pace import add_gauge_slopes, set_pace
 from choosery.kernels.bayes.shared_scale import log_density
 from choosery.kernels.compile import inlined
 from choosery.kernels.lanes import load, total
@@ -45,7 +46,7 @@ def drift(panel: Panel, prior: Prior, tuning: Tuning, step: float, algebra: Alge
             invert_lower(root, factor)
             for a in range(len(root)):
                 ratio = 1.0 + travel[mean.size + a] / _root_of_sd(factor, a)
-                change += _size_power(panel, prior) * np.log(ratio)
+                change += _size_power(panel, prior, a) * np.log(ratio)
                 for k in range(a, len(root)):
                     root[k, a] /= ratio * ratio
     return change + _rescale(panel, prior, algebra)
@@ -56,16 +57,16 @@ def _rescale(panel: Panel, prior: Prior, algebra: Algebra) -> float:
     """Go half of the way in the two factors."""
     dependence, factor = math.exp(algebra.force[-2] / 2), math.exp(algebra.force[-1] / 2)
     algebra.gauge[0] += algebra.force[-1] / 2
-    for k in range(len(panel.signs)):
-        if is_normal_taste(panel, k):
+    for k in range(len(panel.transform.signs)):
+        if panel.scalable[k]:
             for e in range(len(algebra.mean)):
                 algebra.mean[e, k] *= factor
     for a in range(len(panel.random)):
-        shrink = 1 / factor if is_normal_taste(panel, panel.random[a]) else 1.0
+        shrink = 1 / factor if panel.scalable[panel.random[a]] else 1.0
         algebra.root[a, a] *= shrink
         for k in range(a + 1, len(panel.random)):
             algebra.root[k, a] *= shrink * dependence
-    return (_pairs(panel) * algebra.force[-2] + _scale_power(panel, prior, algebra) * algebra.force[-1]) / 2
+    return (_pairs(prior) * algebra.force[-2] + _scale_power(panel, prior, algebra) * algebra.force[-1]) / 2
 
 
 @inlined
@@ -97,11 +98,11 @@ def set_force(
     factor, slope, whitened = algebra.square[0], algebra.square[1], algebra.square[2]
     density = _set_mean_force(panel, prior, state, forces, algebra, share)
     density += _set_precision_slope(panel, prior, state, forces, algebra, share)
-    force[-2], force[-1] = share * _pairs(panel), share * _scale_power(panel, prior, algebra)
+    force[-2], force[-1] = share * _pairs(prior), share * _scale_power(panel, prior, algebra)
     if prior.shares_scale:
         density += _add_shared_slopes(panel, prior, tuning, algebra, share)
-    for k in range(len(panel.signs)):
-        if is_normal_taste(panel, k):
+    for k in range(len(panel.transform.signs)):
+        if panel.scalable[k]:
             for e in range(len(algebra.mean)):
                 force[-1] += algebra.mean[e, k] * force[e * algebra.mean.shape[1] + k]
     invert_lower(root, factor)
@@ -112,9 +113,9 @@ def set_force(
         relative = 0.0
         for k in range(a, len(root)):
             relative += root[k, a] * whitened[k, a]
-        force[first + a] = (share * _size_power(panel, prior) - 4.0 * relative) / _root_of_sd(factor, a)
+        force[first + a] = (share * _size_power(panel, prior, a) - 4.0 * relative) / _root_of_sd(factor, a)
         force[-2] += 2.0 * (relative - root[a, a] * whitened[a, a])
-        force[-1] -= 2.0 * relative * is_normal_taste(panel, panel.random[a])
+        force[-1] -= 2.0 * relative * panel.scalable[panel.random[a]]
         for b in range(a + 1):
             force[_entry(algebra, a, b)] = -2.0 * product(whitened[a], root[b], b + 1)
         force[_entry(algebra, a, a)] += share * _shape_power(panel, prior, a)
@@ -159,8 +160,8 @@ def _set_precision_slope(
             slope[a, b] = slope[b, a] = people - share * tied
         if prior.half_t:
             rate = half_t_rate(panel, prior, state, root, a)
-            density -= half_t_shape(prior) * math.log(rate)
-            slope[a, a] -= share * half_t_shape(prior) * prior.half_t / rate
+            density -= half_t_shape(prior, a) * math.log(rate)
+            slope[a, a] -= share * half_t_shape(prior, a) * prior.half_t / rate
         else:
             density -= 0.5 * prior.scale[a] * own_precision(root, a)
             slope[a, a] -= share * 0.5 * prior.scale[a]
@@ -190,32 +191,37 @@ def _add_shared_slopes(panel: Panel, prior: Prior, tuning: Tuning, algebra: Alge
 
 
 @inlined
-def _pairs(panel: Panel) -> int:
-    return len(panel.random) * (len(panel.random) - 1) // 2
+def _pairs(prior: Prior) -> float:
+    pairs = 0.0
+    for partners in prior.partners:
+        pairs += partners / 2
+    return pairs
 
 
 @inlined
 def _scale_power(panel: Panel, prior: Prior, algebra: Algebra) -> float:
     """The power of the factor on all normal tastes: from the Jacobian of their means, and from det Σ."""
     power = 0.0
-    for k in range(len(panel.signs)):
-        power += is_normal_taste(panel, k)
-    for k in panel.random:
-        power += is_normal_taste(panel, k) * (len(algebra.mean) - 1 - posterior_degrees(panel, prior))
+    for k in range(len(panel.scalable)):
+        power += panel.scalable[k] and not panel.held[k]
+    for a in range(len(panel.random)):
+        effects = (len(algebra.mean) - 1) * (not panel.held[panel.random[a]])
+        power += panel.scalable[panel.random[a]] * (
+            effects - posterior_degrees(panel, prior) - prior.partners[a]
+        )
     return power
 
 
 @inlined
 def _shape_power(panel: Panel, prior: Prior, a: int) -> float:
     """The power of (I + X)_aa in the target: from the Jacobian of the change, and from every det Σ."""
-    linked = len(panel.random) if prior.correlated else 1
-    return 2 * (linked - a * prior.correlated) - (posterior_degrees(panel, prior) + linked + 1)
+    return 2 * (later_partners(prior.partners, a) - prior.partners[a]) - posterior_degrees(panel, prior)
 
 
 @inlined
-def _size_power(panel: Panel, prior: Prior) -> float:
-    """The power of each √SD, likewise."""
-    return -2 * posterior_degrees(panel, prior) - 1
+def _size_power(panel: Panel, prior: Prior, a: int) -> float:
+    """The power of a √SD, likewise."""
+    return -2 * (posterior_degrees(panel, prior) + prior.partners[a]) - 1
 
 
 @inlined

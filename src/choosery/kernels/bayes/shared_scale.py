@@ -51,14 +51,18 @@ def _begin(panel: Panel, mean: np.ndarray, root: np.ndarray, out: Slopes) -> Non
     for e in range(mean.shape[0]):
         for k in range(mean.shape[1]):
             out.on_mean[e, k] = 0.0
-    for k in range(len(panel.signs)):
+    for k in range(len(panel.transform.signs)):
         unit = 1.0
-        if 0 <= panel.numeraire != k:
-            unit = -panel.signs[panel.numeraire] * math.exp(mean[0, panel.numeraire])
-        out.unit[k] = unit * panel.signs[k] * math.exp(mean[0, k]) if panel.signs[k] else unit
+        if 0 <= panel.transform.numeraire != k:
+            unit = -panel.transform.signs[panel.transform.numeraire] * math.exp(
+                mean[0, panel.transform.numeraire]
+            )
+        out.unit[k] = (
+            unit * panel.transform.signs[k] * math.exp(mean[0, k]) if panel.transform.signs[k] else unit
+        )
         out.on_log_unit[k] = 0.0
         for e in range(len(mean)):
-            out.utility[e, k] = out.unit[k] * (1.0 if panel.signs[k] and not e else mean[e, k])
+            out.utility[e, k] = out.unit[k] * (1.0 if panel.transform.signs[k] and not e else mean[e, k])
 
 
 @inlined
@@ -103,7 +107,7 @@ def _to_covariance(origins: Origins, out: Slopes) -> None:
 @inlined
 def _total_spread(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
     """A gamma density for √T, where T² is the mean over people of β' metric β."""
-    tastes, random, square = len(panel.signs), panel.random, 0.0
+    tastes, random, square = len(panel.transform.signs), panel.random, 0.0
     for e in range(len(out.utility)):
         for k in range(tastes):
             out.on_utility[e, k] = product(prior.metric[k], out.utility[e], tastes)
@@ -130,27 +134,28 @@ def _total_spread(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
 @inlined
 def _directions(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
     """Dirichlet shares for the SDs. Given those, a multivariate t for the means, and a t for each effect."""
-    tastes, random, means = len(panel.signs), panel.random, out.utility[0]
+    tastes, random, means = len(panel.transform.signs), panel.random, out.utility[0]
     varying, count, summed, density = _varying_tastes(panel), 0, 0.0, 0.0
     for a in range(varying):
-        if not panel.signs[random[a]]:
+        if not panel.transform.signs[random[a]]:
             sd = abs(out.unit[random[a]]) * math.sqrt(out.variance[a])
             count, summed, density = count + 1, summed + sd, density + SD_SHAPE * math.log(sd)
     usual_sd = summed / count if count else LEAST_SIZE
-    squares = 0.0
+    squares, free = 0.0, 0
     for k in range(tastes):
+        free += not panel.held[k]
         squares += means[k] * product(prior.mean_metric[k], means, tastes)
     width = MEAN_DEGREES * (MEAN_SCALE * usual_sd) ** 2
     power = MEAN_DEGREES - count * SD_SHAPE
-    density += power * math.log(usual_sd) - (tastes + MEAN_DEGREES) / 2 * math.log(width + squares)
-    pull = (tastes + MEAN_DEGREES) / (width + squares)
+    density += power * math.log(usual_sd) - (free + MEAN_DEGREES) / 2 * math.log(width + squares)
+    pull = (free + MEAN_DEGREES) / (width + squares)
     on_usual_sd = power - pull * width
 
     size_square, on_size = squares / tastes + usual_sd**2, 0.0
     for a in range(varying):
         k = random[a]
-        if not panel.signs[k]:
-            for e in range(1, len(out.utility)):
+        if not panel.transform.signs[k]:
+            for e in range(1, 1 + _effects(panel, out, k)):
                 part, on_effect = _student(out.utility[e, k], prior.effect[k] ** 2 * size_square)
                 density += part
                 on_size -= 1.0 + on_effect * out.utility[e, k]
@@ -163,27 +168,27 @@ def _directions(panel: Panel, prior: ScalePrior, out: Slopes) -> float:
     on_usual_sd += on_size * usual_sd**2 / size_square
     for a in range(varying):
         k = random[a]
-        if not panel.signs[k]:
+        if not panel.transform.signs[k]:
             slope = SD_SHAPE + on_usual_sd * abs(out.unit[k]) * math.sqrt(out.variance[a]) / summed
             out.on_log_sd[a] += slope
             # A value in money and each of its effects bring a Jacobian; the mean's is counted later.
-            out.on_log_unit[k] += slope + len(out.utility) - 1
-            density += (len(out.utility) - 1) * math.log(abs(out.unit[k]))
+            out.on_log_unit[k] += slope + _effects(panel, out, k)
+            density += _effects(panel, out, k) * math.log(abs(out.unit[k]))
     return density
 
 
 @inlined
 def _own_units(panel: Panel, prior: ScalePrior, mean: np.ndarray, out: Slopes) -> float:
-    """Logarithms and complexity have no unit: gamma SDs and t effects, of fixed sizes."""
+    """Logarithms and the scale have no unit: gamma SDs and t effects, of fixed sizes."""
     density = 0.0
     for a in range(len(panel.random)):
         k = panel.random[a]
-        if k >= len(panel.signs) or panel.signs[k]:
+        if k >= len(panel.transform.signs) or panel.transform.signs[k]:
             relative = math.sqrt(out.variance[a]) / prior.own_sd[k]
             density += prior.own_shape[k] * (math.log(relative) - relative)
             out.on_log_sd[a] += prior.own_shape[k] * (1.0 - relative)
             out.on_sizes[2] -= prior.own_shape[k] * (1.0 - relative)
-            for e in range(1, len(mean)):
+            for e in range(1, 1 + _effects(panel, out, k)):
                 part, out.on_mean[e, k] = _student(mean[e, k], prior.effect[k] ** 2)
                 density += part
                 out.on_sizes[1] -= 1.0 + out.on_mean[e, k] * mean[e, k]
@@ -194,18 +199,24 @@ def _own_units(panel: Panel, prior: ScalePrior, mean: np.ndarray, out: Slopes) -
 def _to_latent(panel: Panel, out: Slopes) -> float:
     """Apply the chain rule, and return the log Jacobian of the means."""
     density = 0.0
-    for k in range(len(panel.signs)):
-        density += math.log(abs(out.unit[k]))
-        on_log_unit = out.on_log_unit[k] + 1.0
+    for k in range(len(panel.transform.signs)):
+        density += math.log(abs(out.unit[k])) * (not panel.held[k])
+        on_log_unit = out.on_log_unit[k] + (not panel.held[k])
         for e in range(len(out.utility)):
             on_log_unit += out.on_utility[e, k] * out.utility[e, k]
-            if e or not panel.signs[k]:
+            if e or not panel.transform.signs[k]:
                 out.on_mean[e, k] += out.on_utility[e, k] * out.unit[k]
-        if panel.signs[k]:
+        if panel.transform.signs[k]:
             out.on_mean[0, k] += on_log_unit
-        if 0 <= panel.numeraire != k:
-            out.on_mean[0, panel.numeraire] += on_log_unit
+        if 0 <= panel.transform.numeraire != k:
+            out.on_mean[0, panel.transform.numeraire] += on_log_unit
     return density
+
+
+@inlined
+def _effects(panel: Panel, out: Slopes, k: int) -> int:
+    """How many effects of covariates this random coefficient has."""
+    return 0 if panel.held[k] else len(out.utility) - 1
 
 
 @inlined
@@ -221,5 +232,5 @@ def _varying_tastes(panel: Panel) -> int:
     """They come first among the random coefficients."""
     count = 0
     for k in panel.random:
-        count += k < len(panel.signs)
+        count += k < len(panel.transform.signs)
     return count

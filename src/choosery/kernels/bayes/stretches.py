@@ -11,7 +11,6 @@ import numpy as np
 from choosery.kernels.bayes.arrays import Panel, Prior, State, Tuning, Work
 from choosery.kernels.bayes.likelihood import log_likelihood, set_latent
 from choosery.kernels.bayes.matrices import copy
-from choosery.kernels.bayes.pace import is_normal_taste
 from choosery.kernels.bayes.shared_scale import log_density
 from choosery.kernels.bayes.standardise import set_centre
 from choosery.kernels.compile import inlined, subroutine
@@ -67,7 +66,7 @@ def _log_target(
             store(deviation, load(state.deviation, b, a) * load(block.spare, a), a)
         set_centre(panel.explanatory[b], block)
         set_latent(block.centre, deviation, panel.random, work.task.gamma)
-        density += total(load(panel.weight, b) * log_likelihood(panel, b, work.task))
+        density += total(load(panel.weight, b) * log_likelihood(panel, b, work.task, None))
     return density
 
 
@@ -78,15 +77,15 @@ def _place(panel: Panel, state: State, powers: np.ndarray, distance: float, work
     copy(state.mean, mean)
     copy(state.root, root)
     for k in range(len(powers)):
-        if panel.signs[k]:
+        if panel.transform.signs[k]:
             mean[0, k] += powers[k] * distance
         else:
-            jacobian += powers[k] * distance
+            jacobian += powers[k] * distance * (not panel.held[k])
             for e in range(len(mean)):
                 mean[e, k] *= _factor(panel, powers, distance, k)
     for a in range(len(root)):
         factor = _factor(panel, powers, distance, panel.random[a])
-        jacobian += (len(mean) - 1) * math.log(factor)
+        jacobian += (len(mean) - 1) * math.log(factor) * (not panel.held[panel.random[a]])
         for k in range(a, len(root)):
             root[k, a] /= factor
     return jacobian
@@ -95,4 +94,4 @@ def _place(panel: Panel, state: State, powers: np.ndarray, distance: float, work
 @inlined
 def _factor(panel: Panel, powers: np.ndarray, distance: float, k: int) -> float:
     """On a latent value. A logarithm slides instead."""
-    return math.exp(powers[k] * distance) if is_normal_taste(panel, k) else 1.0
+    return math.exp(powers[k] * distance) if panel.scalable[k] else 1.0

@@ -7,15 +7,13 @@ import numpy as np
 from choosery.kernels.bayes.arrays import Lessons, Panel, Prior, Record, State, Tuning, Work
 from choosery.kernels.bayes.covariance import draw_covariance
 from choosery.kernels.bayes.jumps import jump_people
-from choosery.kernels.bayes.likelihood import set_latent
 from choosery.kernels.bayes.matrices import copy
+from choosery.kernels.bayes.records import keep_people
 from choosery.kernels.bayes.shared_scale import log_density
-from choosery.kernels.bayes.standardise import set_centre, set_population
+from choosery.kernels.bayes.standardise import set_population
 from choosery.kernels.bayes.stretches import stretch
 from choosery.kernels.bayes.trajectory import accept, follow_trajectory
 from choosery.kernels.compile import inlined, kernel
-from choosery.kernels.lanes import filled, load, store
-from choosery.kernels.logit import to_coefficients
 
 _TARGET_ACCEPTANCE = 0.8
 _LONGEST_STEP = 1.0
@@ -59,18 +57,4 @@ def _keep(panel: Panel, state: State, work: Work, record: Record, sweep: int) ->
     copy(state.mean, record.means[sweep])
     copy(state.root, record.roots[sweep])
     set_population(state.mean, state.root, work.block)
-    gamma, moments, level = work.task.gamma, record.moments, state.mean[0, -1]
-    shrink = math.exp(-level)
-    for b in range(len(panel.weight)):
-        set_centre(panel.explanatory[b], work.block)
-        set_latent(work.block.centre, state.deviation[b], panel.random, gamma)
-        for k in range(len(panel.slides)):
-            value = load(gamma, k) * (shrink if panel.shrinks[k] else 1.0) - level * panel.slides[k]
-            store(gamma, value, k)
-            if record.slots[sweep] >= 0:
-                store(record.snapshots, value, record.slots[sweep], b, k)
-        to_coefficients(gamma, panel.signs, -1, gamma)
-        for k in range(len(panel.slides)):
-            wide = filled(moments, load(gamma, k))
-            store(moments, load(moments, 0, b, k) + wide, 0, b, k)
-            store(moments, load(moments, 1, b, k) + wide * wide, 1, b, k)
+    keep_people(panel, work.block, state.deviation, state.mean[0, -1], work.task.gamma, record, sweep)

@@ -10,14 +10,15 @@ from choosery.kernels.design.rules import Rules, Scratch, look_up
 
 
 class Coding(NamedTuple):
-    """Each taste's column is a weight for the alternative times two factors, looked up by level."""
+    """Each taste's column, as a table over the levels of the attributes that it reads."""
 
-    weight: np.ndarray
-    """[alternative, taste]."""
+    table: np.ndarray
+    start: np.ndarray
+    """[alternative, taste]: where its part of the table begins."""
     attribute: np.ndarray
-    """[taste, 2]: whose level each factor follows."""
-    factor: np.ndarray
-    """[taste, 2, level]."""
+    """[taste, most attributes that any reads]."""
+    stride: np.ndarray
+    """Likewise: how far each level of that attribute moves in the table; 0 for padding."""
     reach: np.ndarray
     """[attribute, 2]: the range of tastes outside which it changes nothing."""
     measure: np.ndarray
@@ -28,8 +29,12 @@ class Coding(NamedTuple):
 @inlined
 def coded(coding: Coding, task: np.ndarray, j: int, k: int) -> float:
     """Alternative j's value in taste k's column."""
-    first = coding.factor[k, 0, task[j, coding.attribute[k, 0]]]
-    return coding.weight[j, k] * first * coding.factor[k, 1, task[j, coding.attribute[k, 1]]]
+    at = coding.start[j, k]
+    for n in range(coding.stride.shape[1]):
+        level = task[j, coding.attribute[k, n]]
+        # A hidden attribute has the level −1, which the table has first.
+        at += coding.stride[k, n] * (level + 1)
+    return coding.table[at]
 
 
 @inlined

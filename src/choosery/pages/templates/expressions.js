@@ -40,6 +40,7 @@ function evaluate([operation, ...operands], lookup) {
     Gt: () => compared((gap) => gap > 0),
     GtE: () => compared((gap) => gap >= 0),
     missing: () => Number(Number.isNaN(a.levels ? a.position : a)),
+    boxcox: () => (b ? Math.expm1(b * Math.log(a)) / b : Math.log(a)),
     round: () => halfToEven(a),
   }[operation]?.() ?? Math[operation](...values);
 }

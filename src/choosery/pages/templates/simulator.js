@@ -12,15 +12,20 @@
   const sd = (numbers) => Math.sqrt(mean(numbers.map((n) => (n - mean(numbers)) ** 2)));
   const numberIn = (field) => (field.value === "" ? NaN : Number(field.value));
 
-  function code({ name, values }) {
-    return model.terms.map(({ alternative, factors }) =>
-      factors.reduce((product, { attribute, codes }) => {
-        const value = values[attribute];
-        if (value === null) return 0;
-        const level = model.attributes[attribute].options.findIndex((option) => option.value === value);
-        return product * (codes ? codes[level] : value);
-      }, alternative === null || alternative === name ? 1 : 0),
-    );
+  // Variables are numbered: the attributes, the label, the parameters, then the person's covariates.
+  function column({ alternative, formula, reads, factors }, { name, values }, facts) {
+    const all = [...values, name, ...model.parameters, ...facts];
+    if (alternative !== null && alternative !== name) return 0;
+    if (!formula) {
+      const code = ({ variable: n, codes }) => (codes ? (codes.find(([value]) => value === all[n])?.[1] ?? 0) : (all[n] ?? 0));
+      return factors.reduce((product, factor) => product * code(factor), 1);
+    }
+    if (reads.length && reads.every((a) => values[a] === null)) return 0;
+    return evaluate(formula, (n) => {
+      const levels = model.attributes[n]?.levels ?? model.facts[n - all.length + facts.length];
+      if (levels) return all[n] === null ? { levels: ["", ...levels], position: 0 } : { levels, position: all[n] };
+      return all[n] ?? 0;
+    });
   }
 
   function builtInMeasures(offered) {
@@ -45,30 +50,41 @@
 
   function logSum(utilities) {
     const best = Math.max(...utilities);
-    return best + Math.log(sum(utilities.map((v) => Math.exp(v - best))));
+    return best === -Infinity ? best : best + Math.log(sum(utilities.map((v) => Math.exp(v - best))));
   }
 
-  function shares(offered, typed) {
+  // The nodes are the alternatives, then the nests from the innermost out. A logit has only the root.
+  function probabilities(utilities) {
+    const values = [...utilities];
+    const sharpened = ({ lambda }, [node, allocation]) => (values[node] + Math.log(allocation)) / lambda;
+    for (const nest of model.nests) values.push(nest.lambda * logSum(nest.members.map((each) => sharpened(nest, each))));
+    const flows = values.map((_, node) => Number(node === values.length - 1));
+    for (let node = values.length - 1; node >= utilities.length; node--) {
+      const nest = model.nests[node - utilities.length];
+      for (const member of flows[node] ? nest.members : []) {
+        flows[member[0]] += flows[node] * Math.exp(sharpened(nest, member) - values[node] / nest.lambda);
+      }
+    }
+    return flows.slice(0, utilities.length);
+  }
+
+  function shares(all, typed) {
     // A market is not a survey task, so complexity is held unless the reader says otherwise.
-    const own = new Map(form.elements.own?.checked ? Object.entries(builtInMeasures(offered)) : []);
-    const c = model.measures.map(({ name, held, centre }, m) => (typed[m] ?? own.get(name) ?? held) - centre);
-    const x = offered.map(code);
-    // Alternatives in no nest share a last one, whose λ is 1.
-    const nests = [...model.nesting, 1]
-      .map((lambda, g) => ({ lambda, members: offered.flatMap((each, j) => (each.nest === g ? [j] : [])) }))
-      .filter((nest) => nest.members.length);
-    const tastes = model.terms.length, size = tastes + c.length;
+    const own = new Map(form.elements.own?.checked ? Object.entries(builtInMeasures(all.filter((each) => each.offered))) : []);
+    const measures = model.measures.map(({ name, held, centre }, m) => (typed[m] ?? own.get(name) ?? held) - centre);
+    const [first, size] = model.scale;
+    // The scale's other coefficients are already multiplied by each person's own values.
+    const c = [...Array(size - first - measures.length).fill(1), ...measures];
+    const x = all.map((each) => model.terms.map((term) => (term.varying ? 0 : column(term, each, []))));
+    const varying = model.terms.flatMap((term, k) => (term.varying ? [k] : []));
     const dot = (row, start) => row.reduce((total, value, k) => total + value * crowd[start + k], 0);
-    const totals = offered.map(() => 0);
-    for (let person = 0; person < crowd.length; person += size) {
-      const scale = Math.exp(Math.min(dot(c, person + tastes), LARGEST_LOG_SCALE));
-      const within = nests.map(({ lambda, members }) => members.map((j) => (scale * dot(x[j], person)) / lambda));
-      const inclusive = within.map(logSum);
-      const overall = logSum(nests.map(({ lambda }, g) => lambda * inclusive[g]));
-      nests.forEach(({ lambda, members }, g) => {
-        const nestShare = Math.exp(lambda * inclusive[g] - overall);
-        members.forEach((j, i) => (totals[j] += nestShare * Math.exp(within[g][i] - inclusive[g])));
-      });
+    const totals = all.map(() => 0);
+    for (let person = 0; person < crowd.length; person += size + model.facts.length) {
+      const facts = crowd.subarray(person + size, person + size + model.facts.length);
+      for (const k of person && !facts.length ? [] : varying) all.forEach((each, j) => (x[j][k] = column(model.terms[k], each, facts)));
+      const scale = Math.exp(Math.min(dot(c, person + first), LARGEST_LOG_SCALE));
+      const utilities = all.map((each, j) => (each.offered ? scale * dot(x[j], person) : -Infinity));
+      probabilities(utilities).forEach((p, j) => (totals[j] += p));
     }
     return totals.map((total) => total / sum(totals));
   }
@@ -126,8 +142,7 @@
       // Its first value is the centre, rounded.
       if (field.value !== field.defaultValue) typed[field.dataset.measure] = numberIn(field);
     }
-    const found = shares(offered, typed);
-    const now = all.map((each) => (each.offered ? found[offered.indexOf(each)] : 0));
+    const now = shares(all, typed);
     base ??= now;
     form.querySelectorAll(".result").forEach((row, j) => {
       const known = Number.isFinite(now[j]), change = 100 * (now[j] - base[j]);
@@ -138,7 +153,8 @@
       row.querySelector("output").textContent = known ? `${(100 * now[j]).toFixed(1)}%` : "";
       row.querySelector("small").textContent = Math.abs(change) >= 0.05 ? (change > 0 ? "+" : "−") + Math.abs(change).toFixed(1) : "";
     });
-    form.querySelector("[role=status]").textContent = caution(offered, typed);
+    const undefinedTerm = offered.length && !now.every(Number.isFinite) && "The model has no value at these numbers.";
+    form.querySelector("[role=status]").textContent = caution(offered, typed) || undefinedTerm || "";
   }
 
   function rebase() {

@@ -52,7 +52,7 @@ def consistency(fit: Fit) -> Part | None:
     blocks.append(Table("Consistency and complexity", headed(shown, **names), note=note))
     if fit.individuals is None:
         return Part("Complexity", [*blocks, _POOLED], [*findings, _POOLED])
-    if len(own := mean_learnt(fit).iloc[len(fit.study.model.terms) :].dropna().clip(0)):
+    if len(own := mean_learnt(fit).iloc[fit.study.model.blocks.complexity].dropna().clip(0)):
         blocks.append(
             Finding(
                 f"A person's own answers give {evidence(own.mean())} evidence on their sensitivity to "

@@ -94,7 +94,7 @@ def _disagreement(fit: Fit, labels: list[str], levels: pd.DataFrame) -> list[str
 
 
 def _correlation_chart(fit: Fit) -> list[Chart]:
-    varying = np.flatnonzero(fit.point.covariance[0].diagonal())
+    varying = np.flatnonzero(fit.study.model.linked)
     if CORRELATIONS not in fit.tables or len(varying) > figures.MOST_CORRELATED:
         return []
     names, table = np.array(fit.study.model.names)[varying].tolist(), fit.tables[CORRELATIONS]

@@ -6,7 +6,6 @@ from scipy.special import stdtrit
 
 from choosery.analysis.holdout import accuracy_table, held_out, holdout_shares, score_answers
 from choosery.analysis.quality import quality_flags
-from choosery.core.dual_response import final_answers
 from choosery.core.fit import Fit
 from choosery.core.provenance import tasks_chosen_by
 from choosery.core.tasks import Choices
@@ -21,7 +20,7 @@ _MOST_ALTERNATIVES = 30
 
 
 def sample(fit: Fit) -> Part:
-    answers = final_answers(fit.study.experiment, fit.answers)
+    answers = fit.study.model.response.last_stages(fit.answers)
     people, weights = len(answers.people), answers.person_weights
     facts: dict[str, int | str] = {
         "People": people,
@@ -61,7 +60,7 @@ def accuracy(fit: Fit) -> Part:
     people = np.unique(fit.choices.person[tested])
     scored = stream(0, "hold-out sample").permutation(people)[:_MOST_SCORED]
     choices = fit.choices.select(tested & np.isin(fit.choices.person, scored))
-    scores = score_answers(fit, final_answers(fit.study.experiment, choices))
+    scores = score_answers(fit, fit.study.model.response.last_stages(choices))
     table, shares = accuracy_table(scores), holdout_shares(scores)
     if table.empty:
         return Part(title, ["Every hold-out task has a weight of 0."])

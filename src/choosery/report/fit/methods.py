@@ -11,6 +11,7 @@ import tomli_w
 
 from choosery.analysis.crowd import MEMBERS
 from choosery.core.fit import Fit
+from choosery.core.model import Model
 from choosery.errors import listed
 from choosery.estimate.bayes.method import prior_class
 from choosery.estimate.summaries import TECHNICAL_TABLES
@@ -28,7 +29,9 @@ _METHODS = {
 def described(fit: Fit) -> str:
     """The model in a line."""
     model = fit.study.model
-    name = "Nested logit" if model.settings.nests else _METHODS[fit.method][1]
+    name = _METHODS[fit.method][1]
+    if model.settings.nests:
+        name = _kind(model).capitalize() if fit.method == "logit" else f"{name}, with nests"
     return f"{name}{', with choice complexity' * bool(model.measures)} · {len(fit.choices.people):,} people"
 
 
@@ -77,8 +80,8 @@ def appendix(fit: Fit) -> Part:
 
 def _model(fit: Fit) -> str:
     model, classes = fit.study.model, fit.point.mean.shape[1]
-    kind = "nested logit" if model.settings.nests else "logit"
-    sentences = [f"Choices follow a {kind} over the available alternatives, with utility x′β."]
+    sentences = [f"Choices follow a {_kind(model)} over the available alternatives, with utility x′β."]
+    sentences += _further_parts(model)
     if model.measures:
         centres = ", ".join(f"{name} {centre:.4g}" for name, centre in model.known_centres.items())
         sentences.append(
@@ -86,7 +89,11 @@ def _model(fit: Fit) -> str:
             "Vandebroek (2015). The measures c are not theirs but are defined by choosery or by the study, "
             f"and are centred at {centres}."
         )
-    if classes > 1:
+    if model.settings.mixture > 1:
+        sentences.append(
+            f"Coefficients differ between people as a mixture of {model.settings.mixture} normals."
+        )
+    elif classes > 1:
         sentences.append(f"Each person belongs to one of {classes} classes, with its own coefficients.")
     elif fit.point.covariance.any():
         linked = "correlated" if model.settings.correlated else "independent"
@@ -98,13 +105,35 @@ def _model(fit: Fit) -> str:
     if model.numeraire >= 0:
         sentences.append("The model is in willingness-to-pay space.")
     if model.explanatory:
-        effect = "predict the class" if classes > 1 else "shift the mean"
+        effect = "predict the class" if classes > 1 and fit.method == "classes" else "shift the mean"
         sentences.append(f"Covariates that {effect}: {listed(each.name for each in model.explanatory)}.")
     if fit.study.experiment.rules.dual_response:
         sentences.append(
             "A declined dual response counts as a forced choice and then a choice of the opt-out."
         )
     return " ".join(sentences)
+
+
+def _kind(model: Model) -> str:
+    nests = model.response.nests
+    return "cross-nested logit" if nests.shared else "nested logit" if nests else "logit"
+
+
+def _further_parts(model: Model) -> list[str]:
+    given = model.settings
+    parts = {
+        "Terms given by formulas: {}.": [f"{name} = {text}" for name, text in given.terms.items()],
+        "The logarithm of the scale is linear in {}.": given.scale,
+        "The scale is lognormal between people, with a median of 1.": ["it"] * given.random_scale,
+        "Normal error components, drawn once for each person: {}.": given.error_components,
+        "Held at given values: {}.": given.held,
+        "Within bounds for every person, by censoring where people differ: {}.": given.bounds,
+        "In order for every person, by censoring where people differ: {}.": given.ordered,
+        "Uniform between people, and not normal: {}.": given.uniform,
+        "Triangular between people, and not normal: {}.": given.triangular,
+        "Classes that ignore some attributes: {}.": given.ignoring,
+    }
+    return [text.format(", ".join(names)) for text, names in parts.items() if names]
 
 
 def _inference(fit: Fit) -> str:

@@ -8,8 +8,9 @@ import pandas as pd
 from choosery.analysis import wtp
 from choosery.analysis.tastes import unit_of
 from choosery.core.attribute import Attribute
-from choosery.core.fit import Fit, PopulationDraws
-from choosery.core.money import goods
+from choosery.core.fit import Fit
+from choosery.core.money import has_price
+from choosery.core.population import PopulationDraws
 from choosery.errors import InputError
 from choosery.estimate.summaries import class_sizes
 from choosery.pages.document import Block, Table, Verdict, number
@@ -22,7 +23,7 @@ _UNKNOWN = "No attribute has a value in money that the data can tell from zero."
 
 def willingness(fit: Fit) -> Part | None:
     model = fit.study.model
-    if not goods(model):
+    if not (has_price(model) and len({name for term in model.terms for name in term.variables or [""]}) > 1):
         return None
     price = next(a for a in model.experiment.attributes if a.name == model.price_attribute)
     words, title = _Words(price, model.money_sign > 0), f"Willingness {wtp.willingness(model)}"
@@ -32,7 +33,7 @@ def willingness(fit: Fit) -> Part | None:
         return Part(
             title, ["None is given: the study makes one attribute from another in a way that has no slope."]
         )
-    describe = _by_class if fit.point.mean.shape[1] > 1 else _by_person
+    describe = _by_class if fit.method == "classes" and fit.point.mean.shape[1] > 1 else _by_person
     return Part(title, *describe(fit, table, title, words))
 
 

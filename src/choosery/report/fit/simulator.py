@@ -1,6 +1,7 @@
 """The what-if simulator: the crowd that `predict` averages over, and a form to change its scenario."""
 
 import base64
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from choosery.analysis.shown import Shown, shown_in
 from choosery.analysis.tastes import unit_of
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
+from choosery.core.formulas import LABEL
 from choosery.core.measures import MEASURES
 from choosery.core.model import Model
 from choosery.core.rules.products import product_rules
-from choosery.core.terms import level_owners
+from choosery.core.terms import Factor, level_owners
 from choosery.errors import listed
 from choosery.io.tasks.shown import named_alternatives
 from choosery.pages.document import templates
@@ -33,11 +35,25 @@ def what_if(fit: Fit) -> Part:
     if len(model.names) > MOST_COEFFICIENTS or len(fit.choices.tasks.labels) > MOST_ALTERNATIVES:
         return Part("What if", ["This model is too large for the simulator. Use “choosery predict”."])
     (sample,) = Crowd.everybody(fit).best()
+    alternatives, utility = _alternatives(fit), model.utility
+    facts = [
+        each
+        for each in model.covariates
+        if any(each.name in model.terms[k].variables for k in utility.varying)
+    ]
+    names = [*model.experiment.names, LABEL, *model.settings.parameters, *(each.name for each in facts)]
+    shapes = dict(zip(utility.shapes, sample.gamma[0, 0, model.blocks.shapes], strict=True))
+    members = np.column_stack(
+        [sample.gamma[0], *(utility.covariate_values(each, sample.facts) for each in facts)]
+    )
     data = {
         "attributes": [_attribute(shown, a) for a in range(len(model.experiment.attributes))],
-        "alternatives": _alternatives(fit),
+        "alternatives": alternatives,
         "kinds": [_coverage(Coverage(shown, kind)) for kind in shown.kinds.values()],
-        "terms": _terms(model),
+        "terms": _terms(model, {name: n for n, name in enumerate(names)}),
+        "parameters": [shapes.get(name, given.first) for name, given in model.settings.parameters.items()],
+        "facts": [each.levels if each.named else None for each in facts],
+        "scale": [model.blocks.scale.start, model.blocks.scale.stop],
         "measures": [
             {"name": name, "centre": centre, "held": held, "typed": name not in MEASURES}
             for name, centre, held in zip(model.measures, model.centre, held_complexity(fit), strict=True)
@@ -46,8 +62,8 @@ def what_if(fit: Fit) -> Part:
             {"name": name, "start": float(f"{np.median(shown.tasks.context[name]):.3g}")}
             for name in shown.derived.columns
         ],
-        "nesting": sample.nesting[0].tolist(),
-        "crowd": base64.b64encode(sample.gamma.astype("<f4").tobytes()).decode(),
+        "nests": _nests(model, [each["name"] for each in alternatives], sample.gamma[0, 0]),
+        "crowd": base64.b64encode(members.astype("<f4").tobytes()).decode(),
     }
     form = templates().get_template("simulator.html").render(data=data, trusted=fit.converged)
     intro = (
@@ -94,7 +110,7 @@ def _alternatives(fit: Fit) -> list[dict[str, Any]]:
     """They start as in one of the study's fullest tasks, a hold-out if there is one."""
     experiment, tasks, shown = fit.study.experiment, fit.choices.tasks, shown_in(fit)
     start = int((2 * tasks.available.sum(axis=1) + held_out(fit)).argmax())
-    nests, rules = list(fit.study.settings.model.nests.values()), product_rules(experiment)
+    rules = product_rules(experiment)
     variables = {name: n for n, name in enumerate([*experiment.names, *shown.derived.columns])}
     alternatives = []
     for n, name in enumerate(tasks.labels):
@@ -111,7 +127,6 @@ def _alternatives(fit: Fit) -> list[dict[str, Any]]:
                 "offered": t == start,
                 "optOut": name in experiment.opt_outs,
                 "kind": list(shown.kinds).index(kind.label) if kind else None,
-                "nest": next((g for g, members in enumerate(nests) if name in members), len(nests)),
                 "values": [_first_value(shown, name, attribute, value) for attribute, value in values],
                 "fields": _fields(shown, name),
                 "formulas": [
@@ -163,24 +178,42 @@ def _first_value(shown: Shown, label: str, attribute: Attribute, value: float) -
     return float(value if np.isfinite(value) else next(iter(experiment.own_values(label, attribute)), 0.0))
 
 
-def _terms(model: Model) -> list[dict[str, Any]]:
-    """Covariates need no factor, as the crowd's coefficients for their interactions are zero."""
-    experiment, names = model.experiment, model.experiment.names
+def _terms(model: Model, variables: dict[str, int]) -> list[dict[str, Any]]:
+    """A product that modifies another taste needs no factor, as its own coefficient in the crowd is zero."""
     return [
         {
             "alternative": term.alternative,
-            "factors": [
-                {
-                    "attribute": names.index(factor.variable.name),
-                    "codes": None
-                    if factor.variable.coding == "linear"
-                    else factor.variable.code(experiment.attribute(factor.variable.name).values)[
-                        :, factor.column
-                    ].tolist(),
-                }
-                for factor in term.factors
-                if factor.variable.name in names
-            ],
+            "formula": as_lists(term.formula, variables) if term.formula else None,
+            "reads": [variables[name] for name in term.variables if name in model.experiment.names],
+            "varying": k in model.utility.varying,
+            "factors": [_factor(each, variables) for each in term.factors if k not in model.utility.folds],
         }
-        for term in model.terms
+        for k, term in enumerate(model.terms)
+    ]
+
+
+def _factor(factor: Factor, variables: dict[str, int]) -> dict[str, Any]:
+    """Its code for each value, unless it is linear."""
+    variable = factor.variable
+    codes = zip(
+        variable.values.tolist(), variable.code_column(variable.values, factor.column).tolist(), strict=True
+    )
+    return {
+        "variable": variables[variable.name],
+        "codes": None if variable.coding == "linear" else list(codes),
+    }
+
+
+def _nests(model: Model, labels: list[str], gamma: np.ndarray) -> list[dict[str, Any]]:
+    """From the innermost out, and last the root: each one's λ, and its members' nodes and allocations."""
+    same = np.zeros(len(gamma)), np.ones(len(gamma))
+    network = model.response.nests.network(labels, model.blocks.nests.start, *same)
+    values = [
+        a + b * gamma[slice(*ends)].sum() for (a, b), ends in zip(network.affine, network.reads, strict=True)
+    ]
+    count, nodes = len(network.starts) - 1, network.member.tolist()
+    edges = list(zip(nodes, values[count:], strict=True)) or [(j, 1.0) for j in range(len(labels))]
+    return [
+        {"lambda": values[m], "members": edges[start : end or None]}
+        for m, (start, end) in enumerate(pairwise(network.starts))
     ]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from choosery.core.dual_response import DECLINED
 from choosery.core.numerals import numerals
+from choosery.core.response import DECLINED
 from choosery.core.settings.phrases import filled
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
@@ -52,7 +52,7 @@ def entry_sheet(study: Study, design: Tasks, people: int) -> pd.DataFrame:
     answers = [answer_column(version[t], design.context["task"][t]) + end for t in order for end in ends]
     check_count("people", people, 1, min(MOST_PEOPLE, MOST_WORKBOOK_CELLS // len(set(answers))))
     keys = {"person": np.arange(1, people + 1), "version": np.resize(np.unique(version[version > 0]), people)}
-    return pd.DataFrame(keys | dict.fromkeys([*study.settings.covariates, *answers], np.nan))
+    return pd.DataFrame(keys | dict.fromkeys([*study.model.covariate_settings, *answers], np.nan))
 
 
 def _check_blank(sheet: str | Path) -> None:
