@@ -13,7 +13,6 @@ import pandas as pd
 from choosery.estimate.fitting import fit_choices
 from choosery.estimate.likelihood.class_likelihood import BY_CLASS, SHARES
 from choosery.estimate.likelihood.classes import LatentClass
-from choosery.estimate.likelihood.logit import NESTS
 from choosery.estimate.likelihood.mixed import MixedLogit
 from choosery.runtime.seeds import stream
 from validation.likelihood_people import TASTES, answered, study_with
@@ -32,8 +31,8 @@ def logit(rng):
 
 def nested(rng):
     study = study_with(nests={"near": ["a", "b"]})
-    fit = fit_choices(study, answered(study, np.tile(TASTES, (PEOPLE, 1)), TASKS, rng, [0.6]), "logit")
-    return fit, pd.concat([fit.parameters, fit.tables[NESTS]]), np.append(TASTES, 0.6)
+    fit = fit_choices(study, answered(study, np.tile([*TASTES, 0.6], (PEOPLE, 1)), TASKS, rng), "logit")
+    return fit, fit.parameters, np.append(TASTES, 0.6)
 
 
 def mixed(rng, method=MIXED):

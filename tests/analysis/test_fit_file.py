@@ -53,7 +53,7 @@ def test_arviz_reads_the_posterior(tmp_path):
 
     with xarray.open_datatree(save(load(VERSION_1), tmp_path / "fit.nc")) as tree:
         mean = tree["posterior"]["population_mean"].load()
-        assert tree.attrs["format_version"] == 2
+        assert tree.attrs["format_version"] == 3
     assert mean.dims == ("chain", "draw", "coefficient")
     assert (
         array_stats.rhat(mean.sel(coefficient="price").values)
@@ -84,7 +84,7 @@ def test_other_files_are_refused_with_the_reason(make_fit, tmp_path, run):
     Path("old.nc").write_bytes(VERSION_1.read_bytes().replace(b'"seconds"', b'"secunds"'))
     h5netcdf.File("foreign.nc", "w").close()
     with h5netcdf.File("fit.nc", "a") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = 4
     damaged = ["flipped", "edited", "cut", "text", "unsealed", "empty", "old"]
     reasons = dict.fromkeys(damaged, "not a saved fit, or is damaged")
     reasons |= {"foreign": "another program", "fit": "Upgrade choosery", "absent": "cannot be read"}

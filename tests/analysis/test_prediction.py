@@ -54,7 +54,7 @@ def test_classes_mix_in_proportion(make_fit, tastes, scenario):
     assert_allclose(predict(fit, scenario)["share"], truth, atol=2e-4)
 
 
-def test_nests_draw_more_from_each_other(make_fit, scenario):
+def test_nests_draw_more_from_each_other(make_fit, tastes, scenario):
     fit = make_fit(tastes | {"nest.fast": 0.4}, sections={"model": {"nests": {"fast": ["2", "3"]}}})
     v = X @ BETA
     upper = softmax([v[0], 0.4 * np.logaddexp(*v[1:] / 0.4)])

@@ -132,7 +132,7 @@ def quadrature(study, choices, point, nodes):
 def test_mixed_against_quadrature_wherever_the_draws_are_aimed(name):
     study, choices = ragged(name)
     scaled = Scaled.of(study.model, choices)
-    points = Points(4096, study.model.random.sum(), np.random.default_rng(0))
+    points = Points(4096, study.model, np.random.default_rng(0))
     likelihood = SimulatedLikelihood(scaled, points, 0, lambda function, items: list(map(function, items)))
     parameters, point = somewhere(likelihood, scaled)
     expected = weighted_log(choices, quadrature(study, choices, point, 9)[1].sum(axis=0))
@@ -176,7 +176,7 @@ def test_class_members_follow_their_covariate():
 def test_moments_match_simulated_people(name):
     study, choices = ragged(name)
     scaled, rng = Scaled.of(study.model, choices), np.random.default_rng(6)
-    points = Points(16, study.model.random.sum(), rng)
+    points = Points(16, study.model, rng)
     _, point = somewhere(SimulatedLikelihood(scaled, points, 0, None), scaled)
     weights = choices.weight[choices.starts[:-1]]
     covariates = rng.choice(

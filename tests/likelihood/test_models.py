@@ -133,9 +133,6 @@ def test_draws_carry_the_reported_errors(study, answers):
 @pytest.mark.parametrize(
     ("model", "method", "message"),
     [
-        ({"nests": {"near": ["a", "b"]}}, "hb", "only the method logit"),
-        ({"nests": {"near": ["a", "b"]}}, "classes", "only the method logit"),
-        ({"nests": {"near": ["a", "b"], "far": ["b", "c"]}}, "logit", "listed twice"),
         ({"nests": {"all": ["a", "b", "c"]}}, "logit", "all cannot be estimated"),
         ({"nests": {"alone": ["a"]}}, "logit", "alone cannot be estimated"),
         ({"common": ["price", "quality", "speed", "complexity"]}, "mixed", "nothing is mixed"),

@@ -172,7 +172,10 @@ def test_the_truth_is_recovered(name, method):
     truth = simulated(name).truth[list(fit.study.model.names)].to_numpy()
     varying = np.isin(fit.study.model.names, list(feature.sds))
     own = fit.individuals
-    assert ((own.low - 1e-6 <= truth) & (truth <= own.high + 1e-6))[:, varying].mean() > 0.85
+    # The mixed logit takes the population as known, and so its intervals are narrower.
+    assert ((own.low - 1e-6 <= truth) & (truth <= own.high + 1e-6))[:, varying].mean() > (
+        0.85 if method == "hb" else 0.8
+    )
     assert_allclose(own.mean.mean(axis=0), fit.parameters["estimate"], atol=0.02, rtol=0.05)
 
 
@@ -210,7 +213,7 @@ def test_a_designs_error(name):
 @every_feature
 def test_power(name):
     feature, study = FEATURES[name], FEATURES[name].study(spread=False)
-    table = choosery.power_analysis(study, design(name), people=[PEOPLE]).table.set_index("quantity")
+    table = choosery.power_analysis(study, design(name), people=[PEOPLE]).expected.loc[PEOPLE]
     free = np.array(study.model.names)[~study.model.held].tolist()
     exact = information(name, simulated(name).table, feature.truth).loc[free, free]
     errors = pd.Series(np.sqrt(np.linalg.inv(exact).diagonal()), free)
@@ -219,9 +222,7 @@ def test_power(name):
     shown = [each for each in free if each in table.index]
     assert len(shown) == len(free)
     assert_allclose(table["se"][shown], errors[shown], rtol=0.15)
-    spread = choosery.power_analysis(feature.study(), design(name), people=[PEOPLE]).table.set_index(
-        "quantity"
-    )
+    spread = choosery.power_analysis(feature.study(), design(name), people=[PEOPLE]).expected.loc[PEOPLE]
     if fits(name, "mixed") and name not in ("a censored normal", "an order", "Box–Cox, in money"):
         assert_allclose(spread["se"][shown], fitted(name).parameters["se"][shown], rtol=0.45)
 

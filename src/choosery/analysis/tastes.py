@@ -87,6 +87,7 @@ def importances(sample: Sample, spans: dict[str, list[Span]]) -> np.ndarray:
         return np.ptp(np.ascontiguousarray(np.moveaxis(sample.utilities(span.contrasts), -1, 0)), axis=0)
 
     gaps = np.array([sum(span.weight * gap(span) for span in own) for own in spans.values()])
+    gaps = gaps.reshape(len(spans), *sample.weights.shape)
     return np.moveaxis(gaps / gaps.sum(axis=0).clip(1e-300), 0, -1)
 
 

@@ -2,6 +2,9 @@
 
 A person's latent values are mean + L z, with z standard normal. Their draws of z are centre + root · u, for
 standard points u, and each counts in proportion to φ(z) / q(z), where q is the density that they come from.
+
+Where the scale varies, answers can be explained by sharp tastes or by noise, and one centre cannot cover both.
+Some draws then come from the population itself, and q is the mixture of the two (Hesterberg, 1995).
 """
 
 import math
@@ -11,10 +14,13 @@ import numpy as np
 
 from choosery.kernels.compile import helper, inlined, kernel
 from choosery.kernels.distributions import deviate
-from choosery.kernels.lane_math import exp
+from choosery.kernels.lane_math import exp, log, sqrt
 from choosery.kernels.lanes import WIDTH, Lanes, filled, load, store, total
 from choosery.kernels.stage import CodedTasks, StageScratch, log_probability
 from choosery.kernels.transform import Transform, to_coefficients, to_latent_score
+
+TAIL = 0.45
+"""u = sinh(a·n) / a, for this a and a normal n, has tails heavy enough to keep the weights bounded."""
 
 
 class Panel(NamedTuple):
@@ -35,22 +41,26 @@ class Proposals(NamedTuple):
     """[set, block, random, lanes]: u."""
     surprise: np.ndarray
     """[set, block, lanes]: minus the log density of u, leaving out the normal's constant."""
+    person: np.ndarray
+    """[batch]: whose draws it holds. Most people have one batch."""
     which: np.ndarray
-    """[person]: their set of points."""
+    """[batch]: its set of points."""
     centre: np.ndarray
     """[person, random]."""
     root: np.ndarray
     """[person, random, random], lower triangular."""
+    defensive: int
+    """The points of so many first blocks are plain normals, and are z itself but for their signs."""
 
 
 class Terms(NamedTuple):
-    """Each person's results."""
+    """Each batch's results."""
 
     log_likelihood: np.ndarray
     mean_score: np.ndarray
-    """[person, coefficient]."""
+    """[batch, coefficient]."""
     factor_score: np.ndarray
-    """[person, random, random]: the score of L."""
+    """[batch, random, random]: the score of L."""
 
 
 @kernel
@@ -64,14 +74,17 @@ def simulate_people(
     scratch: StageScratch,
     out: Terms,
 ) -> np.ndarray:
-    """Fill ``out`` for people ``first:last``, and return the draws' weights [person, block, lanes]."""
+    """Fill ``out`` for batches ``first:last``, and return the draws' weights [batch, block, lanes]."""
     blocks, varying = proposals.points.shape[1], len(panel.random)
     size, gamma = means.shape[1], scratch.gamma
     weights = np.empty((last - first, blocks, WIDTH), np.float32)
     z, scores = np.empty((blocks, varying, WIDTH), np.float32), np.empty((blocks, size, WIDTH), np.float32)
-    for n in range(first, last):
+    for i in range(first, last):
+        n, volume = proposals.person[i], 0.0
+        for a in range(varying):
+            volume += math.log(abs(np.float64(proposals.root[n, a, a])))
         for block in range(blocks):
-            log_weight, score = _draw(proposals, panel.kinds, n, block, z[block]), scores[block]
+            log_weight, score = _draw(proposals, panel.kinds, i, block, volume, z[block]), scores[block]
             _place(means[n], factor, panel.random, z[block], gamma)
             to_coefficients(gamma, panel.transform, gamma)
             for k in range(size):
@@ -79,27 +92,42 @@ def simulate_people(
             for t in range(panel.starts[n], panel.starts[n + 1]):
                 log_weight += log_probability(panel.tasks, t, panel.chosen[t], scratch, score)
             to_latent_score(gamma, panel.transform, score)
-            store(weights, log_weight, n - first, block)
-        log_mean = _normalise(weights[n - first])
-        for a in range(varying):
-            log_mean += math.log(abs(np.float64(proposals.root[n, a, a])))
-        out.log_likelihood[n] = log_mean
-        _average(weights[n - first], scores, z, panel.random, out.mean_score[n], out.factor_score[n])
+            store(weights, log_weight, i - first, block)
+        out.log_likelihood[i] = _normalise(weights[i - first]) + volume
+        _average(weights[i - first], scores, z, panel.random, out.mean_score[i], out.factor_score[i])
     return weights
 
 
 @inlined
-def _draw(proposals: Proposals, kinds: np.ndarray, n: int, block: int, z: np.ndarray) -> Lanes:
-    """Write z, in its own distribution, and return log φ(z) / q(u)."""
-    chosen_set = proposals.which[n]
-    log_ratio = load(proposals.surprise, chosen_set, block)
+def _draw(proposals: Proposals, kinds: np.ndarray, i: int, block: int, volume: float, z: np.ndarray) -> Lanes:
+    """Write z, in its own distribution. Return log φ(z) / q(z), less the ``volume``, log |det root|."""
+    n = proposals.person[i]
+    points, root, log_ratio = proposals.points[proposals.which[i], block], proposals.root[n], filled(z, 0.0)
+    if block < proposals.defensive:
+        for a in range(len(z)):
+            u = load(points, a) * math.copysign(1.0, root[a, a]) - load(proposals.centre, n, a)
+            for b in range(a):
+                u -= load(root, a, b) * load(z, b)
+            u /= load(root, a, a)
+            store(z, u, a)
+            cosh = sqrt(1.0 + TAIL * TAIL * u * u)
+            normal = log(TAIL * abs(u) + cosh) / TAIL
+            log_ratio += 0.5 * normal * normal + log(cosh)
+    else:
+        log_ratio = load(proposals.surprise, proposals.which[i], block)
     for a in range(len(z)):
-        value = load(proposals.centre, n, a)
-        for b in range(a + 1):
-            value += load(proposals.root, n, a, b) * load(proposals.points, chosen_set, block, b)
+        value = load(points, a) * math.copysign(1.0, root[a, a])
+        if block >= proposals.defensive:
+            value = load(proposals.centre, n, a)
+            for b in range(a + 1):
+                value += load(root, a, b) * load(points, b)
         store(z, deviate(value, kinds[a]), a)
         log_ratio -= 0.5 * value * value
-    return log_ratio
+    if not proposals.defensive:
+        return log_ratio
+    share = proposals.defensive / proposals.points.shape[1]
+    own, population = math.log(1.0 - share) - log_ratio, math.log(share) + volume
+    return -max(own, population) - log(1.0 + exp(-abs(own - population)))
 
 
 @inlined

@@ -108,7 +108,7 @@ def _panel_information(study: Study, design: Tasks, seed: int, threads: int | No
     if varies.any():
         with thread_pool(threads) as run, progress("Expected precision", _AIMS + 1) as advance:
             likelihood = SimulatedLikelihood(
-                scaled, Points(_AIMING_DRAWS, varies.sum(), stream(seed, "aim")), seed, run
+                scaled, Points(_AIMING_DRAWS, model, stream(seed, "aim")), seed, run
             )
             at, free, layout = (
                 np.ix_(likelihood.random, likelihood.random),
@@ -121,7 +121,7 @@ def _panel_information(study: Study, design: Tasks, seed: int, threads: int | No
             for _ in range(_AIMS):
                 likelihood.adapt(truth)
                 advance()
-            likelihood.points = Points(_DRAWS, varies.sum(), stream(seed, "scores"))
+            likelihood.points = Points(_DRAWS, model, stream(seed, "scores"))
             scores = likelihood(truth)[1]
     else:
         pooled = PooledLikelihood(scaled)

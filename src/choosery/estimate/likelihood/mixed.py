@@ -30,6 +30,8 @@ _STEPS_IN_ROUND = 12
 _LAST_STEPS = 150
 _ROUND_TOLERANCE = 0.05
 _TOLERANCE = 1e-4
+# New draws move the maximum a little, the more so with more parameters.
+_SETTLED, _PARAMETERS_PER_RISE = 0.3, 200
 # Single precision needs a longer step than the closed forms do.
 _HESSIAN_STEP = 0.02
 _LARGEST_SHIFT = 0.5
@@ -67,7 +69,7 @@ class MixedLogit:
         schedule = (self.draws,) if self.draws else _DRAWS
 
         def points(draws: int, purpose: str) -> Points:
-            return Points(draws, study.model.random.sum(), stream(seed, purpose, draws))
+            return Points(draws, study.model, stream(seed, purpose, draws))
 
         with thread_pool(threads) as run, progress("Mixed logit", self.starts + 2) as advance:
             likelihood = SimulatedLikelihood(
@@ -189,16 +191,25 @@ def _climb(likelihood: SimulatedLikelihood, start: np.ndarray, inverse: np.ndarr
 
 
 def _finish(likelihood: SimulatedLikelihood, summit: Summit, points: Points) -> Summit:
-    """Aim with the present points, then maximise on other ``points``: the same ones would add bias."""
+    """Aim with the present points, then maximise on other ``points``: the same ones would add bias.
+
+    That is repeated until the search ends near where it was aimed, with nobody short of effective draws.
+    """
+    aiming, within = likelihood.points, likelihood.constraints
     summit = _climb(likelihood, summit.parameters, summit.inverse)
     if likelihood.linked:
         start = likelihood.pivot(summit.parameters)
-        summit = maximise(likelihood, start, _ROUND_TOLERANCE, constraints=likelihood.constraints)
-    likelihood.adapt(summit.parameters)
-    likelihood.points = points
-    return maximise(
-        likelihood, summit.parameters, _TOLERANCE, summit.inverse, _LAST_STEPS, likelihood.constraints
-    )
+        summit = maximise(likelihood, start, _ROUND_TOLERANCE, None, _STEPS_IN_ROUND, within)
+    for _ in range(_MOST_ROUNDS):
+        likelihood.points = aiming
+        if likelihood.reinforce(likelihood.adapt(summit.parameters)):
+            likelihood.adapt(summit.parameters)
+        likelihood.points = points
+        summit = maximise(likelihood, summit.parameters, _TOLERANCE, summit.inverse, _STEPS_IN_ROUND, within)
+        short = likelihood.reinforce(likelihood.effective_draws(summit.parameters))
+        if not short and summit.rise < _SETTLED + len(summit.parameters) / _PARAMETERS_PER_RISE:
+            break
+    return maximise(likelihood, summit.parameters, _TOLERANCE, summit.inverse, _LAST_STEPS, within)
 
 
 def _recheck(likelihood: SimulatedLikelihood, summit: Summit, root: np.ndarray) -> tuple[float, float]:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from choosery.core.fit import Individuals
+from choosery.core.model import Model
 from choosery.core.population import PopulationDraws
 from choosery.estimate.likelihood.inference import INDIVIDUAL_DRAWS
 from choosery.estimate.likelihood.layout import MeanLayout
@@ -20,27 +21,31 @@ from choosery.estimate.summaries import joined_individuals, weighted_individuals
 from choosery.estimate.weights import panel_weights
 from choosery.kernels.distributions import deviates
 from choosery.kernels.lanes import WIDTH, aligned_zeros
-from choosery.kernels.simulated_likelihood import Panel, Proposals, Terms, simulate_people
+from choosery.kernels.simulated_likelihood import TAIL, Panel, Proposals, Terms, simulate_people
 from choosery.kernels.stage import stage_scratch
 from choosery.runtime.seeds import sobol_normals, stream
 from choosery.runtime.threads import Mapper
 
 # People share this many sets of points, each person with their own reflection, so memory stays small.
 _SETS = 64
-# u = sinh(a·n) / a for normal n has tails heavy enough to keep the weights bounded.
-_TAIL = 0.45
 _CHUNK_WORK = 2**18
+_DEFENSIVE_SHARE = 1 / 8
+# A person is given more draws if the median person has this many times as many effective ones.
+_UNUSUAL = 5.0
+_MOST_BATCHES_EACH = 3
 
 
 class Points:
     """Sets of scrambled Sobol points with heavy tails."""
 
-    def __init__(self, draws: int, dimensions: int, rng: np.random.Generator) -> None:
-        blocks = -(-draws // WIDTH)
+    def __init__(self, draws: int, model: Model, rng: np.random.Generator) -> None:
+        blocks, dimensions = -(-draws // WIDTH), int(model.random.sum())
+        self.defensive = int(blocks * _DEFENSIVE_SHARE) * bool(model.random[model.blocks.scale].any())
         normals = sobol_normals(_SETS * blocks * WIDTH, dimensions, rng).astype(np.float32)
         normals = normals.reshape(_SETS, blocks, WIDTH, dimensions)
-        self.surprise = (normals**2 / 2 + np.log(np.cosh(_TAIL * normals))).sum(axis=-1)
-        rows = np.sinh(_TAIL * normals) / _TAIL
+        self.surprise = (normals**2 / 2 + np.log(np.cosh(TAIL * normals))).sum(axis=-1)
+        rows = np.sinh(TAIL * normals) / TAIL
+        rows[:, : self.defensive] = normals[:, : self.defensive]
         self.lanes = aligned_zeros((_SETS, blocks, dimensions, WIDTH), np.float32)
         self.lanes[:] = rows.mT
         self.rows = rows.reshape(_SETS, -1, dimensions)
@@ -66,6 +71,7 @@ class SimulatedLikelihood:
         )
         self.rank = choices.ranks
         self.reflection = stream(seed, "reflections").choice([-1.0, 1.0], (people, 1, varying))[self.rank]
+        self.allot(np.ones(people, np.int64))
         self.forget()
 
     @property
@@ -98,31 +104,71 @@ class SimulatedLikelihood:
         self.centre = centre.astype(np.float32)
         self.root = (np.linalg.cholesky(covariance) * self.reflection).astype(np.float32)
 
+    def allot(self, batches: np.ndarray) -> None:
+        """Give each person so many batches of draws, each on another set of points."""
+        self.batches, self.first = batches, np.cumsum(batches) - batches
+        self.person = np.arange(len(batches)).repeat(batches)
+        self.which = (self.rank[self.person] + np.arange(len(self.person)) - self.first[self.person]) % _SETS
+
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        terms, _ = self._simulate(parameters, lambda people, weights: None)
-        scores = np.hstack([self.layout.scores(terms.mean_score), terms.factor_score[:, self.free]])
+        terms, _ = self._simulate(parameters, lambda batches, weights: None)
+        log_likelihood, shares = self._shares(terms)
+        on_mean, on_factor = (
+            self._mean(shares, each) for each in (terms.mean_score, terms.factor_score[:, self.free])
+        )
+        scores = np.hstack([self.layout.scores(on_mean), on_factor])
         scores *= self.weights[:, None]
-        return float(self.weights @ terms.log_likelihood), scores
+        return float(self.weights @ log_likelihood), scores
 
-    def adapt(self, parameters: np.ndarray) -> None:
-        """Aim each person's draws at their posterior, as far as the present draws reveal it."""
-        old_centre, old_covariance = self.aimed
+    def adapt(self, parameters: np.ndarray) -> np.ndarray:
+        """Aim each person's draws at their posterior, as far as the present draws reveal it.
 
-        def moments(people: slice, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            z = self._draws(people)
+        Return `effective_draws`, as they were.
+        """
+
+        def moments(batches: slice, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+            z = self._draws(batches)
             centre = weights[:, None] @ z
             z -= centre
-            covariance = (z.mT * weights[:, None]) @ z
-            # With few effective draws, lean on the former aim.
-            effective = 1 / np.square(weights).sum(axis=1)[:, None]
-            trust = effective / (effective + 1)
-            centre = trust * centre[:, 0] + (1 - trust) * old_centre[people]
-            trust = (effective / (effective + 2 * len(self.random) + 2))[..., None]
-            return centre, trust * covariance + (1 - trust) * old_covariance[people]
+            return centre[:, 0], (z.mT * weights[:, None]) @ z, np.square(weights).sum(axis=1)
 
-        _, parts = self._simulate(parameters, moments)
-        centre, covariance = map(np.concatenate, zip(*parts, strict=True))
+        terms, parts = self._simulate(parameters, moments)
+        (centres, covariances, squares), shares = (
+            map(np.concatenate, zip(*parts, strict=True)),
+            self._shares(terms)[1],
+        )
+        centre, effective = self._mean(shares, centres), 1 / self._mean(shares, shares * squares)[:, None]
+        apart = centres - centre[self.person]
+        covariance = self._mean(shares, covariances + apart[:, None] * apart[..., None])
+        # With few effective draws, lean on the former aim.
+        trust = effective / (effective + 1)
+        centre = trust * centre + (1 - trust) * self.aimed[0]
+        trust = (effective / (effective + 2 * len(self.random) + 2))[..., None]
+        covariance = trust * covariance + (1 - trust) * self.aimed[1]
         self.aim(centre, covariance + 1e-6 * np.eye(len(self.random)))
+        return effective[:, 0]
+
+    def effective_draws(self, parameters: np.ndarray) -> np.ndarray:
+        """[person]: Kish's effective size of their weighted draws."""
+        terms, parts = self._simulate(parameters, lambda batches, weights: np.square(weights).sum(axis=1))
+        shares = self._shares(terms)[1]
+        return 1 / self._mean(shares, shares * np.concatenate(parts))
+
+    def reinforce(self, effective: np.ndarray) -> bool:
+        """Give more draws to those with far fewer ``effective`` ones than is usual. Return whether anybody got more.
+
+        A search would otherwise raise the likelihood by steering one lucky draw of theirs.
+        """
+        excess = np.nan_to_num(np.median(effective) / effective)
+        wanted = np.where(excess > _UNUSUAL, np.ceil(self.batches * excess).clip(max=_SETS), self.batches)
+        # The noisiest come first, while the work stays within a multiple of one batch each.
+        order = np.argsort(-excess, kind="stable")
+        room = _MOST_BATCHES_EACH * len(order) + _SETS - self.batches.sum()
+        passed_over = order[np.cumsum((wanted - self.batches)[order]) > room]
+        wanted[passed_over] = self.batches[passed_over]
+        more = bool((wanted > self.batches).any())
+        self.allot(wanted.astype(np.int64))
+        return more
 
     def individuals(self, parameters: np.ndarray, seed: int) -> Individuals:
         """Each person's coefficients given their answers, taking the population as known."""
@@ -130,12 +176,16 @@ class SimulatedLikelihood:
         loadings = np.eye(means.shape[1], dtype=np.float32)[:, self.random] @ factor
         uniforms = stream(seed, "individuals").random((len(means), INDIVIDUAL_DRAWS))[self.rank]
 
-        def summary(people: slice, weights: np.ndarray) -> Individuals:
-            draws = deviates(self._draws(people), self.panel.kinds)
+        def summary(batches: slice, weights: np.ndarray) -> Individuals:
+            people, draws = self.person[batches], deviates(self._draws(batches), self.panel.kinds)
             latent = self.scaled.latent(means[people, None] + draws @ loadings.T)
             return weighted_individuals(self.scaled.model, latent, weights.astype(float), uniforms[people])
 
-        return joined_individuals(self._simulate(parameters, summary)[1])
+        batches = self.batches
+        self.allot(np.ones_like(batches))
+        found = joined_individuals(self._simulate(parameters, summary)[1])
+        self.allot(batches)
+        return found
 
     def population(self, parameters: np.ndarray) -> PopulationDraws:
         factor = np.zeros((len(parameters), len(self.scaled.model.names), len(self.random)))
@@ -149,19 +199,42 @@ class SimulatedLikelihood:
         factor[self.free] = parameters[len(self.layout.names) :]
         return (self.layout.design @ self.layout.coefficients(parameters[None])[0]).astype(np.float32), factor
 
-    def _draws(self, people: slice) -> np.ndarray:
-        """z [person, draw, random]."""
-        return self.centre[people, None] + self.points.rows[self.rank[people] % _SETS] @ self.root[people].mT
+    def _shares(self, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+        """Each person's log-likelihood, and each batch's share in it."""
+        if len(self.person) == len(self.batches):
+            return terms.log_likelihood, np.ones(len(self.person))
+        summed = np.logaddexp.reduceat(terms.log_likelihood, self.first)
+        return summed - np.log(self.batches), np.exp(terms.log_likelihood - summed[self.person])
+
+    def _mean(self, shares: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """[person, ...] from [batch, ...]."""
+        return (
+            values if len(shares) == len(self.batches) else np.add.reduceat((values.T * shares).T, self.first)
+        )
+
+    def _draws(self, batches: slice) -> np.ndarray:
+        """z [batch, draw, random]."""
+        people = self.person[batches]
+        points, first = self.points.rows[self.which[batches]], self.points.defensive * WIDTH
+        z = self.centre[people, None] + points @ self.root[people].mT
+        z[:, :first] = points[:, :first] * self.reflection[people]
+        return z
 
     def _simulate(
         self, parameters: np.ndarray, use: Callable[[slice, np.ndarray], Any]
     ) -> tuple[Terms, list[Any]]:
-        """Every person's terms, and what ``use`` makes of each chunk's weights [person, draw]."""
+        """Every batch's terms, and what ``use`` makes of each chunk's weights [batch, draw]."""
         means, factor = self._unpacked(parameters)
-        count = len(means)
-        terms = Terms(np.empty(count), np.empty(means.shape), np.empty((count, *factor.shape)))
+        count = len(self.person)
+        terms = Terms(np.empty(count), np.empty((count, means.shape[1])), np.empty((count, *factor.shape)))
         proposals = Proposals(
-            self.points.lanes, self.points.surprise, self.rank % _SETS, self.centre, self.root
+            self.points.lanes,
+            self.points.surprise,
+            self.person,
+            self.which,
+            self.centre,
+            self.root,
+            self.points.defensive,
         )
 
         def chunk(ends: tuple[int, int]) -> Any:

@@ -105,10 +105,8 @@ def run_mixture_sweeps(
 ) -> None:
     _evaluate(panel, state, state.mean, work, 0)
     for sweep in range(len(record.rates)):
-        rate, components = record.rates[sweep], state.components
-        for c in range(len(components.log_weights)):
-            _set_mean(panel, state, c, work.mean)
-            set_population(work.mean, components.roots[c], _component(work.each, c))
+        rate = record.rates[sweep]
+        _set_components(panel, state, work)
         for b in range(len(panel.weight)):
             _draw_noise(work.noise, rng)
             _move_people(panel, tuning, state, work, b, rate)
@@ -195,7 +193,15 @@ def _offer(panel: Panel, tuning: Tuning, state: MixtureState, work: MixtureWork,
 
 
 @inlined
+def _set_components(panel: Panel, state: MixtureState, work: MixtureWork) -> None:
+    for c in range(len(state.components.means)):
+        _set_mean(panel, state, c, work.mean)
+        set_population(work.mean, state.components.roots[c], _component(work.each, c))
+
+
+@inlined
 def _component(each: Scratch, c: int) -> Scratch:
+    """Its views are not counted, so a kernel must not call this itself."""
     return Scratch(
         each.mean[c],
         each.root[c],
