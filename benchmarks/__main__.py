@@ -31,6 +31,7 @@ AREAS = {
     "adaptive": "Adaptive design and simulation",
     "hb": "Hierarchical Bayes",
     "hb_growth": "Hierarchical Bayes with many people",
+    "mixture": "Mixtures of normals",
     "likelihood": "Maximum likelihood",
     "analysis": "Prediction and reports",
     "files": "Files",

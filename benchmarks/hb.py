@@ -59,14 +59,24 @@ def speed(study, choices, seeds=3, **options):
     return float(np.median([fit.statistics["min_ess"] / fit.seconds for fit in fits]))
 
 
+def has_bayesm():
+    rscript = shutil.which("Rscript")
+    return rscript and not subprocess.run([rscript, "-e", "library(bayesm)"], capture_output=True).returncode
+
+
+def by_bayesm(data, folder, iterations, components=1, held_out=0):
+    """Its smallest ESS a second, and its mean log-likelihood of a held-out task."""
+    given = files(data)[1], iterations, components, held_out, folder / "draws.csv"
+    seconds, score = map(float, program(shutil.which("Rscript"), PEER_SCRIPT, *given).out.split())
+    draws = pd.read_csv(folder / "draws.csv").to_numpy().T
+    return array_stats.ess(draws[:, None, draws.shape[1] // 5 :]).min() / seconds, score
+
+
 def against_bayesm(data, folder):
     ours, default = (speed(*parsed(data), prior=prior) for prior in ("bayesm", "shared"))
-    rscript = shutil.which("Rscript")
-    if not rscript or subprocess.run([rscript, "-e", "library(bayesm)"], capture_output=True).returncode:
+    if not has_bayesm():
         return Result(f"Speed, {data}", "library", ours, "ESS/s", peer="bayesm is absent, so not measured")
-    seconds = float(program(rscript, PEER_SCRIPT, files(data)[1], ITERATIONS, folder / "draws.csv").out)
-    draws = pd.read_csv(folder / "draws.csv").to_numpy().T
-    theirs = array_stats.ess(draws[:, None, draws.shape[1] // 5 :]).min() / seconds
+    theirs, _ = by_bayesm(data, folder, ITERATIONS)
     peer = f"{ours:.0f} ESS/s, and {default:.0f} under the default prior; bayesm {theirs:.2f}"
     return Result(f"Speed against bayesm, {data}", "library", ours / theirs, "×", at_least=150, peer=peer)
 

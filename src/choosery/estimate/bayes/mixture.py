@@ -28,15 +28,18 @@ _WITHIN = 0.6
 # In the logarithm of the overall size of the tastes, beyond the doubt that the one normal leaves.
 _LOOSENESS = 0.15
 _FIRST_STEP, _FIRST_RATE = 0.3, 0.5
-# A sweep costs about as much as this many leapfrog steps of the other sampler, and does far less.
-_LEAPS_PER_SWEEP, _LONGER_WARM_UP = 3, 4
+# And that expectation counts for this many people, for each random coefficient and one more. With fewer, the
+# components' shapes are so free that chains seldom pass between the ways of dividing people.
+_PEOPLE_PER_COEFFICIENT = 3
+# A draw costs about as much as this many leapfrog steps of the other sampler.
+_LEAPS_PER_DRAW, _LONGER_WARM_UP = 12, 2
 _POOLED_DRAWS = 32
 
 
 def mixture_prior(problem: Problem, one: Posterior) -> MixturePrior:
     """Components are shrunk towards the one normal's shape, which keeps small ones from running away."""
     means, factors, panel = one.kept["means"], np.linalg.inv(one.kept["roots"]), problem.panel
-    extra = len(panel.random) + 1
+    extra = _PEOPLE_PER_COEFFICIENT * (len(panel.random) + 1)
     variance = 2 * (means**2).mean(axis=0)
     variance[0] = 9 * means[:, 0].var(axis=0) + 0.25**2
     free = ~panel.held & ~np.isin(np.arange(len(panel.held)), panel.random)
@@ -96,7 +99,7 @@ class MixtureChain:
         return MixtureRecord(rates, means, kept_roots, weights, slots, one.snapshots, one.moments)
 
     def sweeps_at_once(self, tuning: Tuning) -> int:
-        return max(1, int(affordable_leaps(self.problem) / 4 / _LEAPS_PER_SWEEP))
+        return max(1, int(affordable_leaps(self.problem) / 4 / _LEAPS_PER_DRAW))
 
     def population(self, kept: dict[str, np.ndarray]) -> PopulationDraws:
         each = [
@@ -140,7 +143,7 @@ def sample_mixture(problem: Problem, one: Posterior, targets: Targets, threads: 
             run(partial(adapt, tuning=tuning, rates=rates[first : first + step]), chains)
             advance(note="warming up")
         traces = [Trace(chain, targets) for chain in chains]
-        looks = checks(traces, tuning, targets, 2 * length, run, advance)
+        looks = checks(traces, tuning, targets, length, run, advance)
         draws, kept, diagnosis = next(
             each for each in looks if each[2].shortfall <= 1 or traces[0].sweeps >= targets.draws
         )

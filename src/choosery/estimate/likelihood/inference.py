@@ -75,12 +75,12 @@ class Likelihood(Protocol):
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]: ...
 
 
-def curvature(likelihood: Likelihood, summit: Summit, step: float) -> np.ndarray:
+def curvature(likelihood: Likelihood, summit: Summit, step: float, rough_step: float = 0.0) -> np.ndarray:
     """`covariance_root`. A parameter of a term or a nest that is at a bound may have no likelihood beyond it."""
     model, constraints = likelihood.scaled.model, likelihood.constraints
     shared = np.isin(likelihood.names, model.names[model.blocks.shared])
     stuck = constraints.active(summit.parameters) & constraints.rows[:, shared].any(axis=1)
-    return covariance_root(likelihood, summit, step, constraints.rows[stuck])
+    return covariance_root(likelihood, summit, step, constraints.rows[stuck], rough_step)
 
 
 def at_bounds(likelihood: Likelihood, summit: Summit) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ _MOST_HALVINGS = 20
 _SUFFICIENT_RISE = 1e-4
 _FLAT = 1e-9
 _ACTIVE = 1e-7
+_ROUGH = 0.2
 
 
 class Constraints(NamedTuple):
@@ -111,13 +112,18 @@ def maximise(
 
 
 def covariance_root(
-    objective: Objective, summit: Summit, step: float, fixed: np.ndarray | None = None
+    objective: Objective,
+    summit: Summit,
+    step: float,
+    fixed: np.ndarray | None = None,
+    rough_step: float = 0.0,
 ) -> np.ndarray:
     """R with R R' the inverse of minus the Hessian, from differences of the analytic gradient.
 
     Differences are taken ``step`` standard errors along each principal axis, so that ridges lose no
     accuracy. A direction that is flat, or that curves upward, gets a huge variance. The combinations ``fixed``
-    [row, parameter] get none.
+    [row, parameter] get none. If the differences are far from symmetric, the surface is rough, as a simulated
+    one can be, and central differences of ``rough_step`` are taken instead.
     """
     size = len(summit.parameters)
     free = np.eye(size)
@@ -130,6 +136,10 @@ def covariance_root(
         [gradient - objective(summit.parameters + step * axis)[1].sum(axis=0) for axis in axes.T]
     )
     curvature = np.nan_to_num(falls @ axes / step)
+    if rough_step and abs(curvature - curvature.T).max() > _ROUGH * np.median(abs(curvature.diagonal())):
+        ends = (summit.parameters + rough_step * np.array([[-1], [1]]) * axis for axis in axes.T)
+        falls = np.array([np.subtract(*(objective(each)[1].sum(axis=0) for each in pair)) for pair in ends])
+        curvature = np.nan_to_num(falls @ axes / (2 * rough_step))
     values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
     return np.pad(axes @ vectors / np.sqrt(values.clip(_FLAT)), ((0, 0), (0, size - len(values))))
 

@@ -37,6 +37,8 @@ from choosery.kernels.lane_math import exp, log
 from choosery.kernels.lanes import WIDTH, Lanes, filled, load, store, total, where
 from choosery.kernels.stage import StageScratch
 
+SWEEPS_PER_DRAW = 4
+"""A sweep is far cheaper than the other sampler's, and does far less."""
 _LEAPS = 2
 _PEOPLE_ACCEPT, _COMMON_ACCEPT = 0.8, 0.6
 _SHORTEST_STEP, _LONGEST_STEP = 1e-3, 0.5
@@ -106,13 +108,14 @@ def run_mixture_sweeps(
     _evaluate(panel, state, state.mean, work, 0)
     for sweep in range(len(record.rates)):
         rate = record.rates[sweep]
-        _set_components(panel, state, work)
-        for b in range(len(panel.weight)):
-            _draw_noise(work.noise, rng)
-            _move_people(panel, tuning, state, work, b, rate)
-        _move_common(panel, prior, state, work, rng, rate)
-        draw_components(panel, prior, state, work, rng)
-        draw_shifts(panel, prior, state, work, rng)
+        for _ in range(SWEEPS_PER_DRAW):
+            _set_components(panel, state, work)
+            for b in range(len(panel.weight)):
+                _draw_noise(work.noise, rng)
+                _move_people(panel, tuning, state, work, b, rate)
+            _move_common(panel, prior, state, work, rng, rate)
+            draw_components(panel, prior, state, work, rng)
+            draw_shifts(panel, prior, state, work, rng)
         if not rate:
             _keep(panel, state, work, record, sweep)
 
