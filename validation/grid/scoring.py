@@ -42,9 +42,9 @@ def overall(trials: pd.DataFrame) -> pd.Series:
     )
 
 
-def by_family(trials: pd.DataFrame) -> pd.DataFrame:
+def by_family(trials: pd.DataFrame, factors=tuple(GRID)) -> pd.DataFrame:
     """`overall` for each value of each factor, worst coverage of the 95% intervals first."""
-    rows = {f"{factor}: {value}": overall(some) for factor in GRID for value, some in trials.groupby(factor)}
+    rows = {f"{factor}: {value}": overall(some) for factor in factors for value, some in trials.groupby(factor)}
     table = pd.DataFrame(rows).T
     return table.iloc[table[list(KINDS[:4])].min(axis=1).argsort()]
 
@@ -62,7 +62,7 @@ def estimates(case: Case, fit: choosery.Fit, population: np.ndarray) -> dict:
     """An SD or a person's value that is exactly 0, as with idle complexity, is not scored."""
     values = case.truth.reported(population)
     mean, sd, varies = values.mean(axis=0), values.std(axis=0), case.truth.factor.any(axis=1)
-    means, sds = _holds(fit.parameters, mean), _holds(fit.spread, sd)[varies]
+    means, sds = holds(fit.parameters, mean), holds(fit.spread, sd)[varies]
     low, high = np.quantile(fit.individuals.draws, [0.05, 0.95], axis=0, method="weibull")
     people = ((low <= case.people) & (case.people <= high))[:, varies]
     true, found = _in_utility(case, fit, mean, sd), _in_utility(case, fit, *_estimated(fit))
@@ -93,7 +93,7 @@ def _willingness_to_pay(case: Case, fit: choosery.Fit, population: np.ndarray) -
     """Of the median person."""
     table, tastes = choosery.willingness_to_pay(fit), case.truth.in_utility(population)
     goods = [fit.study.model.names.index(name) for name in table.index]
-    return _holds(table, np.median(tastes[:, goods] / -tastes[:, :1], axis=0)).mean()
+    return holds(table, np.median(tastes[:, goods] / -tastes[:, :1], axis=0)).mean()
 
 
 def _shares(case: Case, fit: choosery.Fit, population: np.ndarray) -> float:
@@ -103,8 +103,8 @@ def _shares(case: Case, fit: choosery.Fit, population: np.ndarray) -> float:
     utility = model.code_tastes(markets) @ case.truth.in_utility(population)[:, : case.truth.tastes].T
     odds = np.exp(utility - utility.max(axis=1, keepdims=True))
     shares = (odds / odds.sum(axis=1, keepdims=True)).mean(axis=2)
-    return _holds(choosery.predict(fit, model.experiment.table(markets, ("task",))), shares.ravel()).mean()
+    return holds(choosery.predict(fit, model.experiment.table(markets, ("task",))), shares.ravel()).mean()
 
 
-def _holds(table: pd.DataFrame, truth: np.ndarray) -> np.ndarray:
+def holds(table: pd.DataFrame, truth: np.ndarray) -> np.ndarray:
     return ((table["low"] <= truth) & (truth <= table["high"])).to_numpy()
