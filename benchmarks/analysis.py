@@ -16,8 +16,8 @@ from scipy.special import softmax
 
 import choosery
 from benchmarks.harness import Result, command, timed
-from choosery.analysis.crowd import MEMBERS
 from choosery.analysis.market.shares import effort_for
+from choosery.analysis.simulated_population import MEMBERS
 from choosery.core.fit import Fit, Individuals
 from choosery.core.tasks import Choices
 from choosery.io.tasks.designs import parse_scenarios

@@ -34,14 +34,14 @@ class Person:
         table = np.empty((len(ws), mu + 1, len(self.pasts)))
         for trial, past in enumerate(self.pasts):
             values, counts = np.unique(past, return_counts=True)
-            sums, chances = np.zeros(1), np.ones(1)
+            sums, probabilities = np.zeros(1), np.ones(1)
             for latest in range(mu, -1, -1):
                 lead = np.outer(1 - ws, (sums + latest * past[-1]) / mu) + (ws * past.mean())[:, None]
-                table[:, latest, trial] = np.where(abs(lead) <= 1e-9, 0.5, lead > 0) @ chances
+                table[:, latest, trial] = np.where(abs(lead) <= 1e-9, 0.5, lead > 0) @ probabilities
                 if latest:
-                    sums, chances = (
+                    sums, probabilities = (
                         np.add.outer(sums, values).ravel(),
-                        np.outer(chances, counts / len(past)).ravel(),
+                        np.outer(probabilities, counts / len(past)).ravel(),
                     )
         return table
 

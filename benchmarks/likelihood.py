@@ -124,8 +124,8 @@ def rescored(fit, estimates):
     values = []
     with thread_pool(1) as each:
         for parameters in ours / units, theirs / units:
-            aim, score = (Points(count, model, stream(1, "judge", count)) for count in (1024, 4096))
-            likelihood = SimulatedLikelihood(scaled, aim, 1, each)
+            set_proposal, score = (Points(count, model, stream(1, "judge", count)) for count in (1024, 4096))
+            likelihood = SimulatedLikelihood(scaled, set_proposal, 1, each)
             for _ in range(3):
                 likelihood.adapt(parameters)
             likelihood.points = score

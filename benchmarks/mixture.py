@@ -1,5 +1,5 @@
-"""A mixture of three normals, on one thread, beside bayesm's. Each side has its own default prior. Both fit all
-but each person's last three tasks, and are scored on those. Speed is the smallest bulk ESS over the whole
+"""A mixture of three normals, on one thread, beside bayesm's. Each side has its own default prior. Both
+fit all but each person's last three tasks, and are scored on those. Speed is the least bulk ESS over the
 population's means and SDs, which do not depend on how components are numbered, divided by all the time that
 the fit takes. bayesm runs one chain of 40,000 iterations, so its ESS is rough.
 """

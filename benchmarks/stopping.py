@@ -136,11 +136,11 @@ def _serve(workers: int) -> Case:
                 visitor.close()
 
     def moment(process: psutil.Popen) -> None:
-        async def crowd() -> None:
+        async def population() -> None:
             await asyncio.gather(*(answer(process) for _ in range(20)))
 
         wait_until_healthy(port, lambda: process.poll() is None)
-        threading.Thread(target=asyncio.run, args=(crowd(),), daemon=True).start()
+        threading.Thread(target=asyncio.run, args=(population(),), daemon=True).start()
         time.sleep(1.5)
 
     def kept() -> bool:
@@ -264,6 +264,6 @@ def _stop(case: Case) -> tuple[float, list[str]]:
         "temporary files": not [*temporary.iterdir(), *out.rglob(".*")],
         "output": case.kept() if case.kept else all(file.read_bytes() == _EARLIER for file in earlier),
     }
-    faults = [name for name, good in checks.items() if not good]
+    faults = [name for name, priced in checks.items() if not priced]
     print(f"{seconds:.2f} s  {case.arguments}", *faults, sep="; ", file=sys.stderr)
     return seconds, faults

@@ -66,7 +66,7 @@ def serving(database: str) -> Iterator[Running]:
             kill_family(process.pid)
 
 
-async def crowd(server: Running, people: int, pause: float, seconds: float) -> Load:
+async def population(server: Running, people: int, pause: float, seconds: float) -> Load:
     """Whoever finishes is replaced by somebody new, whose first page counts as a page too."""
     load, rng, start = Load(), random.Random(0), time.perf_counter()
 
@@ -113,7 +113,7 @@ async def health_checks_a_second(server: Running, seconds: float = 2.0) -> float
 
 async def usual_load(server: Running) -> tuple[Load, list[float], float]:
     """The load, the server's memory at each second, and the most that its background fit held."""
-    pages, memory, fit = asyncio.create_task(crowd(server, PEOPLE, PAUSE, SECONDS)), [], 0.0
+    pages, memory, fit = asyncio.create_task(population(server, PEOPLE, PAUSE, SECONDS)), [], 0.0
     while not pages.done():
         await asyncio.sleep(1)
         memory.append(server.megabytes)
@@ -130,7 +130,7 @@ async def usual_load(server: Running) -> tuple[Load, list[float], float]:
 
 def saturation(server: Running, name: str) -> Iterator[Result]:
     baseline = f"health check, {asyncio.run(health_checks_a_second(server)):,.0f} a second"
-    load = asyncio.run(crowd(server, AT_SATURATION, 0, SATURATION_SECONDS))
+    load = asyncio.run(population(server, AT_SATURATION, 0, SATURATION_SECONDS))
     rate = (len(load.pages) - load.errors) / SATURATION_SECONDS
     what = f"Survey at saturation, {name}"
     yield Result(what, "web", rate, "pages a second", None, PEOPLE / PAUSE, baseline, server.megabytes)
@@ -139,7 +139,7 @@ def saturation(server: Running, name: str) -> Iterator[Result]:
 def on_sqlite(folder: Path) -> Iterator[Result]:
     database = str(folder / "answers.sqlite")
     with serving(database) as server:
-        alone = asyncio.run(crowd(server, 1, 0, 1))
+        alone = asyncio.run(population(server, 1, 0, 1))
         yield Result("Survey, one person, median page", "web", alone.milliseconds(50), "ms")
         yield from saturation(server, "SQLite")
         load, memory, fit = asyncio.run(usual_load(server))

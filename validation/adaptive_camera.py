@@ -19,7 +19,7 @@ from choosery.core.tasks import Choices, Tasks
 from choosery.design.adaptive.whole_study import WholeStudy
 from choosery.estimate.fitting import fit_choices
 from choosery.io.answers.choices import choices_table, parse_choices
-from choosery.kernels.adaptive.gains import ScoreAim, price_answers, pricing_for
+from choosery.kernels.adaptive.gains import ScoreObjective, empty_candidate, evaluate_answers
 from choosery.runtime.seeds import stream
 
 CANDIDATES, PICKED, RANDOM_PICKS = 13, 8, 5
@@ -62,14 +62,14 @@ def among(choices: Choices, positions: np.ndarray) -> np.ndarray:
     return np.isin(np.arange(len(choices)), positions)
 
 
-def best_unasked(study: choosery.Study, aim: ScoreAim, tasks: Tasks, history: History) -> int:
+def best_unasked(study: choosery.Study, objective: ScoreObjective, tasks: Tasks, history: History) -> int:
     """The position of the task with the largest expected gain, among those that the history lacks."""
     x, c, _ = study.model.code(tasks)
-    pricing, gains = pricing_for(*x.shape[1:], c.shape[1]), np.empty(len(tasks))
+    candidate, gains = empty_candidate(*x.shape[1:], c.shape[1]), np.empty(len(tasks))
     for t in range(len(tasks)):
-        pricing.x[0], pricing.c[0] = x[t], c[t]
-        gains[t] = aim.evidence_price * price_answers(aim, pricing)
-        gains[t] += pricing.probability @ np.sum((pricing.move @ aim.loadings.T) ** 2, axis=1)
+        candidate.x[0], candidate.c[0] = x[t], c[t]
+        gains[t] = objective.evidence_price * evaluate_answers(objective, candidate)
+        gains[t] += candidate.probability @ np.sum((candidate.move @ objective.loadings.T) ** 2, axis=1)
     same = np.isclose(tasks.values[:, None], history.values, equal_nan=True).all(axis=(2, 3))
     return int(np.where(same.any(axis=1), -np.inf, gains).argmax())
 
@@ -79,9 +79,9 @@ def adaptive_picks(
 ) -> np.ndarray:
     """[person, step]: positions in ``choices``, from the candidates [person, candidate] of those served."""
 
-    def rehearsed_task(history: History, aim: ScoreAim, _: np.random.Generator) -> np.ndarray:
+    def rehearsed_task(history: History, objective: ScoreObjective, _: np.random.Generator) -> np.ndarray:
         tasks = choices.tasks.select(served[history.respondent % len(served)])
-        return tasks.values[best_unasked(study, aim, tasks, history)]
+        return tasks.values[best_unasked(study, objective, tasks, history)]
 
     criterion = WholeStudy(study, prior, 0, earlier, rehearsed_task)
     picks = np.empty((len(served), PICKED), int)
@@ -89,8 +89,8 @@ def adaptive_picks(
         for step in range(PICKED):
             asked = picks[n, :step]
             history = History(n, 0, choices.tasks.values[asked], choices.chosen[asked])
-            aim = criterion.aim(history, stream(0, "adaptive", n, step))
-            picks[n, step] = own[best_unasked(study, aim, choices.tasks.select(own), history)]
+            objective = criterion.objective(history, stream(0, "adaptive", n, step))
+            picks[n, step] = own[best_unasked(study, objective, choices.tasks.select(own), history)]
     return picks
 
 
@@ -119,7 +119,7 @@ def held_out_scores(study: choosery.Study, choices: Choices, picks: np.ndarray) 
     fit = fit_choices(as_fixed(study), choices, used=among(choices, picks), threads=1)
     print(f"Fitted {picks.shape[1]} tasks each; converged: {fit.converged}", flush=True)
     scores = score_answers(fit, choices.select(~among(choices, candidates(choices))))
-    by_task = pd.DataFrame({"log-likelihood": scores.log_chance, "hit rate": scores.hit})
+    by_task = pd.DataFrame({"log-likelihood": scores.log_probability, "hit rate": scores.hit})
     return by_task.groupby(scores.choices.person).mean()
 
 

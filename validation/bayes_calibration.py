@@ -245,8 +245,8 @@ def invariance(
         truth = world.draw(rng)
         chain.problem = (spoil or (lambda same: same))(posed(truth))
         start_at(truth)
-        chain.advance(tuning._replace(most_leaps=4, pacing=float(paced)), record, None)
-        chance += record.chances.mean() / replicates
+        chain.advance(tuning._replace(most_leapfrogs=4, pacing=float(paced)), record, None)
+        chance += record.acceptance.mean() / replicates
         means += [truth.mean, chain.state.mean.copy()]
         roots += [truth.root, chain.state.root.copy()]
         people += [truth.people, world.scaled.latent(problem.by_person(record.snapshots[0]))]

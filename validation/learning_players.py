@@ -20,8 +20,8 @@ def uniform_traits(rng: np.random.Generator, people: int, **ranges: float | tupl
 
 def binary_payoffs(rng: np.random.Generator, people: int, problems: int, trials: int) -> np.ndarray:
     """[option, person, problem, trial]: each option pays 1 or 0, so samples often tie."""
-    chances = rng.uniform(0.2, 0.8, (2, 1, problems, 1))
-    return (rng.random((2, people, problems, trials)) < chances).astype(float)
+    probabilities = rng.uniform(0.2, 0.8, (2, 1, problems, 1))
+    return (rng.random((2, people, problems, trials)) < probabilities).astype(float)
 
 
 def lottery_payoffs(rng: np.random.Generator, people: int, problems: int, trials: int) -> np.ndarray:

@@ -55,7 +55,7 @@ def held_out(
     study: choosery.Study, choices: Choices, fitted: np.ndarray, scored: np.ndarray, method
 ) -> float:
     fit = fit_choices(study, choices, method, used=fitted)
-    return float(score_answers(fit, choices.select(scored)).log_chance.mean())
+    return float(score_answers(fit, choices.select(scored)).log_probability.mean())
 
 
 def main() -> None:

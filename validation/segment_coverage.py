@@ -23,8 +23,11 @@ def coverage(method: str, studies: int) -> pd.DataFrame:
     plain = tastes(method, 10**6, rng)
     crowds = {"matters": plain + SHIFT, "idle": plain}
     truths = {
-        name: (softmax(crowd @ SCENARIO.T, axis=1).mean(axis=0), np.median(-crowd[:, 1:] / crowd[:, :1], 0))
-        for name, crowd in crowds.items()
+        name: (
+            softmax(population @ SCENARIO.T, axis=1).mean(axis=0),
+            np.median(-population[:, 1:] / population[:, :1], 0),
+        )
+        for name, population in crowds.items()
     }
     scenario, rows = long_table(SCENARIO[None, None]).drop(columns="person"), []
     for study in range(studies):

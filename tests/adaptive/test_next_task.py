@@ -13,7 +13,7 @@ from choosery.design.adaptive import posterior
 from choosery.design.adaptive.criteria import Variance
 from choosery.design.adaptive.history import coded_history
 from choosery.design.policies import make_policy
-from choosery.kernels.adaptive.gains import price_answers, pricing_for
+from choosery.kernels.adaptive.gains import empty_candidate, evaluate_answers
 
 TINY = {
     "attributes": {
@@ -198,11 +198,13 @@ def test_an_answer_moves_the_score_as_finite_differences_do(variant):
 
     nudges = [*np.diag(grid.sd)[grid.sd > 0], centre - study.prior.mean]
     slopes = np.array([log_predicted(1e-4 * n) - log_predicted(-1e-4 * n) for n in nudges]).T / 2e-4
-    pricing = pricing_for(len(task), len(model.terms), len(model.measures))
-    pricing.x[:], pricing.c[:], _ = model.code(Tasks.complete(task[None], study.experiment.labels))
-    evidence = price_answers(Variance(study, study.prior, 0).aim(history, np.random.default_rng(0)), pricing)
+    candidate = empty_candidate(len(task), len(model.terms), len(model.measures))
+    candidate.x[:], candidate.c[:], _ = model.code(Tasks.complete(task[None], study.experiment.labels))
+    evidence = evaluate_answers(
+        Variance(study, study.prior, 0).objective(history, np.random.default_rng(0)), candidate
+    )
     answers, predicted = [0, 1, 3, 4] if grid.dual else [0, 1], np.exp(log_predicted(0))
-    assert pricing.probability[answers] == pytest.approx(predicted, abs=0.005)
-    assert pricing.move[answers, : len(nudges)] == pytest.approx(slopes, abs=0.03)
+    assert candidate.probability[answers] == pytest.approx(predicted, abs=0.005)
+    assert candidate.move[answers, : len(nudges)] == pytest.approx(slopes, abs=0.03)
     picked = predicted.reshape(-1, 2).sum(axis=0)
     assert evidence == pytest.approx(picked @ np.log(2 * picked), abs=0.01)

@@ -13,7 +13,7 @@ from choosery.analysis.quality import quality_flags
 from choosery.io.answers.choices import parse_choices
 
 
-def chances(fit, choices, beta):
+def probabilities(fit, choices, beta):
     """[draw, task]: of the answers."""
     p = softmax(np.einsum("tjk,dk->dtj", fit.study.model.code_tastes(choices.tasks), beta), axis=-1)
     return p[:, np.arange(len(choices)), choices.chosen]
@@ -26,9 +26,9 @@ def test_a_new_persons_answers_are_scored_jointly(make_fit, make_answers):
         person=lambda t: "new " + t["person"]
     )
     choices = parse_choices(fit.study, answers)[1]
-    scores, truth = score_answers(fit, choices), chances(fit, choices, classes)
+    scores, truth = score_answers(fit, choices), probabilities(fit, choices, classes)
     assert not scores.known.any()
-    assert_allclose(scores.log_chance, np.log(truth.mean(axis=0)), atol=1e-3)
+    assert_allclose(scores.log_probability, np.log(truth.mean(axis=0)), atol=1e-3)
     assert_allclose(scores.joint, np.log(truth.reshape(2, 30, 5).prod(axis=2).mean(axis=0)), atol=1e-3)
 
 
@@ -36,7 +36,9 @@ def test_hold_out_tasks_are_scored_from_each_persons_own_draws(make_fit):
     fit = make_fit(sd={"price": 0.1})
     fit = replace(fit, used=fit.choices.tasks.context["task"].astype(int) < 4)
     held = fit.choices.select(~fit.used)
-    own = [chances(fit, held, fit.individuals.draws[:, n].astype(float))[:, n].mean() for n in range(40)]
+    own = [
+        probabilities(fit, held, fit.individuals.draws[:, n].astype(float))[:, n].mean() for n in range(40)
+    ]
     row = holdout_accuracy(fit).loc["known people"]
     assert row["log_likelihood"] == pytest.approx(np.log(own).mean())
     assert row[["tasks", "guessing_hit_rate"]].tolist() == pytest.approx([40, 1 / 3])

@@ -187,12 +187,12 @@ def test_one_bad_chain_is_reported_with_status_3(answers, run, monkeypatch, trou
             Troubled.made += 1
             self.bad = Troubled.made == 2
 
-        def advance(self, tuning, record, lessons):
+        def advance(self, tuning, record, statistics):
             if self.bad and trouble == "failed":
                 self.state.deviation[0, 0, 0] = np.nan
             if self.bad and trouble == "stuck":
                 tuning = tuning._replace(velocity=tuning.velocity * 1e6)
-            super().advance(tuning, record, lessons)
+            super().advance(tuning, record, statistics)
 
     monkeypatch.setattr(sampling, "Chain", Troubled)
     choosery.write_study(STUDY, "study.toml")

@@ -110,9 +110,9 @@ def test_the_error_in_energy_falls_with_the_square_of_the_step(name, prior):
         chain.state.step[:], chain.state.person_steps[:] = step, step / 2
         record = empty_record(chain.problem, np.zeros(200), np.full(200, -1))
         chain.advance(
-            tuning._replace(duration=1.0, most_leaps=1000, pacing=float(prior is DEFAULT)), record, None
+            tuning._replace(duration=1.0, most_leapfrogs=1000, pacing=float(prior is DEFAULT)), record, None
         )
-        return np.quantile(1 - record.chances, 0.8)
+        return np.quantile(1 - record.acceptance, 0.8)
 
     assert rejection(0.025) < rejection(0.2) / 20
 
@@ -146,8 +146,8 @@ def test_padding_lanes_never_touch_real_people():
         chain = Chain(problem, stream(2))
         np.copyto(chain.state.deviation, padding, where=problem.panel.weight[:, None] == 0)
         record = empty_record(problem, np.zeros(20), np.full(20, -1))
-        chain.advance(first_tuning(problem)._replace(most_leaps=4), record, None)
-        assert record.chances.mean() > 0.3
+        chain.advance(first_tuning(problem)._replace(most_leapfrogs=4), record, None)
+        assert record.acceptance.mean() > 0.3
         return problem.by_person(chain.state.deviation)
 
     assert np.array_equal(people_after(0.0), people_after(1.0))

@@ -8,7 +8,7 @@ import pytest
 from choosery import InputError, evaluate_design
 from choosery.analysis.planning.expected_precision import expected_errors
 from choosery.design.criteria.choice import criterion_of
-from choosery.design.criteria.panel import Panel
+from choosery.design.criteria.panel import PanelCriterion
 from choosery.design.search.exchanger import Exchanger, Given
 from choosery.design.space import design_space
 from choosery.io.tasks.designs import parse_design
@@ -33,7 +33,7 @@ def test_without_spread_it_is_the_logits_information():
     study = study.changed(prior={"complexity.tradeoffs": {"mean": -0.3}})
     tasks = parse_design(study, quick(study))
     exact = np.linalg.inv(information(study, tasks, study.prior.mean) * 100_000 / 2)
-    found = Panel(study).log_errors(tasks, study.prior.mean[None], ["a_error"])
+    found = PanelCriterion(study).log_errors(tasks, study.prior.mean[None], ["a_error"])
     assert np.exp(found[0, 0]) == pytest.approx(exact.diagonal().mean(), rel=0.01)
 
 
@@ -42,7 +42,7 @@ def test_its_standard_errors_are_near_those_of_simulated_scores(model):
     study = varied(**MODELS[model]).changed(design={"people": 100_000}, model={"correlated": False})
     evaluation = evaluate_design(study, quick(study))
     simulated = expected_errors(evaluation, threads=1).loc[list(study.model.names), "se"]
-    found = Panel(study).log_errors(evaluation.design, study.prior.mean[None], ["a_error"])
+    found = PanelCriterion(study).log_errors(evaluation.design, study.prior.mean[None], ["a_error"])
     pooled = np.linalg.inv(information(study, evaluation.design, study.prior.mean) / 3).diagonal().mean()
     assert np.exp(found[0, 0]) * 100_000 == pytest.approx((simulated**2).mean(), rel=0.25)
     assert pooled < 0.75 * (simulated**2).mean()
@@ -52,7 +52,7 @@ def test_its_standard_errors_are_near_those_of_simulated_scores(model):
 @pytest.mark.parametrize("model", MODELS)
 def test_the_search_prices_exchanges_as_scoring_afresh_does(model, error):
     study, rng = varied(**MODELS[model]), np.random.default_rng(1)
-    criterion, space = Panel(study, error), design_space(study)
+    criterion, space = PanelCriterion(study, error), design_space(study)
     exchanger = Exchanger.of(criterion, space, 30, 30, rng)
     kept, other = exchanger.pool[:4], exchanger.pool[4:14]
     latent = criterion.latent(rng.standard_normal((16, criterion.uncertain.sum())))
@@ -139,7 +139,7 @@ def test_an_alternative_that_is_never_offered_changes_nothing():
         labels=wider.experiment.labels,
     )
     parts = [
-        Panel(each, "whole_study").log_parts(shown, study.prior.mean[None])[0, :3]
+        PanelCriterion(each, "whole_study").log_parts(shown, study.prior.mean[None])[0, :3]
         for each, shown in ((study, tasks), (wider, padded))
     ]
     assert parts[1] == pytest.approx(parts[0], abs=0.03)

@@ -97,10 +97,12 @@ def test_the_joint_likelihood_keeps_the_ties_at_simple_values_of_w(model, w):
     trials, model = play(rng, truth, binary_payoffs(rng, 1, 30, 12)), model.for_estimation()
     posterior = sample(parse_trials(trials), model.but(mu=(1, 3)), True, Effort(1, 20, 20), rng, 1)
     shares = (truth[list(TRAITS)].to_numpy() - model.bounds[:, 0]) / np.ptp(model.bounds, axis=1)
-    chances = replace(posterior, shares=shares[None]).chances(panel_of(parse_trials(trials), model, 1))
+    probabilities = replace(posterior, shares=shares[None]).probabilities(
+        panel_of(parse_trials(trials), model, 1)
+    )
     plain = Person(trials)
     expected = plain.log_likelihood((0.1, 0.3, 0.1), plain.exploit(3, np.array([w]))[0])
-    assert np.log(chances).sum() == pytest.approx(expected, abs=1e-3)
+    assert np.log(probabilities).sum() == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_pass_and_a_fail_never_show_the_same_figures():

@@ -100,8 +100,8 @@ def test_an_impossible_choice_has_no_likelihood_at_all(worked, traits_of):
 @pytest.mark.parametrize("payoff", [1, 0.1])
 def test_no_surprise_means_certain_inertia_even_at_pi_zero(worked, traits_of, payoff):
     trials = worked.assign(choice="B", payoff_a=payoff, payoff_b=0)
-    chances = learning.choice_probabilities(trials, traits_of(epsilon=0, pi=0))["probability_a"]
-    assert list(chances) == [0.5, 1, 0, 0, 0, 0]
+    probabilities = learning.choice_probabilities(trials, traits_of(epsilon=0, pi=0))["probability_a"]
+    assert list(probabilities) == [0.5, 1, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize("invariant", [True, False])
@@ -123,8 +123,10 @@ def test_a_table_of_two_models_is_refused(worked, traits_of):
 
 def test_equal_first_payoffs_are_a_full_surprise(worked, traits_of):
     trials = worked.assign(payoff_b=3)
-    chances = learning.choice_probabilities(trials, traits_of(invariant=True, epsilon=0))["probability_a"]
-    assert chances[1] == pytest.approx(0.4 + 0.6 * 0.5)
+    probabilities = learning.choice_probabilities(trials, traits_of(invariant=True, epsilon=0))[
+        "probability_a"
+    ]
+    assert probabilities[1] == pytest.approx(0.4 + 0.6 * 0.5)
 
 
 def test_without_a_first_gap_the_second_choice_is_inert(worked, traits_of):

@@ -1,4 +1,4 @@
-"""Every feature of a model, against everything that uses a model: each agrees with the oracle, or refuses by name.
+"""Every feature of a model, against every use of one: each agrees with the oracle, or refuses by name.
 
 To add a feature, add it to `validation.oracle.FEATURES`, and list here whatever must refuse it.
 """

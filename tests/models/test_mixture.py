@@ -1,4 +1,4 @@
-"""Mixtures of normals: the sampler's validity, and summaries that do not depend on how components are numbered."""
+"""Mixtures of normals: the sampler's validity, and summaries that ignore how components are numbered."""
 
 from dataclasses import replace
 

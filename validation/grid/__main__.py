@@ -18,7 +18,9 @@ from validation.grid.scoring import by_family, overall, trial
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=300)
-    parser.add_argument("--further", action="store_true", help="the further models, in place of the main grid")
+    parser.add_argument(
+        "--further", action="store_true", help="the further models, in place of the main grid"
+    )
     parser.add_argument("--out", type=Path)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()

@@ -68,19 +68,25 @@ def _truth(study, feature, cell, rng):
     ranges = np.ptp(model.code_tastes(typical, mean), axis=(0, 1))
     tastes, free = model.blocks.tastes, ~(model.held | model.logged)[model.blocks.tastes]
     mean[tastes] *= np.where(free, cell["strength"] * rng.lognormal(0, 0.3, len(ranges)), 1.0)
-    sd[tastes] = cell["spread"] * rng.lognormal(0, 0.4, len(ranges)) / ranges / np.exp(mean[model.logged].sum())
+    sd[tastes] = (
+        cell["spread"] * rng.lognormal(0, 0.4, len(ranges)) / ranges / np.exp(mean[model.logged].sum())
+    )
     for k in np.flatnonzero(model.logged | model.disturbances):
         sd[k] = feature.sds[model.names[k]] * rng.lognormal(0, 0.3)
     return mean, sd
 
 
 def _answers(study, feature, people, rng) -> pd.DataFrame:
-    design = parse_design(study, choosery.find_design(study, seed=int(rng.integers(2**31)), threads=1, effort=0.1))
+    design = parse_design(
+        study, choosery.find_design(study, seed=int(rng.integers(2**31)), threads=1, effort=0.1)
+    )
     length = study.experiment.rules.tasks
     tasks = ask(study, choosery.make_policy(study, design), people, np.empty(0), 1)
     number, person = np.tile(np.arange(1, length + 1), len(people)), np.arange(len(people)).repeat(length)
     tasks = tasks.with_context(person=person + 1, task=number, step=number)
-    latent = {name: values[person, None] for name, values in zip(study.model.names, people.latent.T, strict=True)}
+    latent = {
+        name: values[person, None] for name, values in zip(study.model.names, people.latent.T, strict=True)
+    }
     p = feature.probabilities(data_of(study.experiment.table(tasks, ())), latent)
     chosen = (p.cumsum(axis=1)[:, :-1] < rng.random((len(p), 1))).sum(axis=1)
     return choosery.Simulation(study, people, tasks, Answers(chosen, np.zeros(len(p), bool))).table
@@ -107,7 +113,9 @@ def _score(fit, feature, people, population, rng) -> dict:
     shares = feature.link(feature.utility(data_of(scenario) | facts, b), b).mean(axis=0)
 
     def slope(attribute):
-        ends = (data_of(scenario.assign(**_AT | {attribute: _AT[attribute] + h})) | facts for h in (1e-5, -1e-5))
+        ends = (
+            data_of(scenario.assign(**_AT | {attribute: _AT[attribute] + h})) | facts for h in (1e-5, -1e-5)
+        )
         return np.subtract(*(feature.utility(each, b) for each in ends)).mean(axis=1)
 
     value = choosery.willingness_to_pay(fit, at=_AT).loc[["time"]]

@@ -44,7 +44,9 @@ def overall(trials: pd.DataFrame) -> pd.Series:
 
 def by_family(trials: pd.DataFrame, factors=tuple(GRID)) -> pd.DataFrame:
     """`overall` for each value of each factor, worst coverage of the 95% intervals first."""
-    rows = {f"{factor}: {value}": overall(some) for factor in factors for value, some in trials.groupby(factor)}
+    rows = {
+        f"{factor}: {value}": overall(some) for factor in factors for value, some in trials.groupby(factor)
+    }
     table = pd.DataFrame(rows).T
     return table.iloc[table[list(KINDS[:4])].min(axis=1).argsort()]
 
@@ -92,8 +94,8 @@ def _in_utility(case: Case, fit: choosery.Fit, mean: np.ndarray, sd: np.ndarray)
 def _willingness_to_pay(case: Case, fit: choosery.Fit, population: np.ndarray) -> float:
     """Of the median person."""
     table, tastes = choosery.willingness_to_pay(fit), case.truth.in_utility(population)
-    goods = [fit.study.model.names.index(name) for name in table.index]
-    return holds(table, np.median(tastes[:, goods] / -tastes[:, :1], axis=0)).mean()
+    priced_changes = [fit.study.model.names.index(name) for name in table.index]
+    return holds(table, np.median(tastes[:, priced_changes] / -tastes[:, :1], axis=0)).mean()
 
 
 def _shares(case: Case, fit: choosery.Fit, population: np.ndarray) -> float:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from choosery.analysis.crowd import Crowd, task_covariates
 from choosery.analysis.segments import with_segment
+from choosery.analysis.simulated_population import SimulatedPopulation, task_covariates
 from choosery.core.fit import Fit
 from choosery.core.settings.section import as_text
 from choosery.core.tasks import Tasks
@@ -18,15 +18,17 @@ Segment = Mapping[str, Any]
 """Columns of the answers, each with a value, a list of values, or a range such as ``"18..34"``."""
 
 
-def audience(fit: Fit, segment: Segment | None = None, people: Sequence[str] | None = None) -> Crowd:
+def audience(
+    fit: Fit, segment: Segment | None = None, people: Sequence[str] | None = None
+) -> SimulatedPopulation:
     """The population, unless a segment or people are named.
 
-    For a segment that the model does not know, the crowd's fit is a new one, with the same coefficients.
+    For a segment that the model does not know, the population's fit is a new one, with the same coefficients.
     """
     if segment and people is not None:
         raise InputError("Both a segment and people are given. Give one or the other.")
     if people is None and not segment:
-        return Crowd.everybody(fit)
+        return SimulatedPopulation.everybody(fit)
     varying = task_covariates(fit)
     if segment and (of_tasks := {name: segment[name] for name in segment if name in varying}):
         of_people = {name: segment[name] for name in segment if name not in varying}
@@ -37,7 +39,7 @@ def audience(fit: Fit, segment: Segment | None = None, people: Sequence[str] | N
     if segment and not segment.keys() <= fit.study.model.covariate_settings.keys():
         refit = with_segment(fit, inside)
         fit, inside = refit, inside[positions(fit, refit.choices.people)]
-    return Crowd.everybody(fit).select(np.flatnonzero(inside), known=not segment)
+    return SimulatedPopulation.everybody(fit).select(np.flatnonzero(inside), known=not segment)
 
 
 def positions(fit: Fit, people: Any) -> np.ndarray:
@@ -45,9 +47,11 @@ def positions(fit: Fit, people: Any) -> np.ndarray:
     return positions_among(fit.choices.people, people)
 
 
-def crowds_by_task(crowd: Crowd, tasks: Tasks) -> list[tuple[np.ndarray, Crowd]]:
-    """Groups of tasks, each with the crowd that faces it, given the tasks' own person and covariates."""
-    fit = crowd.fit
+def populations_by_task(
+    population: SimulatedPopulation, tasks: Tasks
+) -> list[tuple[np.ndarray, SimulatedPopulation]]:
+    """Groups of tasks, each with the population that faces it, given the tasks' own person and covariates."""
+    fit = population.fit
     model = fit.study.model
     given = [each.name for each in model.covariates if each.name in tasks.context]
     # Those in interactions are coded with the tasks, so that they split no person's tasks into groups.
@@ -58,22 +62,22 @@ def crowds_by_task(crowd: Crowd, tasks: Tasks) -> list[tuple[np.ndarray, Crowd]]
         who = positions(fit, tasks.context["person"])
     keys = pd.DataFrame({"person": who, **{name: tasks.context[name] for name in names}})
 
-    def groups() -> Iterator[tuple[np.ndarray, Crowd]]:
+    def groups() -> Iterator[tuple[np.ndarray, SimulatedPopulation]]:
         for rows in keys.groupby(list(keys), sort=False).indices.values():
             first = rows[:1]
-            own = crowd if who[first] < 0 else crowd.select(who[first], known=True)
+            own = population if who[first] < 0 else population.select(who[first], known=True)
             facts = {name: tasks.context[name][rows[0]] for name in names}
             yield rows, own.given(facts, in_tasks) if given else own
 
     return list(groups())
 
 
-def _in_situations(crowd: Crowd, conditions: Segment) -> Crowd:
-    """The crowd in those of its tasks whose covariates meet the conditions."""
-    met = [_has_value(name, crowd.facts.context[name], wanted) for name, wanted in conditions.items()]
-    if not crowd.weights[inside := np.logical_and.reduce(met)].any():
+def _in_situations(population: SimulatedPopulation, conditions: Segment) -> SimulatedPopulation:
+    """The population in those of its tasks whose covariates meet the conditions."""
+    met = [_has_value(name, population.facts.context[name], wanted) for name, wanted in conditions.items()]
+    if not population.weights[inside := np.logical_and.reduce(met)].any():
         raise InputError(f"segment: no task meets the conditions on {listed(conditions)}. Widen them.")
-    return crowd.within(np.flatnonzero(inside))
+    return population.within(np.flatnonzero(inside))
 
 
 def _named(fit: Fit, people: Any) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from choosery.analysis.crowd import Crowd, Sample, interval, spaced
+from choosery.analysis.simulated_population import Sample, SimulatedPopulation, interval, spaced
 from choosery.analysis.tastes import SUMMARY_EFFORT, typical
 from choosery.analysis.verdict import marked
 from choosery.core.fit import Fit
@@ -29,14 +29,14 @@ def complexity_effects(fit: Fit) -> pd.DataFrame:
     measured = model.complexity(fit.choices.tasks.select(used[spaced(len(used), _MOST_TASKS)]))
     start, end = np.quantile(measured, [0.05, 0.95], axis=0, method="nearest")
     start, end = np.where(start < end, [start, end], [measured.min(axis=0), measured.max(axis=0)])
-    crowd, measures = Crowd.everybody(fit), model.blocks.complexity
+    population, measures = SimulatedPopulation.everybody(fit), model.blocks.complexity
 
     def summary(sample: Sample) -> np.ndarray:
         own = sample.gamma[..., measures]
         return np.stack([typical(sample, own), sample.mean(own < 0)], axis=1)
 
-    theta, falling = interval(crowd.summarise(summary, SUMMARY_EFFORT)).swapaxes(0, 1)
-    (sample,) = crowd.best()
+    theta, falling = interval(population.summarise(summary, SUMMARY_EFFORT)).swapaxes(0, 1)
+    (sample,) = population.best()
     own = sample.gamma[..., measures]
     ratios = np.exp(np.vstack([theta, sample.quantiles(own, [0.1, 0.9])[0]]) * (end - start))
     columns = dict(zip(("ratio", "low", "high", "p10", "p90"), ratios, strict=True))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from choosery.analysis.audience import crowds_by_task, positions
-from choosery.analysis.crowd import Crowd
-from choosery.analysis.market.shares import Offers
+from choosery.analysis.audience import populations_by_task, positions
+from choosery.analysis.market.shares import DesignMatrix
+from choosery.analysis.simulated_population import SimulatedPopulation
 from choosery.analysis.verdict import marked
 from choosery.core.fit import Fit
 from choosery.core.provenance import tasks_chosen_by
@@ -24,7 +24,7 @@ _TASKS_AT_ONCE = 64
 @dataclass(frozen=True, eq=False)
 class Scores:
     choices: Choices
-    chances: np.ndarray
+    probabilities: np.ndarray
     """[task, slot]: from the person's answers in the fit, or for a new person from the population."""
     joint: np.ndarray
     """[person]: the log probability of all their answers together."""
@@ -32,14 +32,16 @@ class Scores:
     """[person]: whether the fit has them."""
 
     @property
-    def log_chance(self) -> np.ndarray:
+    def log_probability(self) -> np.ndarray:
         """[task]: the log probability of the answer."""
-        return np.log(self.chances[np.arange(len(self.chances)), self.choices.chosen].clip(_SMALLEST))
+        return np.log(
+            self.probabilities[np.arange(len(self.probabilities)), self.choices.chosen].clip(_SMALLEST)
+        )
 
     @property
     def hit(self) -> np.ndarray:
         """[task]: 1 if the likeliest alternative was chosen. Tied alternatives share it."""
-        best = self.chances >= self.chances.max(axis=1, keepdims=True) - 1e-12
+        best = self.probabilities >= self.probabilities.max(axis=1, keepdims=True) - 1e-12
         return best[np.arange(len(best)), self.choices.chosen] / best.sum(axis=1)
 
 
@@ -72,24 +74,24 @@ def held_out(fit: Fit) -> np.ndarray:
 def score_answers(fit: Fit, choices: Choices) -> Scores:
     """Predict any answers, each at its task's own complexity, with people matched to the fit by id."""
     tasks = choices.tasks.with_context(person=choices.ids)
-    offers = Offers.of(fit.study.model, tasks, fit.study.model.complexity(tasks))
-    chances, joint = np.empty(tasks.available.shape), np.empty(len(choices.people))
+    matrix = DesignMatrix.of(fit.study.model, tasks, fit.study.model.complexity(tasks))
+    probabilities, joint = np.empty(tasks.available.shape), np.empty(len(choices.people))
     with progress("Scoring answers", len(tasks)) as advance:
-        for rows, crowd in crowds_by_task(Crowd.everybody(fit), tasks):
-            (sample,) = crowd.best()
+        for rows, population in populations_by_task(SimulatedPopulation.everybody(fit), tasks):
+            (sample,) = population.best()
             for some in _whole_people(rows, choices.person):
-                each = offers.select(some).chances(sample).reshape(-1, len(some), tasks.label.shape[1])
-                chances[some] = each.mean(axis=0)
+                each = matrix.select(some).probabilities(sample).reshape(-1, len(some), tasks.label.shape[1])
+                probabilities[some] = each.mean(axis=0)
                 people, starts = np.unique(choices.person[some], return_index=True)
                 picked = each[:, np.arange(len(some)), choices.chosen[some]]
                 logs = np.add.reduceat(np.log(picked.clip(_SMALLEST)), starts, axis=1)
                 joint[people] = logs.max(axis=0) + np.log(np.exp(logs - logs.max(axis=0)).mean(axis=0))
                 advance(len(some))
-    return Scores(choices, chances, joint, positions(fit, choices.people) >= 0)
+    return Scores(choices, probabilities, joint, positions(fit, choices.people) >= 0)
 
 
 def accuracy_table(scores: Scores) -> pd.DataFrame:
-    choices, hit, log_chance = scores.choices, scores.hit, scores.log_chance
+    choices, hit, log_probability = scores.choices, scores.hit, scores.log_probability
     offered = choices.tasks.available.sum(axis=1)
     rows = {}
     for group, people in ("known people", scores.known), ("new people", ~scores.known):
@@ -106,7 +108,7 @@ def accuracy_table(scores: Scores) -> pd.DataFrame:
             "hit_rate": weight @ hit,
             "se": np.sqrt(by_person @ by_person * count / (count - 1)) if count > 1 else np.nan,
             "guessing_hit_rate": weight @ (1 / offered),
-            "log_likelihood": weight @ log_chance,
+            "log_likelihood": weight @ log_probability,
             "guessing_log_likelihood": -weight @ np.log(offered),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("group")
@@ -127,7 +129,7 @@ def holdout_shares(scores: Scores, least_people: int = 20) -> pd.DataFrame:
             "answers": 1,
             "weight": weight,
             "observed": weight * (choices.chosen[t] == slot),
-            "predicted": weight * scores.chances[t, slot],
+            "predicted": weight * scores.probabilities[t, slot],
         }
     )
     sums = rows.groupby(["task", "alternative"], sort=False, as_index=False).sum()

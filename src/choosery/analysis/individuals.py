@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from choosery.analysis.contrasts import importance_spans, level_spans
-from choosery.analysis.crowd import Crowd
 from choosery.analysis.holdout import score_answers
+from choosery.analysis.simulated_population import SimulatedPopulation
 from choosery.analysis.tastes import importances
 from choosery.analysis.verdict import marked
 from choosery.core.contrasts import Contrasts
@@ -57,8 +57,8 @@ def class_probabilities(fit: Fit) -> pd.DataFrame:
         )
     model, answers = fit.study.model, fit.answers
     gamma = model.transform.coefficients(fit.point.mean[0])
-    chances = probabilities(model.market(answers.tasks, gamma[0]), gamma)
-    chosen = chances[:, np.arange(len(answers)), answers.chosen].clip(1e-300)
+    by_class = probabilities(model.market(answers.tasks, gamma[0]), gamma)
+    chosen = by_class[:, np.arange(len(answers)), answers.chosen].clip(1e-300)
     logs = np.add.reduceat(np.log(chosen).T, answers.starts[:-1])
     odds = np.exp(logs - logs.max(axis=1, keepdims=True)) * fit.point.class_shares(fit.explanatory)[0]
     columns = {f"class.{k + 1}": column for k, column in enumerate(odds.T / odds.sum(axis=1))}
@@ -106,7 +106,7 @@ def _sheets(fit: Fit) -> dict[str, pd.DataFrame]:
     arrays = {"Low": own.low, "High": own.high, "SD": own.sd, "Learnt": learnt(fit).clip(0)}
     sheets |= {title: _by_person(fit, values, model.names) for title, values in arrays.items()}
     answers = fit.answers
-    logs = score_answers(fit, answers).log_chance, -np.log(answers.tasks.available.sum(axis=1))
+    logs = score_answers(fit, answers).log_probability, -np.log(answers.tasks.available.sum(axis=1))
     counts = np.diff(answers.starts)
     columns = [counts, *(np.exp(np.bincount(answers.person, each) / counts) for each in logs)]
     return sheets | {"Fit": _by_person(fit, np.column_stack(columns), ["tasks", "own", "guessing"])}
@@ -114,14 +114,14 @@ def _sheets(fit: Fit) -> dict[str, pd.DataFrame]:
 
 def _worths(fit: Fit) -> dict[str, pd.DataFrame]:
     spans, ranges = level_spans(fit), importance_spans(fit)
-    crowd = Crowd.everybody(fit).select(np.arange(len(fit.choices.people)), known=True)
+    population = SimulatedPopulation.everybody(fit).select(np.arange(len(fit.choices.people)), known=True)
     contrasts = Contrasts.stacked(fit.study.model, [span.contrasts for span in spans])
-    worths, importance = (np.zeros((len(crowd.person), len(each))) for each in (contrasts, ranges))
+    worths, importance = (np.zeros((len(population.person), len(each))) for each in (contrasts, ranges))
     share = 1 / len(_individuals(fit).draws)
-    for sample in crowd.best():
+    for sample in population.best():
         worths += share * sample.utilities(contrasts).sum(axis=0)
         importance += share * importances(sample, ranges).sum(axis=0)
-    worths, importance = crowd.by_person(worths), crowd.by_person(importance)
+    worths, importance = population.by_person(worths), population.by_person(importance)
     levels = [
         ".".join(filter(None, [s.attribute, level, s.alternative])) for s in spans for level in s.levels
     ]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from choosery.analysis.crowd import spaced
+from choosery.analysis.simulated_population import spaced
 from choosery.core.attribute import Attribute
 from choosery.core.contrasts import profiles_in
 from choosery.core.fit import Fit

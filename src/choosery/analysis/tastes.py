@@ -7,7 +7,7 @@ import pandas as pd
 
 from choosery.analysis.audience import Segment, audience
 from choosery.analysis.contrasts import Span, importance_spans, level_spans
-from choosery.analysis.crowd import Crowd, Effort, Sample, interval
+from choosery.analysis.simulated_population import Effort, Sample, SimulatedPopulation, interval
 from choosery.analysis.verdict import marked
 from choosery.core.attribute import Attribute
 from choosery.core.contrasts import Contrasts
@@ -43,7 +43,9 @@ def part_worths(fit: Fit) -> pd.DataFrame:
     coefficients, these do not depend on the coding or on units.
     """
     table, contrasts = _levels(fit)
-    outcomes = Crowd.everybody(fit).summarise(lambda s: s.mean(s.utilities(contrasts)), SUMMARY_EFFORT)
+    outcomes = SimulatedPopulation.everybody(fit).summarise(
+        lambda s: s.mean(s.utilities(contrasts)), SUMMARY_EFFORT
+    )
     table[["estimate", "low", "high"]] = interval(outcomes).T
     return marked(table, fit)
 
@@ -60,7 +62,7 @@ def level_spread(fit: Fit) -> pd.DataFrame:
         percentiles = sample.quantiles(worths, [each / 100 for each in _PERCENTILES])
         return np.concatenate([percentiles, sample.mean(worths > 0)[:, None]], axis=1)
 
-    estimates, lows, highs = interval(Crowd.everybody(fit).summarise(summary, SUMMARY_EFFORT))
+    estimates, lows, highs = interval(SimulatedPopulation.everybody(fit).summarise(summary, SUMMARY_EFFORT))
     for n, name in enumerate([*(f"p{each}" for each in _PERCENTILES), "positive"]):
         table[name] = estimates[n]
         if name in ("p10", "p90", "positive"):

@@ -9,8 +9,8 @@ import pandas as pd
 
 from choosery.analysis.audience import Segment, audience
 from choosery.analysis.contrasts import Point, measured_change
-from choosery.analysis.crowd import Crowd, Effort, Sample, interval
 from choosery.analysis.shown import shown_in
+from choosery.analysis.simulated_population import Effort, Sample, SimulatedPopulation, interval
 from choosery.analysis.tastes import SUMMARY_EFFORT, typical, unit_of
 from choosery.analysis.verdict import marked
 from choosery.core.attribute import Attribute
@@ -25,7 +25,7 @@ _ENDLESS = 1e200
 
 
 class MoneyOutcomes(NamedTuple):
-    """A crowd's values in money, each as outcomes [2 + draw, good]."""
+    """A population's values in money, each as outcomes [2 + draw, change]."""
 
     median: np.ndarray
     p25: np.ndarray
@@ -67,12 +67,12 @@ def willingness_to_pay(
             f"{fit.study.source}, model.price: willingness to pay needs a price with linear coding that "
             'interacts with no other attribute. Name it with price = "..." and refit, or use price curves.'
         )
-    crowd = audience(fit, segment, people)
-    crowd = crowd.given(covariates) if covariates else crowd
-    outcomes = money_outcomes(crowd, found)
+    population = audience(fit, segment, people)
+    population = population.given(covariates) if covariates else population
+    outcomes = money_outcomes(population, found)
     table = pd.DataFrame(
-        {"change": [_change(fit, good, point) for good in found], "willingness": willingness(model)},
-        pd.Index([good.name for good in found], name="coefficient"),
+        {"change": [_change(fit, priced, point) for priced in found], "willingness": willingness(model)},
+        pd.Index([priced.name for priced in found], name="coefficient"),
     )
     *ends, bounded = _ratio_interval(outcomes.median, outcomes.price <= 0)
     table = table.assign(**dict(zip(("median", "low", "high"), ends, strict=True)), bounded=bounded)
@@ -80,10 +80,10 @@ def willingness_to_pay(
     table[["wrong_sign", "wrong_sign_low", "wrong_sign_high"]] = interval(outcomes.wrong_sign).clip(0, 1).T
     *ends, bounded = _ratio_interval(outcomes.mean, outcomes.wrong_sign > 0)
     low, high = bounds(model)
-    varies = np.diagonal(crowd.fit.point.covariance[0], axis1=1, axis2=2).any(axis=0)
+    varies = np.diagonal(population.fit.point.covariance[0], axis1=1, axis2=2).any(axis=0)
     # A uniform or triangular taste has ends, which the share with the wrong sign shows.
     normal = varies & ~model.logged & (model.distributions == 0) & (low <= 0) & (high >= 0)
-    normal_price = np.array([good.money.involved[normal].any() for good in found])
+    normal_price = np.array([priced.money.involved[normal].any() for priced in found])
     table[["mean", "mean_low", "mean_high"]] = np.where(bounded & ~normal_price, ends, np.nan).T
     return marked(table, fit)
 
@@ -104,10 +104,10 @@ def changes_in_money(fit: Fit, at: Point | None = None) -> list[PricedChange]:
     return [each for each in found if not (each.term and each.term.group in derived.formulas)]
 
 
-def money_outcomes(crowd: Crowd, found: Sequence[PricedChange]) -> MoneyOutcomes:
+def money_outcomes(population: SimulatedPopulation, found: Sequence[PricedChange]) -> MoneyOutcomes:
     keys = [(each.money.linear.tobytes(), id(each.money) * bool(each.money.curves)) for each in found]
     distinct = {key: each.money for key, each in zip(keys, found, strict=True)}
-    which, sign = [list(distinct).index(key) for key in keys], crowd.fit.study.model.money_sign
+    which, sign = [list(distinct).index(key) for key in keys], population.fit.study.model.money_sign
 
     def summary(sample: Sample) -> np.ndarray:
         sample = sample.repeated(max(len(part) for each in found for part in (each.change, each.money)))
@@ -117,8 +117,8 @@ def money_outcomes(crowd: Crowd, found: Sequence[PricedChange]) -> MoneyOutcomes
         others = sample.mean(ratios), sample.mean(price <= 0)[:, which], typical(sample, price)[:, which]
         return np.concatenate([sample.quantiles(ratios, [0.5, 0.25, 0.75]), np.stack(others, axis=1)], axis=1)
 
-    effort = SUMMARY_EFFORT if crowd.fit.individuals else Effort()
-    return MoneyOutcomes(*crowd.summarise(summary, effort).swapaxes(0, 1))
+    effort = SUMMARY_EFFORT if population.fit.individuals else Effort()
+    return MoneyOutcomes(*population.summarise(summary, effort).swapaxes(0, 1))
 
 
 def _point(fit: Fit, at: Mapping[str, Any] | str | None) -> tuple[Point, dict[str, Any]]:
@@ -138,16 +138,17 @@ def _point(fit: Fit, at: Mapping[str, Any] | str | None) -> tuple[Point, dict[st
     return point, given
 
 
-def _change(fit: Fit, good: PricedChange, at: Point) -> str:
+def _change(fit: Fit, priced: PricedChange, at: Point) -> str:
     """In words."""
-    term, attribute, model = good.term, good.attribute, fit.study.model
+    term, attribute, model = priced.term, priced.attribute, fit.study.model
     if not attribute:
         assert term
         return f"the interaction {term.name}" if term.factors else f"choosing {term.alternative} as such"
-    aside = f", in {good.alternative}" if good.alternative else ""
+    aside = f", in {priced.alternative}" if priced.alternative else ""
     aside += ", without interactions" * (attribute.name in interacted(model) - model.in_formulas)
-    if good.level is not None:
-        return f"{attribute.label}: {attribute.shown(good.level)} instead of {attribute.shown(attribute.values[0])}{aside}"
+    if priced.level is not None:
+        level, base = attribute.shown(priced.level), attribute.shown(attribute.values[0])
+        return f"{attribute.label}: {level} instead of {base}{aside}"
     if attribute.name in model.in_formulas and not isinstance(at, str):
         aside += f", from {attribute.shown(at[attribute.name]) if attribute.name in at else 'its mean'}"
     return _one_more(attribute) + aside

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from choosery.analysis.crowd import Crowd, Sample
 from choosery.analysis.market.complexity import held_complexity
-from choosery.analysis.market.shares import Offers
+from choosery.analysis.market.shares import DesignMatrix
+from choosery.analysis.simulated_population import Sample, SimulatedPopulation
 from choosery.comparison.summaries import root_mean_square
 from choosery.core.fit import Fit
 from choosery.core.model import Model
@@ -31,10 +31,12 @@ def market_errors(fit: Fit, truth: Population) -> dict[str, float]:
         shift=np.zeros_like(fit.point.shift),
     )
     model = fit.study.model
-    estimated, true = (next(Crowd.everybody(each).best()) for each in (fit, replace(fit, point=true_point)))
+    estimated, true = (
+        next(SimulatedPopulation.everybody(each).best()) for each in (fit, replace(fit, point=true_point))
+    )
     tasks = model.typical_tasks.select(np.arange(MARKETS))
-    offers = Offers.of(model, tasks, np.tile(held_complexity(fit), (MARKETS, 1)))
-    shares = (offers.shares(estimated) - offers.shares(true))[0, tasks.available]
+    matrix = DesignMatrix.of(model, tasks, np.tile(held_complexity(fit), (MARKETS, 1)))
+    shares = (matrix.shares(estimated) - matrix.shares(true))[0, tasks.available]
     return _wtp_error(model, estimated, true) | {"rmse_shares": root_mean_square(shares)}
 
 

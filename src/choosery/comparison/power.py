@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from choosery.analysis.crowd import Crowd
 from choosery.analysis.planning.expected_precision import (
     critical_value,
     expected_errors,
     people_needed,
+    planned_changes,
     planned_coefficients,
-    planned_goods,
     power_at,
     with_people,
 )
+from choosery.analysis.simulated_population import SimulatedPopulation
 from choosery.analysis.wtp import money_outcomes
 from choosery.core.fit import Fit
 from choosery.core.policy import Policy
@@ -85,7 +85,7 @@ class Power:
         if not study.prior.covariance.any():
             notes.append("The prior has no sd, so these figures are for people who are all alike.")
         gamma = study.model.transform.coefficients(study.prior.mean[None])
-        if (found := planned_goods(study)) and found[0].money.utilities(gamma).item() > 0:
+        if (found := planned_changes(study)) and found[0].money.utilities(gamma).item() > 0:
             notes.append(
                 f"More {study.model.price_attribute} is preferred, so each wtp is a willingness to accept: "
                 "what people must be paid for the change."
@@ -206,11 +206,11 @@ class _Trial:
         yield model.transform.keeping(False).natural(fit.draws.moments()[0])[
             :, planned_coefficients(self.study)
         ]
-        if found := planned_goods(self.study):
+        if found := planned_changes(self.study):
             # The analytic figures leave out terms with covariates, which puts those at their base.
             interacted = (each for each in model.covariates if each not in model.explanatory)
             base = {each.name: each.levels[0] if each.levels else 0.0 for each in interacted}
             for name in (name for term in model.utility.formulas for name in term.variables if name in base):
                 base[name] = next(iter(self.study.model.covariate_settings[name].centre or ()), base[name])
-            crowd = Crowd.everybody(fit)
-            yield money_outcomes(crowd.given(base) if base else crowd, found).median[2:]
+            population = SimulatedPopulation.everybody(fit)
+            yield money_outcomes(population.given(base) if base else population, found).median[2:]

@@ -73,13 +73,13 @@ def _plot(power: "Power") -> Figure:
         min(10, power.sizes[0]), max(1000, power.sizes[-1], min(2 * max(finite, default=0), 1e5)), 80
     )
     errors = [with_people(one, n) for n in people]
-    chances = pd.DataFrame([power_at(each, power.alpha) for each in errors], columns=names)
+    probabilities = pd.DataFrame([power_at(each, power.alpha) for each in errors], columns=names)
     with chart(1, 2, height=3.8, sharex=True) as (figure, (left, right)):
         lines = []
         for n, name in enumerate(names):
             colour, style = COLOURS[n % len(COLOURS)], "-" if n < len(COLOURS) else "--"
             size = abs(one.loc[name, "value"]) or np.nan
-            lines += left.plot(people, chances[name], style, color=colour)
+            lines += left.plot(people, probabilities[name], style, color=colour)
             right.plot(people, one.loc[name, "se"] / people**0.5 / size, style, color=colour)
             if power.simulated is not None:
                 dots = power.simulated.xs(name, level="quantity")

@@ -53,7 +53,7 @@ class Contrasts:
     def slope(
         cls, model: Model, profiles: Tasks, name: str, step: float, follow: Callable[[Tasks], Tasks] = replace
     ) -> Self:
-        """For one unit more of an attribute. ``step`` is about its SD; ``follow`` moves what depends on it."""
+        """For one unit more of an attribute. ``step`` is about its SD; ``follow`` moves its dependants."""
         a, step = model.experiment.names.index(name), _STEP * (step or 1.0)
         sets = [follow(with_value(profiles, a, profiles.values[..., a] + each)) for each in (-step, step)]
         return cls.between(model, sets, np.array([[-1.0, 1.0]]) / (2 * step))

@@ -381,7 +381,7 @@ class Model:
         )
 
     def varying_column(self, k: int, tasks: Tasks, gamma: np.ndarray, facts: Tasks | None) -> np.ndarray:
-        """Term k [..., member, task, slot], for people with the coefficients ``gamma`` [..., member, coefficient].
+        """Term k [..., member, task, slot], under the coefficients ``gamma`` [..., member, coefficient].
 
         The context of ``facts`` has each member's covariates, which count where the tasks lack them.
         """

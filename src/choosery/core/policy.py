@@ -8,6 +8,7 @@ import numpy as np
 
 from choosery.core.experiment import Experiment
 from choosery.core.population import Population
+from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 
 LEARNT_AT = (30, 90, 270, 810)
@@ -81,3 +82,7 @@ def as_shown(experiment: Experiment, values: np.ndarray, own: Mapping[str, Any])
             value = np.asarray(own.get(pivot.on, pivot.typical), float)[..., None]
             shown[..., a] = attribute.for_person(values[..., a], value)
     return shown
+
+
+def learns_prior(study: Study) -> bool:
+    return study.settings.design.kind == "sequential" and study.settings.adaptive.learn_prior

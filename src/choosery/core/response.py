@@ -1,7 +1,7 @@
 """How utilities turn into an answer: which alternatives are closer substitutes, and the stages of an answer.
 
-A stage is one pick from the available alternatives of a task. An ordinary choice is one stage. A dual response
-is a forced choice, and then whether the person would rather have the opt-out.
+A stage is one pick from the available alternatives of a task. An ordinary choice is one stage. A dual
+response is a forced choice, and then whether the person would rather have the opt-out.
 """
 
 from dataclasses import dataclass, replace

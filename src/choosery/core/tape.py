@@ -91,8 +91,9 @@ class TapeWriter:
                 case ast.Call(ast.Name("min"), operands):
                     return negated(reduce(self._larger, map(negated, map(written, operands))))
             raise InputError(
-                f'{expression.place}: in "{expression.text[:200]}", a parameter is compared or rounded, so the '
-                "term has no slope in it. Use min, max or a smooth function, or give the parameter one value."
+                f'{expression.place}: in "{expression.text[:200]}", a parameter is compared or rounded, so '
+                "the term has no slope in it. Use min, max or a smooth function, or give the parameter one "
+                "value."
             )
 
         return written(expression.tree)

@@ -96,7 +96,7 @@ class Choices:
 
     @property
     def ranks(self) -> np.ndarray:
-        """[person]: their place in order of id. Luck that is dealt by it ignores the order of rows."""
+        """[person]: their place in order of id, which keys random draws whatever the order of the rows."""
         return np.argsort(np.argsort(np.array(self.people, object)))
 
     @property

@@ -34,7 +34,7 @@ class Factor:
 
 @dataclass(frozen=True)
 class Term:
-    """One taste's column of x: a formula, or the product of its factors, on ``alternative`` alone if given."""
+    """One taste's column of x: a formula or a product of factors, on ``alternative`` alone if given."""
 
     name: str
     group: str

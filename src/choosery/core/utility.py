@@ -147,8 +147,8 @@ class Utility:
             known = (*self.experiment.names, *self.settings.parameters)
             raise InputError(
                 f'{self.experiment.source}, model.terms: a term reads "{covariate.name}", which has no value '
-                f"here.{did_you_mean(covariate.name, known)} If it is a covariate, give a typical value, as in "
-                f"[covariates] {covariate.name} = {{ centre = 40, sd = 10 }}."
+                f"here.{did_you_mean(covariate.name, known)} If it is a covariate, give a typical value, as "
+                f"in [covariates] {covariate.name} = {{ centre = 40, sd = 10 }}."
             )
         return centre[0]
 

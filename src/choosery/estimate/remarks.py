@@ -13,18 +13,18 @@ _WORTH_SAYING = 0.005
 
 def remarks(fit: Fit) -> Iterator[str]:
     if loose := listed(_loose_nests(fit)):
-        yield f"λ is above 1, or above that of a nest around it, for {loose}, so the data do not support that nest."
+        yield f"λ is above 1, or above its outer nest's, for {loose}, so the data do not support that nest."
     if shares := [
         f"{name} for {share:.0%}" for name, share in reversals(fit).items() if share >= _WORTH_SAYING
     ]:
         yield (
-            f"People's own estimates put a worse level above a better one: in {listed(shares)} of them. To rule "
-            "that out, list the attribute under [model] ordered."
+            f"People's own estimates put a worse level above a better one: in {listed(shares)} of them. To "
+            "rule that out, list the attribute under [model] ordered."
         )
 
 
 def reversals(fit: Fit) -> dict[str, float]:
-    """For each unordered attribute with part-worths and a direction, the share of people who go against it."""
+    """For each unordered attribute with part-worths and a direction, the share of people against it."""
     model = fit.study.model
     found: dict[str, float] = {}
     if fit.individuals is None:

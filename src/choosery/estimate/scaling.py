@@ -25,8 +25,8 @@ _BEND = 0.5
 class Scaled:
     """A latent value in the data's units is ``offset + unit * internal``, at the `origin` given.
 
-    A term's size changes with its shape, which would bend the likelihood into a curved ridge. So inside, such a
-    term keeps its size, and its taste is multiplied by exp(`growth` · internal).
+    A term's size changes with its shape, which would bend the likelihood into a curved ridge. So inside,
+    such a term keeps its size, and its taste is multiplied by exp(`growth` · internal).
     """
 
     model: Model

@@ -21,8 +21,9 @@ def check_supported(model: Model, method: str) -> None:
     }
     if given.mixture > 1 and not (model.random.any() and (model.shifted == model.random).all()):
         raise InputError(
-            f"{model.place('mixture')}: components differ in their means, so they need coefficients that vary, "
-            "and none that has only a spread. List held ones under common, and remove error_components and "
+            f"{model.place('mixture')}: components differ in their means, so they need coefficients that "
+            "vary, and none that has only a spread. List held ones under common, and remove "
+            "error_components and "
             "random_scale."
         )
     for key, (used, methods) in needs.items():

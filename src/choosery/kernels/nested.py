@@ -1,7 +1,7 @@
 """Nested and cross-nested logits of any depth, as a network (Daly and Bierlaire, 2006).
 
-The nodes are the alternatives, then the nests from the innermost out, and last the root, whose λ is 1. An edge
-leads from a nest m to each member i, which it holds with the allocation α:
+The nodes are the alternatives, then the nests from the innermost out, and last the root, whose λ is 1. An
+edge leads from a nest m to each member i, which it holds with the allocation α:
 
     V_m = λ_m log Σ_i exp((V_i + log α_im) / λ_m)        log q_im = (V_i + log α_im − V_m) / λ_m
 
@@ -81,7 +81,7 @@ def nested_slopes(
     residual: np.ndarray,
     score: np.ndarray,
 ) -> None:
-    """After `nested_log_probability`: write its slopes in v to ``residual``; add those in λ and α to ``score``.
+    """After `nested_log_probability`: its slopes in v go to ``residual``; those in λ, α add to ``score``.
 
     Its slope in an edge's log q is the probability that the path to the pick takes that edge.
     """

@@ -3,8 +3,8 @@
 A person's latent values are mean + L z, with z standard normal. Their draws of z are centre + root · u, for
 standard points u, and each counts in proportion to φ(z) / q(z), where q is the density that they come from.
 
-Where the scale varies, answers can be explained by sharp tastes or by noise, and one centre cannot cover both.
-Some draws then come from the population itself, and q is the mixture of the two (Hesterberg, 1995).
+Where the scale varies, answers can be explained by sharp tastes or by noise, and one centre cannot cover
+both. Some draws then come from the population itself, and q is the mixture of the two (Hesterberg, 1995).
 """
 
 import math
@@ -23,7 +23,7 @@ TAIL = 0.45
 """u = sinh(a·n) / a, for this a and a normal n, has tails heavy enough to keep the weights bounded."""
 
 
-class Panel(NamedTuple):
+class PanelAnswers(NamedTuple):
     """The answers in single precision, and the shape of the model."""
 
     tasks: CodedTasks
@@ -39,7 +39,7 @@ class Panel(NamedTuple):
 class Proposals(NamedTuple):
     points: np.ndarray
     """[set, block, random, lanes]: u."""
-    surprise: np.ndarray
+    negative_log_density: np.ndarray
     """[set, block, lanes]: minus the log density of u, leaving out the normal's constant."""
     person: np.ndarray
     """[batch]: whose draws it holds. Most people have one batch."""
@@ -65,7 +65,7 @@ class Terms(NamedTuple):
 
 @kernel
 def simulate_people(
-    panel: Panel,
+    panel: PanelAnswers,
     proposals: Proposals,
     means: np.ndarray,
     factor: np.ndarray,
@@ -114,7 +114,7 @@ def _draw(proposals: Proposals, kinds: np.ndarray, i: int, block: int, volume: f
             normal = log(TAIL * abs(u) + cosh) / TAIL
             log_ratio += 0.5 * normal * normal + log(cosh)
     else:
-        log_ratio = load(proposals.surprise, proposals.which[i], block)
+        log_ratio = load(proposals.negative_log_density, proposals.which[i], block)
     for a in range(len(z)):
         value = load(points, a) * math.copysign(1.0, root[a, a])
         if block >= proposals.defensive:

@@ -18,7 +18,7 @@ from choosery.runtime.writing import replacing
 
 @dataclass(frozen=True)
 class Verdict:
-    good: bool | None
+    priced: bool | None
     """None where the evidence is inconclusive."""
     headline: str
     detail: str = ""

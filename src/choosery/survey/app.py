@@ -1,5 +1,6 @@
 """The web survey as an ASGI application."""
 
+import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -16,6 +17,7 @@ from choosery.io.tables.reading import Source
 from choosery.survey.fieldwork import Fieldwork, open_fieldwork
 from choosery.survey.refits import Refits
 from choosery.survey.storage.database import StorageError
+from choosery.survey.web.address import AtAddress
 from choosery.survey.web.assets import Assets
 from choosery.survey.web.dashboard import DashboardRoutes, dashboard_path
 from choosery.survey.web.requests import Refusal, base_path
@@ -79,3 +81,10 @@ async def _explain(views: Views, request: Request, error: Exception) -> Response
         error = Refusal(503, "unavailable")
     base = base_path(request)
     return views.render("refusal", error.status, base=base, phrase=error.phrase, way_back=error.way_back)
+
+
+def settled(app: FastAPI, url: str) -> AtAddress:
+    # A full collection over the libraries' objects would stall every page for a tenth of a second.
+    gc.collect()
+    gc.freeze()
+    return AtAddress(app, url)

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
+from choosery.core.policy import learns_prior
 from choosery.core.provenance import CHOSEN_BY, STEP
 from choosery.core.study import Study
 from choosery.core.tasks import Tasks
 from choosery.errors import InputError, listed, unknown_name
 from choosery.survey.changes import design_changes, wording_of
 from choosery.survey.questions import Item, study_items
-from choosery.survey.refits import learns_prior
 from choosery.survey.storage import launch as launches
 from choosery.survey.storage import wordings
 from choosery.survey.storage.counts import REAL, speeder_threshold

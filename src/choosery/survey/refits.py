@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any
 
-from choosery.core.policy import LEARNT_AT
+from choosery.core.policy import LEARNT_AT, learns_prior
 from choosery.core.study import Study
 from choosery.survey.background import run_job
 from choosery.survey.storage import counts, launch, priors
@@ -15,10 +15,6 @@ from choosery.survey.storage.database import Database, StorageError
 log = logging.getLogger(__name__)
 
 _GROWTH_BEFORE_RETRY = 1.2
-
-
-def learns_prior(study: Study) -> bool:
-    return study.settings.design.kind == "sequential" and study.settings.adaptive.learn_prior
 
 
 def are_stale(estimates: dict[str, Any], answers: int) -> bool:

@@ -1,6 +1,5 @@
 """Running the survey on uvicorn."""
 
-import gc
 import json
 import os
 import socket
@@ -15,7 +14,7 @@ from fastapi import FastAPI
 
 from choosery.errors import InputError
 from choosery.survey import worker
-from choosery.survey.web.address import AtAddress
+from choosery.survey.app import settled
 
 MOST_WORKERS = 64
 _MOST_CONNECTIONS = 10_000
@@ -64,13 +63,6 @@ def _listening(host: str, port: int) -> socket.socket:
         raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Give another --port.") from None
     door.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return door
-
-
-def settled(app: FastAPI, url: str) -> AtAddress:
-    # A full collection over the libraries' objects would stall every page for a tenth of a second.
-    gc.collect()
-    gc.freeze()
-    return AtAddress(app, url)
 
 
 def _options(listener: Listener) -> dict:

@@ -16,8 +16,7 @@ def worker_app() -> "ASGIApp":
     # uvicorn's handler would wait for the whole start, although there is nothing yet to save.
     graceful = signal.signal(signal.SIGINT, signal.SIG_DFL)
     from choosery.io.study_file import load_study
-    from choosery.survey.app import survey_app
-    from choosery.survey.server import settled
+    from choosery.survey.app import settled, survey_app
 
     study, database, url = json.loads(os.environ[SURVEY])
     app = settled(survey_app(load_study(study), database), url)

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from choosery.analysis.audience import Segment, audience
-from choosery.analysis.crowd import interval
 from choosery.analysis.market.cautions import cautions, warn, with_cautions
 from choosery.analysis.market.complexity import Complexity, scenario_complexity
 from choosery.analysis.market.scenarios import labels_at, read_scenarios, task_keys
 from choosery.analysis.market.shares import share_outcomes
+from choosery.analysis.simulated_population import interval
 from choosery.analysis.verdict import marked
 from choosery.core.fit import Fit
 from choosery.core.tasks import Tasks

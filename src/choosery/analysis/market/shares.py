@@ -1,4 +1,4 @@
-"""The shares that crowds give to the alternatives of tasks."""
+"""The shares that populations give to the alternatives of tasks."""
 
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from choosery.analysis.audience import crowds_by_task
-from choosery.analysis.crowd import Crowd, Effort, Sample
+from choosery.analysis.audience import populations_by_task
+from choosery.analysis.simulated_population import Effort, Sample, SimulatedPopulation
 from choosery.core.model import Model
 from choosery.core.tasks import Tasks
 from choosery.errors import LimitError
@@ -18,15 +18,15 @@ MOST_ROWS = 500_000
 """Tasks × alternatives in one prediction, counting each changed copy that curves and elasticities need."""
 
 _TASKS_AT_ONCE = 256
-# Setting up a simulated crowd costs about as much as this many tasks.
-_CROWD_WORK = 20
+# Setting up a simulated population costs about as much as this many tasks.
+_POPULATION_WORK = 20
 # And a task with terms that vary between people or draws as much as this many others.
 _VARYING_WORK = 8
 _EFFORTS = (60, Effort()), (300, Effort(400, 1024)), (3000, Effort(200, 512)), (np.inf, Effort(100, 256))
 
 
 @dataclass(frozen=True, eq=False)
-class Offers:
+class DesignMatrix:
     """Coded tasks."""
 
     model: Model
@@ -55,7 +55,7 @@ class Offers:
         )
         return replace(self, tasks=tasks, market=market)
 
-    def chances(self, sample: Sample) -> np.ndarray:
+    def probabilities(self, sample: Sample) -> np.ndarray:
         """[draw, member, task, slot]."""
         gamma, offset = sample.gamma, None
         if self.varying:
@@ -70,7 +70,7 @@ class Offers:
     def shares(self, sample: Sample) -> np.ndarray:
         """[draw, task, slot]."""
         if self.varying or sample.gamma.shape[1] == 1:
-            return sample.mean(self.chances(sample))
+            return sample.mean(self.probabilities(sample))
         return mean_probabilities(self.market, sample.gamma, sample.weights)
 
 
@@ -87,13 +87,16 @@ def effort_for(tasks: int) -> Effort:
     return next(effort for most, effort in _EFFORTS if tasks <= most)
 
 
-def share_outcomes(crowd: Crowd, tasks: Tasks, complexity: np.ndarray) -> np.ndarray:
+def share_outcomes(population: SimulatedPopulation, tasks: Tasks, complexity: np.ndarray) -> np.ndarray:
     """The outcomes [2 + draw, task, slot] of the shares."""
     check_size(*tasks.available.shape)
-    offers, groups = Offers.of(crowd.fit.study.model, tasks, complexity), crowds_by_task(crowd, tasks)
-    dearer = _VARYING_WORK if offers.varying else 1
+    matrix, groups = (
+        DesignMatrix.of(population.fit.study.model, tasks, complexity),
+        populations_by_task(population, tasks),
+    )
+    dearer = _VARYING_WORK if matrix.varying else 1
     work, step = dearer * len(tasks), _TASKS_AT_ONCE // dearer
-    work += _CROWD_WORK * sum(each.known is None for _, each in groups)
+    work += _POPULATION_WORK * sum(each.known is None for _, each in groups)
     effort = effort_for(work)
     effort = effort._replace(draws=min(each.draw_count(effort) for _, each in groups))
     outcomes = np.empty((2 + effort.draws, *tasks.available.shape))
@@ -101,6 +104,6 @@ def share_outcomes(crowd: Crowd, tasks: Tasks, complexity: np.ndarray) -> np.nda
         for rows, each in groups:
             for start in range(0, len(rows), step):
                 some = rows[start : start + step]
-                outcomes[:, some] = each.summarise(offers.select(some).shares, effort)
+                outcomes[:, some] = each.summarise(matrix.select(some).shares, effort)
                 advance(len(some))
     return outcomes

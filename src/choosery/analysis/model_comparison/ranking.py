@@ -122,7 +122,7 @@ def _scored(fit: Fit, held: Choices, jointly: bool) -> pd.DataFrame:
     """Weighted sums by person."""
     final = fit.study.model.response.last_stages(held)
     scores = score_answers(fit, final)
-    sums = {"log_likelihood": scores.log_chance, "hits": scores.hit, "tasks": 1.0}
+    sums = {"log_likelihood": scores.log_probability, "hits": scores.hit, "tasks": 1.0}
     table = pd.DataFrame(
         {key: np.bincount(final.person, final.weight * each) for key, each in sums.items()}, final.people
     )

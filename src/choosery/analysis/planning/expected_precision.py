@@ -31,7 +31,7 @@ from choosery.runtime.threads import thread_pool
 from choosery.simulate.people import draw_people
 from choosery.simulate.respondents import interview
 
-_PEOPLE, _DRAWS, _AIMING_DRAWS, _AIMS = 4000, 256, 128, 3
+_PEOPLE, _DRAWS, _ADAPTING_DRAWS, _ADAPTATIONS = 4000, 256, 128, 3
 # With more coefficients that vary, their correlations are taken as known to be zero.
 _MOST_CORRELATED = 30
 
@@ -54,8 +54,8 @@ def expected_errors(evaluation: Evaluation, threads: int | None = None) -> pd.Da
     else:
         pooled = criterion.information(design, prior.mean[None])[0]
         information = _Information(pooled / evaluation.size["versions"])
-    size, found, natural = len(model.names), planned_goods(study), model.transform.keeping(False).natural
-    medians = [MedianValue.of(model, prior, good) for good in found]
+    size, found, natural = len(model.names), planned_changes(study), model.transform.keeping(False).natural
+    medians = [MedianValue.of(model, prior, each) for each in found]
     rows = np.vstack(
         [
             np.pad(slopes(natural, prior.mean)[estimable], ((0, 0), (0, len(information.matrix) - size))),
@@ -70,7 +70,7 @@ def expected_errors(evaluation: Evaluation, threads: int | None = None) -> pd.Da
         "value": [*natural(prior.mean)[estimable], *(each.value for each in medians)],
         "se": np.where(rows[:, :size][:, tied].any(axis=1), np.inf, np.sqrt(abs(variance))),
     }
-    names = [*np.array(model.names)[estimable].tolist(), *(f"wtp.{good.name}" for good in found)]
+    names = [*np.array(model.names)[estimable].tolist(), *(f"wtp.{each.name}" for each in found)]
     return pd.DataFrame(table, index=pd.Index(names, name="quantity"))
 
 
@@ -82,7 +82,7 @@ def planned_coefficients(study: Study) -> np.ndarray:
     return Pooled(study).estimable | (revealed & ~model.held)
 
 
-def planned_goods(study: Study) -> list[PricedChange]:
+def planned_changes(study: Study) -> list[PricedChange]:
     """Those that a fit will report, and that have a finite value under the prior."""
     return priced(study) if has_price(study.model) else []
 
@@ -106,9 +106,9 @@ def _panel_information(study: Study, design: Tasks, seed: int, threads: int | No
     scaled = replace(scaled, growth=0 * scaled.growth)
     means, factor = (prior.mean - scaled.offset) / scaled.unit, np.zeros((0, 0))
     if varies.any():
-        with thread_pool(threads) as run, progress("Expected precision", _AIMS + 1) as advance:
+        with thread_pool(threads) as run, progress("Expected precision", _ADAPTATIONS + 1) as advance:
             likelihood = SimulatedLikelihood(
-                scaled, Points(_AIMING_DRAWS, model, stream(seed, "aim")), seed, run
+                scaled, Points(_ADAPTING_DRAWS, model, stream(seed, "aim")), seed, run
             )
             at, free, layout = (
                 np.ix_(likelihood.random, likelihood.random),
@@ -118,7 +118,7 @@ def _panel_information(study: Study, design: Tasks, seed: int, threads: int | No
             spread = (prior.covariance / np.outer(scaled.unit, scaled.unit))[at] * (free | free.T)
             factor = np.linalg.cholesky(spread + 1e-6 * np.diag(spread.diagonal()))
             truth = np.append(layout.start(means), factor[free])
-            for _ in range(_AIMS):
+            for _ in range(_ADAPTATIONS):
                 likelihood.adapt(truth)
                 advance()
             likelihood.points = Points(_DRAWS, model, stream(seed, "scores"))

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from choosery.analysis.crowd import MEMBERS
+from choosery.analysis.simulated_population import MEMBERS
 from choosery.core.model import Model
 from choosery.core.money import PricedChange, in_money
 from choosery.core.population import Population, square_root
@@ -30,9 +30,9 @@ class MedianValue:
     """[coefficient, coefficient]: symmetric, with the slope of a covariance shared by its two entries."""
 
     @classmethod
-    def of(cls, model: Model, population: Population, good: PricedChange) -> Self:
+    def of(cls, model: Model, population: Population, priced: PricedChange) -> Self:
         size = len(model.names)
-        at = np.flatnonzero(good.change.involved | good.money.involved | model.transform.restricted)
+        at = np.flatnonzero(priced.change.involved | priced.money.involved | model.transform.restricted)
         mean, covariance = population.mean[at], population.covariance[np.ix_(at, at)]
         sd = np.sqrt(covariance.diagonal())
         normals = _normals(len(at)) if sd.any() else np.zeros((1, len(at)))
@@ -41,7 +41,7 @@ class MedianValue:
 
         def values(mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
             latent[:, at] = mean + normals @ square_root(covariance).T
-            return in_money([good], model.transform.coefficients(latent))[:, 0]
+            return in_money([priced], model.transform.coefficients(latent))[:, 0]
 
         def change(by_mean: np.ndarray | float, by_covariance: np.ndarray | float) -> float:
             up, down = (

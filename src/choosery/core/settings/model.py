@@ -58,7 +58,7 @@ class ModelSettings(Section):
     """Whether an interaction has coefficients for combinations of levels that the study rules out. A fit
     keeps them if its answers show one."""
     terms: Annotated[dict[str, str], BeforeValidator(dotted)] = Field(default_factory=dict, max_length=500)
-    """Further terms of utility, each a formula with a coefficient of that name: ``log_cost = "log(cost)"``."""
+    """Further terms, each a formula with a coefficient of that name: ``log_cost = "log(cost)"``."""
     parameters: dict[str, ParameterSettings] = Field(default_factory=dict, max_length=50)
     """Numbers inside terms that are estimated, and are the same for all people."""
     complexity: tuple[str, ...] = ()

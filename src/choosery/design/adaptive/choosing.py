@@ -12,8 +12,8 @@ from choosery.core.study import Study
 from choosery.design.adaptive.pace import Pace
 from choosery.design.balance import Balance
 from choosery.design.space import design_space, task_coding
-from choosery.kernels.adaptive.climbing import Search, climb
-from choosery.kernels.adaptive.gains import Aim, pricing_for
+from choosery.kernels.adaptive.gains import Objective, empty_candidate
+from choosery.kernels.adaptive.improvement import Search, improve_tasks
 from choosery.kernels.design.moves import coordinate_moves, random_state
 from choosery.kernels.design.rules import scratch_for
 from choosery.runtime.seeds import stream
@@ -44,29 +44,33 @@ class TaskChooser:
         self._per_thread = threading.local()
 
     def best(
-        self, aim: Aim, asked: np.ndarray, own: Mapping[str, float | str], rng: np.random.Generator
+        self,
+        objective: Objective,
+        asked: np.ndarray,
+        own: Mapping[str, float | str],
+        rng: np.random.Generator,
     ) -> np.ndarray:
         """The next task's values. It and those ``asked`` so far are as this person sees them."""
         space = self._space_of(own)
         search = self._search(space.levels(asked), own, rng)
         start = int(rng.integers(len(self._pool) - self._priced + 1))
         tasks, extra_c = (array[start : start + self._priced].copy() for array in (self._pool, self._extra_c))
-        gains = climb(search, aim, _NO_MOVES, tasks, extra_c)
+        gains = improve_tasks(search, objective, _NO_MOVES, tasks, extra_c)
         leaders = np.argsort(-gains, kind="stable")[:_CLIMBS]
         tasks = tasks[leaders]
-        gains = climb(search, aim, self._moves, tasks, extra_c[leaders])
+        gains = improve_tasks(search, objective, self._moves, tasks, extra_c[leaders])
         return space.values(tasks[gains.argmax()])
 
     def _search(self, asked: np.ndarray, own: Mapping[str, float | str], rng: np.random.Generator) -> Search:
         model, rules, mine = self._study.model, self._space.rules, self._per_thread
         if not hasattr(mine, "scratch"):
             mine.scratch = scratch_for(rules)
-            mine.pricing = pricing_for(len(rules.counts), len(model.terms), len(model.measures))
+            mine.candidate = empty_candidate(len(rules.counts), len(model.terms), len(model.measures))
         return Search(
             rules,
             task_coding(model, self._space, own) if own else self._coding,
             mine.scratch,
-            mine.pricing,
+            mine.candidate,
             np.concatenate([self._space.keys(asked), self._holdouts]),
             self._pace.room(asked, rng),
             random_state(rng),

@@ -12,7 +12,7 @@ from choosery.design.adaptive.history import coded_history
 from choosery.design.adaptive.posterior import Draws, PosteriorSampler
 from choosery.design.units import taste_metric
 from choosery.design.whole_study import compared_slots
-from choosery.kernels.adaptive.gains import Aim, DErrorAim, ScoreAim
+from choosery.kernels.adaptive.gains import DErrorObjective, Objective, ScoreObjective
 from choosery.kernels.adaptive.posterior import curvature_roots, score_terms
 from choosery.kernels.lanes import in_lanes
 
@@ -20,7 +20,7 @@ _VARIANCE_DRAWS, _D_ERROR_DRAWS = 256, 128
 
 
 class AdaptiveCriterion(Protocol):
-    def aim(self, history: History, rng: np.random.Generator) -> Aim: ...
+    def objective(self, history: History, rng: np.random.Generator) -> Objective: ...
 
 
 class DError:
@@ -30,13 +30,13 @@ class DError:
         draws = study.settings.adaptive.draws or _D_ERROR_DRAWS
         self._study, self._sampler = study, PosteriorSampler(study.model, prior, draws, seed)
 
-    def aim(self, history: History, rng: np.random.Generator) -> DErrorAim:
+    def objective(self, history: History, rng: np.random.Generator) -> DErrorObjective:
         model, evidence = self._study.model, self._sampler.evidence(*coded_history(self._study, history))
         draws = self._sampler.draws(evidence, rng)
         roots, log_determinants = curvature_roots(evidence, draws.latent)
         d_errors = np.exp(-log_determinants / roots.shape[1])
         weight = np.where(d_errors > 0, draws.weight * d_errors, 0)
-        return DErrorAim(_gamma(model, draws), weight, roots, model.transform.keeping(False))
+        return DErrorObjective(_gamma(model, draws), weight, roots, model.transform.keeping(False))
 
 
 class Variance:
@@ -53,14 +53,14 @@ class Variance:
         opt_out = experiment.labels.index(experiment.opt_outs[0]) if experiment.rules.dual_response else -1
         self._constants = compared_slots(experiment), model.transform, opt_out
 
-    def aim(self, history: History, rng: np.random.Generator) -> ScoreAim:
+    def objective(self, history: History, rng: np.random.Generator) -> ScoreObjective:
         evidence = self._sampler.evidence(*coded_history(self._study, history))
         draws = self._sampler.draws(evidence, rng)
         terms, lever, whitening = score_terms(evidence, draws.factor, draws.whitened)
         weight = draws.weight[:, None]
         terms = (terms - (terms * weight).sum(axis=(0, 2), keepdims=True)) * weight
         gamma = _gamma(self._study.model, draws)
-        return ScoreAim(
+        return ScoreObjective(
             gamma, draws.weight, terms, lever, whitening, self.loadings, self.evidence_price, *self._constants
         )
 

@@ -14,7 +14,7 @@ from choosery.design.adaptive.criteria import AdaptiveCriterion, DError, Varianc
 from choosery.design.adaptive.whole_study import WholeStudy
 from choosery.design.criteria.choice import reported_criterion
 from choosery.errors import InputError
-from choosery.kernels.adaptive.gains import ScoreAim
+from choosery.kernels.adaptive.gains import ScoreObjective
 from choosery.runtime.seeds import stream
 
 
@@ -37,8 +37,8 @@ class SequentialPolicy:
         if step < self._opening.length:
             return self._opening.next_task(history)
         rng = stream(self._seed, "adaptive", history.respondent, step)
-        aim = self._criterion(history.prior_version).aim(history, rng)
-        return Question(self._chooser.best(aim, history.values, history.own, rng), "adaptive")
+        objective = self._criterion(history.prior_version).objective(history, rng)
+        return Question(self._chooser.best(objective, history.values, history.own, rng), "adaptive")
 
     def rehearsed(self, prior: Population, earlier: int) -> Population:
         """A prior that was learnt from so many people, made ready to serve at once."""
@@ -67,10 +67,12 @@ class SequentialPolicy:
             return WholeStudy(study, prior, self._seed, earlier, self._rehearsed_task)
         return (Variance if name == "variance" else DError)(study, prior, self._seed)
 
-    def _rehearsed_task(self, history: History, aim: ScoreAim, rng: np.random.Generator) -> np.ndarray:
+    def _rehearsed_task(
+        self, history: History, objective: ScoreObjective, rng: np.random.Generator
+    ) -> np.ndarray:
         if len(history.chosen) < self._opening.length:
             return self._opening.next_task(replace(history, version=history.version % self.versions)).values
-        return self._chooser.best(aim, history.values, history.own, rng)
+        return self._chooser.best(objective, history.values, history.own, rng)
 
 
 def _check_spread(study: Study, prior: Population) -> None:

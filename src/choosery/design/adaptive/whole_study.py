@@ -19,10 +19,10 @@ from choosery.design.adaptive.criteria import Variance
 from choosery.design.criteria.logit import Pooled
 from choosery.design.shape import tasks_per_person
 from choosery.design.whole_study import FACTOR_SD, TASKS_KNOWN, doubt, mean_size
-from choosery.kernels.adaptive.gains import ScoreAim, price_answers, pricing_for
+from choosery.kernels.adaptive.gains import ScoreObjective, empty_candidate, evaluate_answers
 from choosery.runtime.seeds import stream
 
-Asking = Callable[[History, ScoreAim, np.random.Generator], np.ndarray]
+Asking = Callable[[History, ScoreObjective, np.random.Generator], np.ndarray]
 """Gives the values of a person's next task."""
 
 # The weight of the population's log error, where that of individuals has the rest.
@@ -88,18 +88,21 @@ class WholeStudy(Variance):
         model, experiment = self._study.model, self._study.experiment
         slots = len(experiment.labels)
         values, answers = np.empty((length, slots, len(experiment.names))), np.empty(length, int)
-        pricing, information = pricing_for(slots, len(model.terms), len(model.measures)), 0 * self._known
+        candidate, information = (
+            empty_candidate(slots, len(model.terms), len(model.measures)),
+            0 * self._known,
+        )
         evidence = 0.0
         for t in range(length):
             declined, chosen = np.divmod(answers[:t], slots)
             history = History(
                 n, n, values[:t], chosen, declined > 0 if experiment.rules.dual_response else None
             )
-            aim = self.aim(history, rng)
-            values[t] = ask(history, aim, rng)
-            pricing.x[:], pricing.c[:], _ = model.code(Tasks.complete(values[[t]], experiment.labels))
-            evidence += price_answers(aim, pricing)
-            probability, moves = pricing.probability, pricing.move[:, : len(information)]
+            objective = self.objective(history, rng)
+            values[t] = ask(history, objective, rng)
+            candidate.x[:], candidate.c[:], _ = model.code(Tasks.complete(values[[t]], experiment.labels))
+            evidence += evaluate_answers(objective, candidate)
+            probability, moves = candidate.probability, candidate.move[:, : len(information)]
             if not probability.sum() > 0:
                 # Every draw has overflowed, so this person can teach no more.
                 break

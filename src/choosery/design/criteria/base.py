@@ -64,7 +64,7 @@ class Criterion(ABC):
 
     @cached_property
     def estimable(self) -> np.ndarray:
-        """[coefficient]: not one that is held, nor one that only people's covariates or the scale's reveal."""
+        """[coefficient]: not one that is held, nor one that only covariates or the scale reveal."""
         model, blocks = self.model, self.model.blocks
         found, tasks = model.within(blocks.tastes, blocks.shared), model.typical_tasks
         personal = {each.name for each in model.covariates}
@@ -124,9 +124,9 @@ class Criterion(ABC):
         return self.population.total_covariance.diagonal() > 0
 
     @cached_property
-    def goods(self) -> list[PricedChange]:
+    def priced_changes(self) -> list[PricedChange]:
         """Those whose willingness to pay counts."""
-        return [good for good in priced(self.study) if good.change.involved[self.free].any()]
+        return [each for each in priced(self.study) if each.change.involved[self.free].any()]
 
     @property
     def by_version(self) -> bool:
@@ -232,13 +232,14 @@ class Criterion(ABC):
         return -(-int(coefficients) // (len(self.study.experiment.options) - 1))
 
     def _wtp_rows(self) -> np.ndarray:
-        if not self.goods:
+        if not self.priced_changes:
             raise InputError(
                 f"{self.study.source}, design.minimise: the variance of willingness to pay needs a linear "
                 'price with a prior mean other than 0, and another taste. Name it as price = "..." under '
                 "[model]."
             )
         rows = slopes(
-            lambda at: in_money(self.goods, self.model.transform.coefficients(at)), self.study.prior.mean
+            lambda at: in_money(self.priced_changes, self.model.transform.coefficients(at)),
+            self.study.prior.mean,
         )
         return rows * self.free

@@ -3,7 +3,7 @@
 from choosery.core.study import Study
 from choosery.design.criteria.base import Criterion
 from choosery.design.criteria.logit import Individual, Pooled
-from choosery.design.criteria.panel import WHOLE_STUDY, Panel
+from choosery.design.criteria.panel import WHOLE_STUDY, PanelCriterion
 from choosery.errors import InputError, LimitError
 
 MOST_COEFFICIENTS = 200
@@ -18,7 +18,7 @@ def criterion_of(study: Study, tasks: int) -> Criterion:
     if study.model.is_extended:
         return reported_criterion(study, tasks)
     study = study.as_plain_logit
-    reported, whole = reported_criterion(study, tasks), Panel(study, WHOLE_STUDY)
+    reported, whole = reported_criterion(study, tasks), PanelCriterion(study, WHOLE_STUDY)
     named = study.experiment.rules.criterion == WHOLE_STUDY
     return whole if named or (suits_whole_study(study) and _is_affordable(whole, tasks)) else reported
 
@@ -31,16 +31,16 @@ def reported_criterion(study: Study, tasks: int) -> Criterion:
             f"{study.source}: has {len(study.model.names)} coefficients; the limit for a design is "
             f"{MOST_COEFFICIENTS}. Code attributes with many levels as linear, or merge levels."
         )
-    if study.model.is_extended and rules.criterion in (Panel.kind, WHOLE_STUDY):
+    if study.model.is_extended and rules.criterion in (PanelCriterion.kind, WHOLE_STUDY):
         raise InputError(
-            f'{study.source}, design.criterion: "{rules.criterion}" is for models without nests or parameters '
-            "in terms. Remove the line."
+            f'{study.source}, design.criterion: "{rules.criterion}" is for models without nests or '
+            "parameters in terms. Remove the line."
         )
     error = rules.minimise or "d_error"
     pooled, individual, panel = (
         Pooled(study, error),
         Individual(study, error),
-        Panel(study.as_plain_logit, error),
+        PanelCriterion(study.as_plain_logit, error),
     )
     if rules.criterion == "individual" and not individual.free.any():
         raise InputError(

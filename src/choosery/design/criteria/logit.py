@@ -14,8 +14,8 @@ from choosery.core.collinearity import collinear
 from choosery.core.tasks import Tasks
 from choosery.design.criteria.base import Criterion
 from choosery.errors import IdentificationError, InputError, listed
+from choosery.kernels.design.exchange_errors import Memory, memory_for
 from choosery.kernels.design.matrices import Goal
-from choosery.kernels.design.pricing import Memory, memory_for
 
 _ENTRIES_AT_ONCE = 2**19
 
@@ -55,7 +55,7 @@ class _Logit(Criterion):
         return np.hstack([self._log_errors(piece + self.precision, focuses) for piece in pieces])
 
     def error_of(self, information: np.ndarray) -> np.ndarray:
-        """[design]: the logarithm of the error, from the information [design, draw, coefficient, coefficient]."""
+        """[design]: the log of the error, from the information [design, draw, coefficient, coefficient]."""
         flat = information.reshape(-1, *self.precision.shape) + self.precision
         logs = self._log_errors(flat, [self._focus])[0].reshape(information.shape[:2])
         with np.errstate(over="ignore"):

@@ -31,7 +31,7 @@ _OF_SCALE = 0.25
 _HELD = 1e5
 
 
-class Panel(Criterion):
+class PanelCriterion(Criterion):
     kind = "panel"
     effort = 0.2
     few_profiles = 0

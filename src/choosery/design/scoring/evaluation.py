@@ -77,7 +77,7 @@ class Evaluation:
     @cached_property
     def errors(self) -> dict[str, float]:
         """``d_error``, ``a_error`` and, where there is a price, ``wtp_variance``."""
-        names = ["d_error", "a_error", *["wtp_variance"] * bool(self.criterion.goods)]
+        names = ["d_error", "a_error", *["wtp_variance"] * bool(self.criterion.priced_changes)]
         return design_errors(self.criterion, self.design, self.seed, names)
 
     @property

@@ -15,6 +15,7 @@ from choosery.design.space import in_order, task_coding
 from choosery.errors import LimitError
 from choosery.kernels.design.coding import Coding
 from choosery.kernels.design.exchange import BLOCKS, MOVES, AnyGoal, Bench, Menu, State, exchange
+from choosery.kernels.design.exchange_errors import Changes
 from choosery.kernels.design.matrices import Draws, Shown, lanes_of
 from choosery.kernels.design.moves import (
     LISTED,
@@ -23,7 +24,6 @@ from choosery.kernels.design.moves import (
     profile_moves,
     random_state,
 )
-from choosery.kernels.design.pricing import Changes
 from choosery.kernels.design.rules import scratch_for
 
 MOST_PROFILES = 100_000

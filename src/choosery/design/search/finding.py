@@ -21,7 +21,7 @@ from choosery.design.search.baselines import neutral_criterion
 from choosery.design.search.blocks import balanced_positions, balanced_versions, level_features
 from choosery.design.search.exchanger import Exchanger, Given
 from choosery.design.search.refining import refined
-from choosery.design.search.session import Session, Stop
+from choosery.design.search.search_run import SearchRun, Stop
 from choosery.design.search.starts import Contest
 from choosery.design.shape import Shape
 from choosery.design.space import design_space
@@ -100,18 +100,20 @@ class Search:
             advance(0, "preparing; the first run compiles")
             self._exchanger.warm_up()
             began = time.monotonic()
-            session = Session(self.seed, self.effort, run, advance, Stop(began + (time_limit or math.inf)))
-            begun(session.stop)
-            tasks = self._tasks(session)
+            search_run = SearchRun(
+                self.seed, self.effort, run, advance, Stop(began + (time_limit or math.inf))
+            )
+            begun(search_run.stop)
+            tasks = self._tasks(search_run)
             # Only the pooled criterion is sure to neglect no coefficient, and a fit needs all.
-            if (neglected := self._neglected(tasks)) and not session.stop():
-                tasks = replace(self, vague=neglected)._tasks(session)
+            if (neglected := self._neglected(tasks)) and not search_run.stop():
+                tasks = replace(self, vague=neglected)._tasks(search_run)
             # What is known of the tastes' size can stand in for a θ, which a fit cannot lean on.
             enough = self.shape.length >= self._exchanger.criterion.fewest_tasks
-            if neglected and enough and self._neglected(tasks) and not session.stop():
-                tasks = replace(self, vague=self.study.model.names)._tasks(session)
-            tasks = self._refined(tasks, session)
-        return Found(self.study, tasks, time.monotonic() - began, session.stop)
+            if neglected and enough and self._neglected(tasks) and not search_run.stop():
+                tasks = replace(self, vague=self.study.model.names)._tasks(search_run)
+            tasks = self._refined(tasks, search_run)
+        return Found(self.study, tasks, time.monotonic() - began, search_run.stop)
 
     @cached_property
     def shape(self) -> Shape:
@@ -156,14 +158,14 @@ class Search:
         exchanger = Exchanger.of(criterion, self._space, judged, needed, stream(self.seed, "pool"))
         return replace(exchanger, balanced=False) if self.relaxed == "balance" else exchanger
 
-    def _tasks(self, session: Session) -> Tasks:
+    def _tasks(self, search_run: SearchRun) -> Tasks:
         way = self._each_version if self._exchanger.criterion.by_person else self._all_together
-        levels, version = way(session)
+        levels, version = way(search_run)
         if self._exchanger.balanced and self.study.experiment.rules.algorithm != "random":
-            levels = balanced_positions(self._exchanger.balance, levels, session.stop.overdue)
+            levels = balanced_positions(self._exchanger.balance, levels, search_run.stop.overdue)
         return self._assembled(levels, version)
 
-    def _refined(self, tasks: Tasks, session: Session) -> Tasks:
+    def _refined(self, tasks: Tasks, search_run: SearchRun) -> Tasks:
         """Under the exact information of a model with nests or shape parameters."""
         shape, space = self.shape, self._space
         criterion = reported_criterion(self.study, shape.total) if self.study.model.is_extended else None
@@ -178,7 +180,7 @@ class Search:
         movable = (version > 0) & (tasks.context["task"] > kept)
         rng = stream(self.seed, "refining")
         return (
-            refined(criterion, space, tasks, movable, self.effort, rng, session.stop)
+            refined(criterion, space, tasks, movable, self.effort, rng, search_run.stop)
             if movable.any()
             else tasks
         )
@@ -189,35 +191,35 @@ class Search:
             return ()
         return tuple(criterion.unidentified(without_holdouts(tasks)))
 
-    def _all_together(self, session: Session) -> tuple[np.ndarray, np.ndarray]:
+    def _all_together(self, search_run: SearchRun) -> tuple[np.ndarray, np.ndarray]:
         """The new tasks' levels, and their versions."""
         shape, space = self.shape, self._space
         version = np.repeat(np.arange(shape.versions), shape.missing)
-        contest = Contest(self._exchanger, len(version), Given(shape.kept, self._taken), session)
+        contest = Contest(self._exchanger, len(version), Given(shape.kept, self._taken), search_run)
         contest.draft()
         contest.improve()
         everyone = np.vstack([space.levels(shape.kept.values), contest.levels])
         features = level_features(self._exchanger.balance, everyone)
         rng = stream(self.seed, "blocks")
         return contest.levels, balanced_versions(
-            features, shape.kept_version, version, rng, session.stop.overdue
+            features, shape.kept_version, version, rng, search_run.stop.overdue
         )
 
-    def _each_version(self, session: Session) -> tuple[np.ndarray, np.ndarray]:
+    def _each_version(self, search_run: SearchRun) -> tuple[np.ndarray, np.ndarray]:
         """Every version gets a draft before any is improved, in case the search is stopped."""
         shape, space, exchanger = self.shape, self._space, self._exchanger
         found = [exchanger.pool[:0]] * shape.versions
         keys = [space.keys(found[0])] * shape.versions
         shown = exchanger.balance.counts(space.levels(shape.kept.values))
         for improving, v in product((False, True), range(shape.versions)):
-            if improving and session.stop():
+            if improving and search_run.stop():
                 break
             shown -= exchanger.balance.counts(found[v])
             others = [] if shape.personal else keys[:v] + keys[v + 1 :]
             kept = shape.kept.select(shape.kept_version == v)
             taken, leaning = np.concatenate([self._taken, *others]), exchanger.balance.leaning(shown)
             given = Given(kept, taken, leaning, self._beside(v, found))
-            contest = Contest(exchanger, shape.missing[v], given, session, v, shape.versions)
+            contest = Contest(exchanger, shape.missing[v], given, search_run, v, shape.versions)
             drafted = contest.draft()
             if improving:
                 contest.improve()

@@ -9,7 +9,7 @@ import numpy as np
 
 from choosery.design.search.exchanger import Exchanger, Given
 from choosery.design.search.schedule import FINAL_PENALTY, Plan
-from choosery.design.search.session import Session
+from choosery.design.search.search_run import SearchRun
 from choosery.kernels.design.exchange import BLOCKS, ERROR, MOVES, WORTH, State
 from choosery.kernels.design.matrices import Draws
 from choosery.kernels.lanes import WIDTH
@@ -50,7 +50,7 @@ class Contest:
     exchanger: Exchanger
     count: int
     given: Given
-    session: Session
+    search_run: SearchRun
     part: int = 0
     parts: int = 1
 
@@ -58,7 +58,7 @@ class Contest:
         self._plan, self._starts, self._sweeps = _budget(
             self.exchanger,
             max(self.count, 1),
-            self.session.effort * self.exchanger.criterion.effort,
+            self.search_run.effort * self.exchanger.criterion.effort,
             self.parts,
         )
         self._states = {0: self.exchanger.start(self.count, self._rng(0, "start"), self.given)}
@@ -73,17 +73,17 @@ class Contest:
 
     def draft(self) -> bool:
         """Make one brief start, so that stopping early still leaves a finished design. False if stopped."""
-        with self.session.stop.on_interrupt():
-            if self._searching and not self.session.stop():
+        with self.search_run.stop.on_interrupt():
+            if self._searching and not self.search_run.stop():
                 self._follow(0, self._states[0], self._plan.cooling(_QUICK_SWEEPS, self._rng(0, "schedule")))
         return bool(self._scores)
 
     def improve(self) -> None:
         if not self._scores:
             return
-        with self.session.stop.on_interrupt():
-            self.session.run(self._cool, range(1, self._starts + 1))
-            self.session.run(self._polish, self._ranking()[:_FINALISTS])
+        with self.search_run.stop.on_interrupt():
+            self.search_run.run(self._cool, range(1, self._starts + 1))
+            self.search_run.run(self._polish, self._ranking()[:_FINALISTS])
 
     @cached_property
     def _draws(self) -> Draws:
@@ -95,13 +95,13 @@ class Contest:
         return [n for _, n in sorted((score, n) for n, score in self._scores.copy().items())]
 
     def _rng(self, n: int, purpose: str) -> np.random.Generator:
-        return stream(self.session.seed, purpose, self.part, n)
+        return stream(self.search_run.seed, purpose, self.part, n)
 
     def _cool(self, n: int) -> None:
-        if not self.session.stop():
+        if not self.search_run.stop():
             state = self.exchanger.start(self.count, self._rng(n, "start"), self.given)
             self._follow(n, state, self._plan.cooling(self._sweeps, self._rng(n, "schedule")))
-            self.session.advance(1 / self._starts / self.parts)
+            self.search_run.advance(1 / self._starts / self.parts)
 
     def _polish(self, n: int) -> None:
         # On a copy, so that Ctrl-C never meets a design that is half changed.
@@ -110,7 +110,7 @@ class Contest:
     def _follow(self, n: int, state: State, schedule: np.ndarray) -> None:
         """Run the schedule and, unless stopped, score the result on the final draws."""
         exchanger, tally = self.exchanger, state.tally
-        if not exchanger.run(state, self._draws, schedule, self.session.stop):
+        if not exchanger.run(state, self._draws, schedule, self.search_run.stop):
             return
         exchanger.run(state, self._draws, self._plan.judging())
         self._worth = self._worth or state.gauges[WORTH]

@@ -27,30 +27,33 @@ class Chain:
         self.problem, self.rng = problem, rng
         self.state = _dispersed_start(problem, rng)
         self.work: arrays.Work | None = None
-        self.no_lessons = empty_lessons(problem, sweeps=0)
+        self.no_statistics = empty_statistics(problem, sweeps=0)
 
     def advance(
-        self, tuning: arrays.Tuning, record: arrays.Record, lessons: arrays.Lessons | None = None
+        self,
+        tuning: arrays.Tuning,
+        record: arrays.Record,
+        statistics: arrays.AdaptationStatistics | None = None,
     ) -> None:
         """Make a sweep for each row of ``record``."""
         problem = self.problem
         self.work = self.work or working_space(problem, tuning)
-        lessons = lessons or self.no_lessons
-        run_sweeps(problem.panel, problem.prior, tuning, self.state, self.work, lessons, record, self.rng)
+        statistics = statistics or self.no_statistics
+        run_sweeps(problem.panel, problem.prior, tuning, self.state, self.work, statistics, record, self.rng)
 
     def record(self, rates: np.ndarray, slots: np.ndarray) -> arrays.Record:
         return empty_record(self.problem, rates, slots)
 
     def sweeps_at_once(self, tuning: arrays.Tuning) -> int:
         """So many take about a tenth of a second."""
-        return max(1, int(affordable_leaps(self.problem) / 4 / (tuning.most_leaps + 2)))
+        return max(1, int(affordable_leapfrogs(self.problem) / 4 / (tuning.most_leapfrogs + 2)))
 
     def population(self, kept: dict[str, np.ndarray]) -> PopulationDraws:
         return self.problem.population(kept["means"], kept["roots"])
 
 
-def affordable_leaps(problem: Problem) -> float:
-    """About how many leaps one call of the kernel may make."""
+def affordable_leapfrogs(problem: Problem) -> float:
+    """About how many leapfrog steps one call of the kernel may make."""
     panel, size = problem.panel, len(problem.panel.random)
     work = panel.tasks.x.size / WIDTH + 20 * len(panel.tasks.x) + len(panel.weight) * size**3 / 3
     if extension := panel.tasks.extension:
@@ -78,10 +81,10 @@ def empty_record(problem: Problem, rates: np.ndarray, slots: np.ndarray) -> arra
     )
 
 
-def empty_lessons(problem: Problem, sweeps: int) -> arrays.Lessons:
+def empty_statistics(problem: Problem, sweeps: int) -> arrays.AdaptationStatistics:
     blocks, random = len(problem.panel.weight) * bool(sweeps), len(problem.panel.random)
     columns, size = problem.prior.precision.shape
-    return arrays.Lessons(
+    return arrays.AdaptationStatistics(
         lanes(blocks, size, size),
         lanes(blocks, size),
         lanes(blocks, size),

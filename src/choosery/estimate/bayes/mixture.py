@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from choosery.core.population import PopulationDraws
-from choosery.estimate.bayes.chain import Chain, affordable_leaps, empty_record, lanes, working_space
+from choosery.estimate.bayes.chain import Chain, affordable_leapfrogs, empty_record, lanes, working_space
 from choosery.estimate.bayes.diagnostics import Targets, diagnose
 from choosery.estimate.bayes.problem import Problem, can_rescale
 from choosery.estimate.bayes.sampling import Posterior, Trace, checks
@@ -32,7 +32,7 @@ _FIRST_STEP, _FIRST_RATE = 0.3, 0.5
 # components' shapes are so free that chains seldom pass between the ways of dividing people.
 _PEOPLE_PER_COEFFICIENT = 3
 # A draw costs about as much as this many leapfrog steps of the other sampler.
-_LEAPS_PER_DRAW, _LONGER_WARM_UP = 12, 2
+_LEAPFROGS_PER_DRAW, _LONGER_WARM_UP = 12, 2
 _POOLED_DRAWS = 32
 
 
@@ -99,7 +99,7 @@ class MixtureChain:
         return MixtureRecord(rates, means, kept_roots, weights, slots, one.snapshots, one.moments)
 
     def sweeps_at_once(self, tuning: Tuning) -> int:
-        return max(1, int(affordable_leaps(self.problem) / 4 / _LEAPS_PER_DRAW))
+        return max(1, int(affordable_leapfrogs(self.problem) / 4 / _LEAPFROGS_PER_DRAW))
 
     def population(self, kept: dict[str, np.ndarray]) -> PopulationDraws:
         each = [

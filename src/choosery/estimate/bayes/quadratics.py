@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from choosery.estimate.bayes.problem import Problem
-from choosery.kernels.bayes.arrays import Lessons, Tuning
+from choosery.kernels.bayes.arrays import AdaptationStatistics, Tuning
 
 
-def set_quadratics(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons], sds: np.ndarray) -> None:
+def set_quadratics(
+    problem: Problem, tuning: Tuning, statistics: Sequence[AdaptationStatistics], sds: np.ndarray
+) -> None:
     """Each person's has their average information, and their average slope at their average values."""
-    count = np.float32(sum(each.sweeps[0] for each in lessons))
+    count = np.float32(sum(each.sweeps[0] for each in statistics))
     information, score, latent = (
-        np.nan_to_num(_summed(lessons, part) / count, copy=False, posinf=0, neginf=0)
+        np.nan_to_num(_summed(statistics, part) / count, copy=False, posinf=0, neginf=0)
         for part in ("information", "score", "latent")
     )
     if problem.panel.scales_vary:
@@ -22,8 +24,8 @@ def set_quadratics(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons],
     tuning.pull[:] = score + lower + upper - np.einsum("bkkl->bkl", information) * latent
 
 
-def _summed(lessons: Sequence[Lessons], part: str) -> np.ndarray:
-    first, *others = (getattr(each, part) for each in lessons)
+def _summed(statistics: Sequence[AdaptationStatistics], part: str) -> np.ndarray:
+    first, *others = (getattr(each, part) for each in statistics)
     return sum(others, first)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from choosery.estimate.bayes.problem import Problem
 from choosery.estimate.bayes.quadratics import set_quadratics
 from choosery.estimate.bayes.stiffness import prior_stiffness, sizes_by_dependence
-from choosery.kernels.bayes.arrays import Lessons, Tuning
+from choosery.kernels.bayes.arrays import AdaptationStatistics, Tuning
 from choosery.kernels.bayes.pace import GAUGE_SD
 from choosery.kernels.lanes import WIDTH, aligned_zeros
 
@@ -33,24 +33,24 @@ def first_tuning(problem: Problem) -> Tuning:
         velocity,
         velocity.T.copy(),
         _SHORTEST_DURATION,
-        most_leaps=1,
+        most_leapfrogs=1,
         pacing=0.0,
         log_size=0.0,
         stretch_tries=_STRETCH_TRIES * problem.prior.shares_scale,
     )
 
 
-def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tuning:
+def retuned(problem: Problem, tuning: Tuning, statistics: Sequence[AdaptationStatistics]) -> Tuning:
     """New quadratics, written over the old, and a new mass and duration."""
     means, roots, *contrasts = (
-        np.concatenate([getattr(each, part)[: each.sweeps[0]] for each in lessons])
+        np.concatenate([getattr(each, part)[: each.sweeps[0]] for each in statistics])
         for part in ("means", "roots", "mean_forces", "precision_forces", "weights")
     )
     if not len(roots):
         return tuning
     factors = np.linalg.inv(roots)
     sizes = np.linalg.norm(factors, axis=2) ** 0.5
-    set_quadratics(problem, tuning, lessons, sizes.mean(axis=0) ** 2)
+    set_quadratics(problem, tuning, statistics, sizes.mean(axis=0) ** 2)
     forces = _forces(problem, means, roots, factors, sizes, *contrasts)
     velocity = _velocity(problem, forces, prior_stiffness(problem, means, roots, sizes))
     # Speeding up a few slow SDs costs less than making everything travel for as long as they need.
@@ -61,7 +61,7 @@ def retuned(problem: Problem, tuning: Tuning, lessons: Sequence[Lessons]) -> Tun
     duration = max(_SHORTEST_DURATION, _DURATION_PER_SD * slowest)
     if tuning.stretch_tries:
         duration = min(duration, _LONGEST_DURATION)
-    # With many coefficients, reading this matrix is much of a leap.
+    # With many coefficients, reading this matrix is much of a leapfrog step.
     velocity = velocity.astype(np.float32)
     pacing, log_size = _pacing(problem, means, sizes)
     return tuning._replace(

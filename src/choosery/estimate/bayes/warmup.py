@@ -6,19 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from choosery.estimate.bayes.chain import Chain, affordable_leaps, batches, empty_lessons
+from choosery.estimate.bayes.chain import Chain, affordable_leapfrogs, batches, empty_statistics
 from choosery.estimate.bayes.tuning import retuned
-from choosery.kernels.bayes.arrays import Lessons, Tuning
+from choosery.kernels.bayes.arrays import AdaptationStatistics, Tuning
 from choosery.kernels.lanes import WIDTH
 from choosery.runtime.threads import Mapper
 
-# Each stage's share of the sweeps, and its most leaps. Short trajectories learn the most for their cost.
+# Each stage's share of the sweeps, and its most leapfrog steps. Short paths learn most for their cost.
 _STAGES = ((0.03, 2), (0.04, 3), (0.06, 4), (0.1, 4), (0.2, 5), (0.37, 6))
-_MOST_LEAPS = 32
+_MOST_LEAPFROGS = 32
 _SETTLING = 0.2
 _LEARNING_RATE, _SETTLING_RATE = 0.8, 0.35
 _STRAGGLING = 0.2
-_MOST_LESSON_NUMBERS = 20_000_000
+_MOST_STATISTICS = 20_000_000
 
 
 def warm_up(
@@ -26,35 +26,37 @@ def warm_up(
 ) -> Tuning:
     """Spend about ``sweeps`` of each chain on better moves. The last of them settle the step sizes."""
     problem = chains[0].problem
-    affordable = max(2, int(affordable_leaps(problem)))
-    room = max(2, _MOST_LESSON_NUMBERS // (WIDTH * len(chains) * len(problem.panel.slides) ** 2))
-    no_lessons = [chain.no_lessons for chain in chains]
+    affordable = max(2, int(affordable_leapfrogs(problem)))
+    room = max(2, _MOST_STATISTICS // (WIDTH * len(chains) * len(problem.panel.slides) ** 2))
+    no_statistics = [chain.no_statistics for chain in chains]
 
-    def stage(length: int, leaps: int, lessons: Sequence[Lessons], first_rate: float) -> None:
-        capped = tuning._replace(most_leaps=min(leaps, affordable))
+    def stage(
+        length: int, leapfrogs: int, statistics: Sequence[AdaptationStatistics], first_rate: float
+    ) -> None:
+        capped = tuning._replace(most_leapfrogs=min(leapfrogs, affordable))
         rates = first_rate / np.sqrt(1 + np.arange(length) / 2)
         for batch in batches(chains[0].sweeps_at_once(capped), length):
-            run(partial(_adapt, capped, rates[:batch]), zip(chains, lessons, strict=True))
+            run(partial(_adapt, capped, rates[:batch]), zip(chains, statistics, strict=True))
             rates = rates[batch:]
             advance(note="warming up")
         _restart_stragglers(chains)
         _pool_steps(chains)
 
-    for share, leaps in _STAGES:
+    for share, leapfrogs in _STAGES:
         length = max(2, round(share * sweeps))
         if length > room:
-            stage(length - room, leaps, no_lessons, _LEARNING_RATE)
-        lessons = [empty_lessons(problem, min(length, room)) for _ in chains]
-        stage(min(length, room), leaps, lessons, _LEARNING_RATE)
-        tuning = retuned(problem, tuning, lessons)
-    stage(round(_SETTLING * sweeps), _MOST_LEAPS, no_lessons, _SETTLING_RATE)
-    leaps = math.ceil(min(tuning.duration / chains[0].state.step[0], _MOST_LEAPS, affordable))
-    return tuning._replace(most_leaps=leaps)
+            stage(length - room, leapfrogs, no_statistics, _LEARNING_RATE)
+        statistics = [empty_statistics(problem, min(length, room)) for _ in chains]
+        stage(min(length, room), leapfrogs, statistics, _LEARNING_RATE)
+        tuning = retuned(problem, tuning, statistics)
+    stage(round(_SETTLING * sweeps), _MOST_LEAPFROGS, no_statistics, _SETTLING_RATE)
+    leapfrogs = math.ceil(min(tuning.duration / chains[0].state.step[0], _MOST_LEAPFROGS, affordable))
+    return tuning._replace(most_leapfrogs=leapfrogs)
 
 
-def _adapt(tuning: Tuning, rates: np.ndarray, pupil: tuple[Chain, Lessons]) -> None:
-    chain, lessons = pupil
-    chain.advance(tuning, chain.record(rates, np.full(len(rates), -1)), lessons)
+def _adapt(tuning: Tuning, rates: np.ndarray, pair: tuple[Chain, AdaptationStatistics]) -> None:
+    chain, statistics = pair
+    chain.advance(tuning, chain.record(rates, np.full(len(rates), -1)), statistics)
 
 
 def _restart_stragglers(chains: Sequence[Chain]) -> None:

@@ -118,7 +118,7 @@ class ClassLikelihood:
         (normals,) = matched_normals(1, INDIVIDUAL_DRAWS, len(estimate.root), rng)
         means = estimate.sample(normals, estimate.root).mean
         points = means.reshape(1, -1, means.shape[-1])
-        posterior = self.posterior(estimate.summit.parameters).T / len(means)
+        posterior = self.posterior(estimate.optimum.parameters).T / len(means)
         uniforms = stream(seed, "individuals").random((len(posterior), INDIVIDUAL_DRAWS))
         step = max(1, _CHUNK_VALUES // points.size)
         chunks = (slice(first, first + step) for first in range(0, len(posterior), step))
@@ -165,8 +165,8 @@ def ignored_by(model: Model, name: str) -> np.ndarray:
         inside
     ].max(initial=0) > 0:
         raise InputError(
-            f"{model.place(f'ignoring.{name}')}: lists a coefficient that cannot be 0: a lognormal or bounded "
-            "one, a parameter, or the price of a model in money. Remove it here, or there."
+            f"{model.place(f'ignoring.{name}')}: lists a coefficient that cannot be 0: a lognormal or "
+            "bounded one, a parameter, or the price of a model in money. Remove it here, or there."
         )
     return ignored
 

@@ -11,14 +11,14 @@ from choosery.runtime.seeds import stream
 from choosery.runtime.work import checkpoint, each
 
 _TOLERANCE = 1e-3
-_SAME_PEAK = 0.05
+_SAME_OPTIMUM = 0.05
 _ENOUGH_AT_BEST = 3
 _LEADERS = 4
 # A leader is left once every class has been replaced this many times in vain.
 _IDLE_ROUNDS = 3
 
 
-class Peak(NamedTuple):
+class LocalOptimum(NamedTuple):
     value: float
     parameters: np.ndarray
 
@@ -35,38 +35,40 @@ class ClassSearch:
         Renewed leaders count as one, since they tend to meet at lesser peaks too.
         """
         title = f"{self.likelihood.count} classes"
-        peaks = sorted(each(self._from_random, range(starts), title, threads), key=lambda peak: -peak.value)
-        best = peaks[0]
-        if _reaching(best, peaks) < min(_ENOUGH_AT_BEST, starts):
-            renewed = each(self._renewed, list(enumerate(peaks[:_LEADERS])), title, threads)
-            best = max(renewed, key=lambda peak: peak.value)
-        return best.parameters, max(1, _reaching(best, peaks))
+        optima = sorted(
+            each(self._from_random, range(starts), title, threads), key=lambda local: -local.value
+        )
+        best = optima[0]
+        if _reaching(best, optima) < min(_ENOUGH_AT_BEST, starts):
+            renewed = each(self._renewed, list(enumerate(optima[:_LEADERS])), title, threads)
+            best = max(renewed, key=lambda local: local.value)
+        return best.parameters, max(1, _reaching(best, optima))
 
-    def _from_random(self, start: int) -> Peak:
+    def _from_random(self, start: int) -> LocalOptimum:
         rng = stream(self.seed, "start", self.likelihood.count, start)
-        return self._climb(self.likelihood.start(self.pooled, rng))
+        return self._maximise(self.likelihood.start(self.pooled, rng))
 
-    def _renewed(self, leader: tuple[int, Peak]) -> Peak:
+    def _renewed(self, leader: tuple[int, LocalOptimum]) -> LocalOptimum:
         """Replace one class at a time. A lesser peak has most classes right, which a new start would lose."""
-        (rank, peak), count = leader, self.likelihood.count
+        (rank, local), count = leader, self.likelihood.count
         rng, tries, last_rise = stream(self.seed, "renewal", count, rank), 0, 0
         while tries < last_rise + _IDLE_ROUNDS * count:
             fresh = self.likelihood.start(self.pooled, rng)
-            found = self._climb(self.likelihood.with_class_of(peak.parameters, fresh, tries % count))
+            found = self._maximise(self.likelihood.with_class_of(local.parameters, fresh, tries % count))
             tries += 1
-            if found.value > peak.value + _SAME_PEAK:
-                peak, last_rise = found, tries
-        return peak
+            if found.value > local.value + _SAME_OPTIMUM:
+                local, last_rise = found, tries
+        return local
 
-    def _climb(self, start: np.ndarray) -> Peak:
+    def _maximise(self, start: np.ndarray) -> LocalOptimum:
         def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-            # One climb can be long, and Ctrl-C reaches only the main thread.
+            # One maximisation can be long, and Ctrl-C reaches only the main thread.
             checkpoint()
             return self.likelihood(parameters)
 
-        summit = maximise(objective, start, _TOLERANCE, constraints=self.likelihood.constraints)
-        return Peak(float(np.nan_to_num(summit.value, nan=-np.inf)), summit.parameters)
+        optimum = maximise(objective, start, _TOLERANCE, constraints=self.likelihood.constraints)
+        return LocalOptimum(float(np.nan_to_num(optimum.value, nan=-np.inf)), optimum.parameters)
 
 
-def _reaching(best: Peak, peaks: list[Peak]) -> int:
-    return sum(peak.value >= best.value - _SAME_PEAK for peak in peaks)
+def _reaching(best: LocalOptimum, optima: list[LocalOptimum]) -> int:
+    return sum(local.value >= best.value - _SAME_OPTIMUM for local in optima)

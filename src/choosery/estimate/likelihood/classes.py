@@ -79,11 +79,11 @@ class LatentClass:
     ) -> Estimate:
         count, choices = len(likelihood.labels), likelihood.scaled.choices
         best, reached = ClassSearch(likelihood, pooled, seed).best(self.starts if count > 1 else 1, threads)
-        summit = maximise(
+        optimum = maximise(
             likelihood, likelihood.largest_first(best), TOLERANCE, constraints=likelihood.constraints
         )
-        root = curvature(likelihood, summit, HESSIAN_STEP)
-        posterior = likelihood.posterior(summit.parameters)
+        root = curvature(likelihood, optimum, HESSIAN_STEP)
+        posterior = likelihood.posterior(optimum.parameters)
         uncertainty = -(posterior * np.log(posterior.clip(1e-300))).sum(axis=0).mean()
         statistics = {
             "classes": count,
@@ -92,17 +92,17 @@ class LatentClass:
             "starts_at_best": reached,
         }
         errors = self.errors or (default_errors(choices, joint=True) if count > 1 else "robust")
-        problems = doubts(likelihood, summit, root, _REMEDY)
+        problems = doubts(likelihood, optimum, root, _REMEDY)
         return Estimate(
             likelihood.scaled,
-            summit,
+            optimum,
             root,
             likelihood.population,
             errors,
             more=likelihood.tables,
             statistics=statistics,
             problems=problems,
-            notes=at_bounds(likelihood, summit),
+            notes=at_bounds(likelihood, optimum),
         )
 
 
@@ -122,7 +122,7 @@ def _check(study: Study, choices: Choices, count: int) -> None:
 
 
 def _row(estimate: Estimate) -> dict[str, float]:
-    value, size = estimate.summit.value, len(estimate.root)
+    value, size = estimate.optimum.value, len(estimate.root)
     return {
         "log_likelihood": value,
         "free_parameters": size,

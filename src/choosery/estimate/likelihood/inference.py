@@ -14,7 +14,7 @@ from choosery.core.restrictions import LEAST_LAMBDA, bounds
 from choosery.core.study import Study
 from choosery.core.tasks import Choices
 from choosery.errors import InputError, listed
-from choosery.estimate.likelihood.optimiser import Constraints, Summit, covariance_root
+from choosery.estimate.likelihood.optimiser import Constraints, Optimum, covariance_root
 from choosery.estimate.likelihood.options import Errors
 from choosery.estimate.scaling import Scaled
 from choosery.estimate.summaries import CORRELATIONS, NESTS, STANDARD_ERRORS, Quantities, quantities
@@ -39,7 +39,7 @@ class Estimate:
     """A maximum, with all that is particular to its method."""
 
     scaled: Scaled
-    summit: Summit
+    optimum: Optimum
     root: np.ndarray
     """The root of the inverse of minus the Hessian."""
     population: Callable[[np.ndarray], PopulationDraws]
@@ -56,7 +56,7 @@ class Estimate:
 
     def at(self, offsets: np.ndarray) -> PopulationDraws:
         """Populations in the data's units, at these ``offsets`` [draw, parameter] from the maximum."""
-        return self.scaled.population(self.population(self.summit.parameters + offsets))
+        return self.scaled.population(self.population(self.optimum.parameters + offsets))
 
     def sample(self, normals: np.ndarray, root: np.ndarray) -> PopulationDraws:
         """Populations from the normal approximation. Flat directions are shortened, to keep them finite."""
@@ -75,40 +75,42 @@ class Likelihood(Protocol):
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]: ...
 
 
-def curvature(likelihood: Likelihood, summit: Summit, step: float, rough_step: float = 0.0) -> np.ndarray:
-    """`covariance_root`. A parameter of a term or a nest that is at a bound may have no likelihood beyond it."""
+def curvature(likelihood: Likelihood, optimum: Optimum, step: float, rough_step: float = 0.0) -> np.ndarray:
+    """`covariance_root`. Past its bound, a term's or a nest's parameter may have no likelihood."""
     model, constraints = likelihood.scaled.model, likelihood.constraints
     shared = np.isin(likelihood.names, model.names[model.blocks.shared])
-    stuck = constraints.active(summit.parameters) & constraints.rows[:, shared].any(axis=1)
-    return covariance_root(likelihood, summit, step, constraints.rows[stuck], rough_step)
+    stuck = constraints.active(optimum.parameters) & constraints.rows[:, shared].any(axis=1)
+    return covariance_root(likelihood, optimum, step, constraints.rows[stuck], rough_step)
 
 
-def at_bounds(likelihood: Likelihood, summit: Summit) -> tuple[str, ...]:
+def at_bounds(likelihood: Likelihood, optimum: Optimum) -> tuple[str, ...]:
     """A note on the estimates that a bound or an order holds, if any."""
-    rows = likelihood.constraints.rows[likelihood.constraints.active(summit.parameters)]
+    rows = likelihood.constraints.rows[likelihood.constraints.active(optimum.parameters)]
     names = listed(np.array(likelihood.names)[rows.any(axis=0)])
     return (f"At a bound, or tied by an order: {names}. Errors and intervals are rough there.",) * bool(names)
 
 
-def doubts(likelihood: Likelihood, summit: Summit, root: np.ndarray, remedy: str) -> tuple[str, ...]:
+def doubts(likelihood: Likelihood, optimum: Optimum, root: np.ndarray, remedy: str) -> tuple[str, ...]:
     """Why this is not a maximum to trust; empty if it is."""
     names, scaled = likelihood.names, likelihood.scaled
     for k in np.flatnonzero(scaled.model.within(scaled.model.blocks.nests) & ~scaled.model.held):
         name = scaled.model.names[k]
-        if scaled.offset[k] + scaled.unit[k] * summit.parameters[names.index(name)] < 1.001 * LEAST_LAMBDA:
+        if scaled.offset[k] + scaled.unit[k] * optimum.parameters[names.index(name)] < 1.001 * LEAST_LAMBDA:
             return (f"{name} falls to 0, as if choices within that nest had no noise. {remedy}",)
     loose = ~(np.linalg.norm(root, axis=1) < _LARGEST_ERROR)
     if loose.any():
         named = listed(dict.fromkeys(name for name, is_loose in zip(names, loose, strict=True) if is_loose))
         return (f"The likelihood is flat, or has no peak, in {named}. {remedy}",)
-    gradient = summit.scores.sum(axis=0)
-    rise = gradient @ newton_step(likelihood, summit, root, gradient) / 2
+    gradient = optimum.scores.sum(axis=0)
+    rise = gradient @ newton_step(likelihood, optimum, root, gradient) / 2
     return () if rise < _LARGEST_RISE else (f"The search stopped short of a maximum. {remedy}",)
 
 
-def newton_step(likelihood: Likelihood, summit: Summit, root: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+def newton_step(
+    likelihood: Likelihood, optimum: Optimum, root: np.ndarray, gradient: np.ndarray
+) -> np.ndarray:
     step = root @ (gradient @ root)
-    return step + likelihood.constraints.nearest(summit.parameters + step, root @ root.T)
+    return step + likelihood.constraints.nearest(optimum.parameters + step, root @ root.T)
 
 
 # Lognormal moments overflow along a flat direction, which the verdict names.
@@ -122,7 +124,7 @@ def as_fit(
     if estimate.errors not in roots:
         raise InputError(f"errors: {estimate.errors} errors need more than one person. Choose another kind.")
     root = roots[estimate.errors]
-    sandwich_units = len(answers.people) if estimate.errors == "clustered" else len(estimate.summit.scores)
+    sandwich_units = len(answers.people) if estimate.errors == "clustered" else len(estimate.optimum.scores)
     freedom = _NORMAL_FREEDOM if estimate.errors == "classical" else sandwich_units - 1
     tables = _wald_tables(estimate, roots, float(stdtrit(freedom, (1 + INTERVAL) / 2)))
     options: dict[str, Any] = asdict(method) | {"errors": estimate.errors}  # type: ignore[call-overload]
@@ -159,7 +161,7 @@ def information_criteria(log_likelihood: float, parameters: int, people: int) ->
 
 def _error_roots(estimate: Estimate) -> dict[str, np.ndarray]:
     """A root of the covariance for each kind of error. The scores' units are tasks or people."""
-    scores, choices = estimate.summit.scores, estimate.scaled.choices
+    scores, choices = estimate.optimum.scores, estimate.scaled.choices
     by_person = scores if len(scores) == len(choices.people) else np.add.reduceat(scores, choices.starts[:-1])
     roots = {"classical": estimate.root}
     for kind, units in ("robust", scores), ("clustered", by_person):
@@ -193,15 +195,15 @@ def _wald_tables(
         tables[title] = pd.DataFrame({"estimate": value, "se": se, "low": low, "high": high}, index)
         if title == "parameters":
             kinds = pd.DataFrame(errors, index)
-    by_person = len(estimate.summit.scores) == len(estimate.scaled.choices.people)
+    by_person = len(estimate.optimum.scores) == len(estimate.scaled.choices.people)
     return tables | {
         STANDARD_ERRORS: kinds.drop(columns="clustered", errors="ignore") if by_person else kinds
     }
 
 
 def _statistics(estimate: Estimate) -> dict[str, float]:
-    choices, value, size = estimate.scaled.choices, estimate.summit.value, len(estimate.root)
-    by_person = len(estimate.summit.scores) == len(choices.people)
+    choices, value, size = estimate.scaled.choices, estimate.optimum.value, len(estimate.root)
+    by_person = len(estimate.optimum.scores) == len(choices.people)
     weights = choices.person_weights[choices.person] if by_person else choices.weight / choices.weight.mean()
     null = -float(weights @ np.log(choices.tasks.available.sum(axis=1)))
     return {

@@ -51,17 +51,17 @@ class MaximumLikelihood:
         likelihood = PooledLikelihood(Scaled.of(plain.model, answers))
         check_size(study, len(likelihood.names), "List some coefficients under [model] common.")
         start = likelihood.layout.start(pooled_start(likelihood.scaled))
-        summit = maximise(likelihood, start, TOLERANCE, constraints=likelihood.constraints)
-        root = curvature(likelihood, summit, HESSIAN_STEP)
+        optimum = maximise(likelihood, start, TOLERANCE, constraints=likelihood.constraints)
+        root = curvature(likelihood, optimum, HESSIAN_STEP)
         estimate = Estimate(
             likelihood.scaled,
-            summit,
+            optimum,
             root,
             likelihood.layout.population,
             self.errors or default_errors(answers, joint=False),
             likelihood.layout.censored,
-            problems=doubts(likelihood, summit, root, "Simplify the model, or add answers."),
-            notes=at_bounds(likelihood, summit),
+            problems=doubts(likelihood, optimum, root, "Simplify the model, or add answers."),
+            notes=at_bounds(likelihood, optimum),
         )
         fit = as_fit(estimate, self, plain, choices, used, seed)
         return replace(fit, notes=(*fit.notes, *_notes(study, fit)))

@@ -14,7 +14,7 @@ from choosery.errors import InputError, check_count, listed
 from choosery.estimate.likelihood.inference import Estimate, as_fit, at_bounds, curvature, doubts, newton_step
 from choosery.estimate.likelihood.logit import pooled_start
 from choosery.estimate.likelihood.mixed_likelihood import Points, SimulatedLikelihood
-from choosery.estimate.likelihood.optimiser import Summit, maximise
+from choosery.estimate.likelihood.optimiser import Optimum, maximise
 from choosery.estimate.likelihood.options import MOST_STARTS, Errors, check_errors, check_size, default_errors
 from choosery.estimate.scaling import Scaled
 from choosery.runtime.progress import progress
@@ -75,18 +75,18 @@ class MixedLogit:
             likelihood = SimulatedLikelihood(
                 scaled, points(min(_SEARCH_DRAWS, schedule[0]), "search"), seed, run
             )
-            summit = _best_start(likelihood, points(schedule[0], "aim"), self.starts, seed, advance)
+            optimum = _best_start(likelihood, points(schedule[0], "aim"), self.starts, seed, advance)
             for draws in schedule:
-                summit = _finish(likelihood, summit, points(draws, "estimate"))
+                optimum = _finish(likelihood, optimum, points(draws, "estimate"))
                 advance(note="standard errors")
-                root = curvature(likelihood, summit, _HESSIAN_STEP, _ROUGH_STEP)
+                root = curvature(likelihood, optimum, _HESSIAN_STEP, _ROUGH_STEP)
                 likelihood.points = points(draws, "recheck")
-                fresh_value, shift = _recheck(likelihood, summit, root)
-                problems = doubts(likelihood, summit, root, _REMEDY)
+                fresh_value, shift = _recheck(likelihood, optimum, root)
+                problems = doubts(likelihood, optimum, root, _REMEDY)
                 # More draws mend a noisy peak, but not one that is missing again.
                 if shift < _LARGEST_SHIFT or (problems and draws > schedule[0]):
                     break
-            individuals = likelihood.individuals(summit.parameters, seed)
+            individuals = likelihood.individuals(optimum.parameters, seed)
 
         unsteady = (
             f"Fresh draws move an estimate by {shift:.1f} standard errors. "
@@ -95,7 +95,7 @@ class MixedLogit:
         )
         estimate = Estimate(
             scaled,
-            summit,
+            optimum,
             root,
             likelihood.population,
             self.errors or default_errors(scaled.choices, joint=True),
@@ -107,7 +107,7 @@ class MixedLogit:
                 "fresh_shift": shift,
             },
             problems=problems or (() if shift < _LARGEST_SHIFT else (unsteady,)),
-            notes=(_HELD_COMMON.format(listed(hidden)),) * bool(hidden) + at_bounds(likelihood, summit),
+            notes=(_HELD_COMMON.format(listed(hidden)),) * bool(hidden) + at_bounds(likelihood, optimum),
         )
         return as_fit(estimate, self, study, choices, used, seed)
 
@@ -139,23 +139,23 @@ def _check_size(study: Study) -> None:
 
 def _best_start(
     likelihood: SimulatedLikelihood, judge: Points, starts: int, seed: int, advance: Callable[..., None]
-) -> Summit:
-    """Climb from each start, and leave the draws aimed for the one that does best on the ``judge`` points."""
+) -> Optimum:
+    """Maximise from each start, and keep the proposals of the best on the ``judge`` points."""
     pooled, search = pooled_start(likelihood.scaled), likelihood.points
     best = None
     for start in range(starts):
         likelihood.points = search
         likelihood.forget()
-        summit = _climb(
+        optimum = _maximise(
             likelihood, _start(likelihood, pooled, stream(seed, "start", start) if start else None)
         )
         likelihood.points = judge
-        value = np.nan_to_num(likelihood(summit.parameters)[0], nan=-np.inf)
+        value = np.nan_to_num(likelihood(optimum.parameters)[0], nan=-np.inf)
         if best is None or value > best[0]:
-            best = value, summit, likelihood.aimed
+            best = value, optimum, likelihood.proposal
         advance(note=f"best log-likelihood {best[0]:.1f}")
     assert best is not None
-    likelihood.aim(*best[2])
+    likelihood.set_proposal(*best[2])
     return best[1]
 
 
@@ -172,48 +172,52 @@ def _start(
     return np.append(likelihood.layout.start(mean), np.diag(sd[likelihood.random])[likelihood.free])
 
 
-def _climb(likelihood: SimulatedLikelihood, start: np.ndarray, inverse: np.ndarray | None = None) -> Summit:
-    """Aim the draws and maximise by turns, until the estimates stay where the draws were aimed."""
+def _maximise(
+    likelihood: SimulatedLikelihood, start: np.ndarray, inverse: np.ndarray | None = None
+) -> Optimum:
+    """Adapt the proposals and maximise by turns, until the estimates stay where those were adapted."""
     start = start + likelihood.constraints.nearest(start, np.eye(len(start)))
     likelihood.adapt(start)
-    enough, aimed_value = 1 + len(start) / 20, -np.inf
+    enough, former_value = 1 + len(start) / 20, -np.inf
     for _ in range(_MOST_ROUNDS):
         likelihood.adapt(start)
-        summit = maximise(
+        optimum = maximise(
             likelihood, start, _ROUND_TOLERANCE, inverse, _STEPS_IN_ROUND, likelihood.constraints
         )
-        start, inverse = summit.parameters, summit.inverse
-        # A rise that is gone once the draws are aimed anew was only noise.
-        if summit.rise < enough or summit.value - summit.rise < aimed_value + enough:
+        start, inverse = optimum.parameters, optimum.inverse
+        # A rise that is gone under new proposals was only noise.
+        if optimum.rise < enough or optimum.value - optimum.rise < former_value + enough:
             break
-        aimed_value = summit.value - summit.rise
-    return summit
+        former_value = optimum.value - optimum.rise
+    return optimum
 
 
-def _finish(likelihood: SimulatedLikelihood, summit: Summit, points: Points) -> Summit:
-    """Aim with the present points, then maximise on other ``points``: the same ones would add bias.
+def _finish(likelihood: SimulatedLikelihood, optimum: Optimum, points: Points) -> Optimum:
+    """Adapt on the present points, then maximise on other ``points``: the same ones would add bias.
 
-    That is repeated until the search ends near where it was aimed, with nobody short of effective draws.
+    That is repeated until the search ends near where it began, with nobody short of effective draws.
     """
-    aiming, within = likelihood.points, likelihood.constraints
-    summit = _climb(likelihood, summit.parameters, summit.inverse)
+    adapting, within = likelihood.points, likelihood.constraints
+    optimum = _maximise(likelihood, optimum.parameters, optimum.inverse)
     if likelihood.linked:
-        start = likelihood.pivot(summit.parameters)
-        summit = maximise(likelihood, start, _ROUND_TOLERANCE, None, _STEPS_IN_ROUND, within)
+        start = likelihood.pivot(optimum.parameters)
+        optimum = maximise(likelihood, start, _ROUND_TOLERANCE, None, _STEPS_IN_ROUND, within)
     for _ in range(_MOST_ROUNDS):
-        likelihood.points = aiming
-        if likelihood.reinforce(likelihood.adapt(summit.parameters)):
-            likelihood.adapt(summit.parameters)
+        likelihood.points = adapting
+        if likelihood.reinforce(likelihood.adapt(optimum.parameters)):
+            likelihood.adapt(optimum.parameters)
         likelihood.points = points
-        summit = maximise(likelihood, summit.parameters, _TOLERANCE, summit.inverse, _STEPS_IN_ROUND, within)
-        short = likelihood.reinforce(likelihood.effective_draws(summit.parameters))
-        if not short and summit.rise < _SETTLED + len(summit.parameters) / _PARAMETERS_PER_RISE:
+        optimum = maximise(
+            likelihood, optimum.parameters, _TOLERANCE, optimum.inverse, _STEPS_IN_ROUND, within
+        )
+        short = likelihood.reinforce(likelihood.effective_draws(optimum.parameters))
+        if not short and optimum.rise < _SETTLED + len(optimum.parameters) / _PARAMETERS_PER_RISE:
             break
-    return maximise(likelihood, summit.parameters, _TOLERANCE, summit.inverse, _LAST_STEPS, within)
+    return maximise(likelihood, optimum.parameters, _TOLERANCE, optimum.inverse, _LAST_STEPS, within)
 
 
-def _recheck(likelihood: SimulatedLikelihood, summit: Summit, root: np.ndarray) -> tuple[float, float]:
+def _recheck(likelihood: SimulatedLikelihood, optimum: Optimum, root: np.ndarray) -> tuple[float, float]:
     """The log-likelihood on the present draws, and the most that they would move a parameter, in errors."""
-    value, scores = likelihood(summit.parameters)
-    move = newton_step(likelihood, summit, root, scores.sum(axis=0))
+    value, scores = likelihood(optimum.parameters)
+    move = newton_step(likelihood, optimum, root, scores.sum(axis=0))
     return value, float(abs(move / np.linalg.norm(root, axis=1).clip(1e-6)).max())

@@ -21,7 +21,7 @@ from choosery.estimate.summaries import joined_individuals, weighted_individuals
 from choosery.estimate.weights import panel_weights
 from choosery.kernels.distributions import deviates
 from choosery.kernels.lanes import WIDTH, aligned_zeros
-from choosery.kernels.simulated_likelihood import TAIL, Panel, Proposals, Terms, simulate_people
+from choosery.kernels.simulated_likelihood import TAIL, PanelAnswers, Proposals, Terms, simulate_people
 from choosery.kernels.stage import stage_scratch
 from choosery.runtime.seeds import sobol_normals, stream
 from choosery.runtime.threads import Mapper
@@ -43,7 +43,7 @@ class Points:
         self.defensive = int(blocks * _DEFENSIVE_SHARE) * bool(model.random[model.blocks.scale].any())
         normals = sobol_normals(_SETS * blocks * WIDTH, dimensions, rng).astype(np.float32)
         normals = normals.reshape(_SETS, blocks, WIDTH, dimensions)
-        self.surprise = (normals**2 / 2 + np.log(np.cosh(TAIL * normals))).sum(axis=-1)
+        self.negative_log_density = (normals**2 / 2 + np.log(np.cosh(TAIL * normals))).sum(axis=-1)
         rows = np.sinh(TAIL * normals) / TAIL
         rows[:, : self.defensive] = normals[:, : self.defensive]
         self.lanes = aligned_zeros((_SETS, blocks, dimensions, WIDTH), np.float32)
@@ -66,7 +66,7 @@ class SimulatedLikelihood:
         self.constraints = self.layout.constraints(len(self.names))
         tasks = scaled.tasks.laid_out(lambda array: np.ascontiguousarray(array, np.float32))
         chosen, starts = (np.array(array, np.int64) for array in (choices.chosen, choices.starts))
-        self.panel = Panel(
+        self.panel = PanelAnswers(
             tasks, chosen, starts, self.random, model.distributions[self.random], self.layout.transform
         )
         self.rank = choices.ranks
@@ -89,18 +89,18 @@ class SimulatedLikelihood:
         rotation[block], upper[block], order = qr(upper[block], pivoting=True)
         self.random = np.append(self.random[order], self.random[self.linked :])
         self.panel = self.panel._replace(random=self.random)
-        centre, covariance = self.aimed
-        self.aim(centre @ rotation, rotation.T @ covariance @ rotation)
+        centre, covariance = self.proposal
+        self.set_proposal(centre @ rotation, rotation.T @ covariance @ rotation)
         return np.concatenate([parameters[: len(self.layout.names)], upper.T[self.free]])
 
     def forget(self) -> None:
         """Draw from the population again."""
         people, varying = len(self.weights), len(self.random)
-        self.aim(np.zeros((people, varying)), np.tile(np.eye(varying), (people, 1, 1)))
+        self.set_proposal(np.zeros((people, varying)), np.tile(np.eye(varying), (people, 1, 1)))
 
-    def aim(self, centre: np.ndarray, covariance: np.ndarray) -> None:
+    def set_proposal(self, centre: np.ndarray, covariance: np.ndarray) -> None:
         """Draw each person's z around this centre, with this covariance."""
-        self.aimed = centre, covariance
+        self.proposal = centre, covariance
         self.centre = centre.astype(np.float32)
         self.root = (np.linalg.cholesky(covariance) * self.reflection).astype(np.float32)
 
@@ -121,7 +121,7 @@ class SimulatedLikelihood:
         return float(self.weights @ log_likelihood), scores
 
     def adapt(self, parameters: np.ndarray) -> np.ndarray:
-        """Aim each person's draws at their posterior, as far as the present draws reveal it.
+        """Centre each person's proposal on their posterior, as far as the present draws reveal it.
 
         Return `effective_draws`, as they were.
         """
@@ -140,12 +140,12 @@ class SimulatedLikelihood:
         centre, effective = self._mean(shares, centres), 1 / self._mean(shares, shares * squares)[:, None]
         apart = centres - centre[self.person]
         covariance = self._mean(shares, covariances + apart[:, None] * apart[..., None])
-        # With few effective draws, lean on the former aim.
+        # With few effective draws, lean on the former proposal.
         trust = effective / (effective + 1)
-        centre = trust * centre + (1 - trust) * self.aimed[0]
+        centre = trust * centre + (1 - trust) * self.proposal[0]
         trust = (effective / (effective + 2 * len(self.random) + 2))[..., None]
-        covariance = trust * covariance + (1 - trust) * self.aimed[1]
-        self.aim(centre, covariance + 1e-6 * np.eye(len(self.random)))
+        covariance = trust * covariance + (1 - trust) * self.proposal[1]
+        self.set_proposal(centre, covariance + 1e-6 * np.eye(len(self.random)))
         return effective[:, 0]
 
     def effective_draws(self, parameters: np.ndarray) -> np.ndarray:
@@ -155,7 +155,7 @@ class SimulatedLikelihood:
         return 1 / self._mean(shares, shares * np.concatenate(parts))
 
     def reinforce(self, effective: np.ndarray) -> bool:
-        """Give more draws to those with far fewer ``effective`` ones than is usual. Return whether anybody got more.
+        """Give more draws to those with unusually few ``effective`` ones. Return whether anybody got more.
 
         A search would otherwise raise the likelihood by steering one lucky draw of theirs.
         """
@@ -229,7 +229,7 @@ class SimulatedLikelihood:
         terms = Terms(np.empty(count), np.empty((count, means.shape[1])), np.empty((count, *factor.shape)))
         proposals = Proposals(
             self.points.lanes,
-            self.points.surprise,
+            self.points.negative_log_density,
             self.person,
             self.which,
             self.centre,

@@ -1,4 +1,4 @@
-"""Climb a log-likelihood, and measure its curvature at the top.
+"""Maximise a log-likelihood, and measure its curvature there.
 
 A likelihood is a sum over independent units. The outer product of their scores (BHHH) gives quasi-Newton
 steps the right shape from the start, which saves most of the passes that a general optimiser would make.
@@ -59,7 +59,7 @@ class Constraints(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Summit:
+class Optimum:
     parameters: np.ndarray
     value: float
     scores: np.ndarray
@@ -77,7 +77,7 @@ def maximise(
     inverse: np.ndarray | None = None,
     most_steps: int = 500,
     constraints: Constraints | None = None,
-) -> Summit:
+) -> Optimum:
     """BFGS, until the expected further rise is under ``tolerance`` or no step helps.
 
     Under ``constraints``, each step maximises the quadratic model within them.
@@ -108,12 +108,12 @@ def maximise(
         else:
             inverse = _updated(inverse, step, gradient - new_gradient)
         here, value, scores, gradient = here + step, new_value, new_scores, new_gradient
-    return Summit(here, value, scores, inverse, value - first_value)
+    return Optimum(here, value, scores, inverse, value - first_value)
 
 
 def covariance_root(
     objective: Objective,
-    summit: Summit,
+    optimum: Optimum,
     step: float,
     fixed: np.ndarray | None = None,
     rough_step: float = 0.0,
@@ -121,23 +121,23 @@ def covariance_root(
     """R with R R' the inverse of minus the Hessian, from differences of the analytic gradient.
 
     Differences are taken ``step`` standard errors along each principal axis, so that ridges lose no
-    accuracy. A direction that is flat, or that curves upward, gets a huge variance. The combinations ``fixed``
-    [row, parameter] get none. If the differences are far from symmetric, the surface is rough, as a simulated
-    one can be, and central differences of ``rough_step`` are taken instead.
+    accuracy. A direction that is flat, or that curves upward, gets a huge variance. The combinations
+    ``fixed`` [row, parameter] get none. If the differences are far from symmetric, the surface is rough, as a
+    simulated one can be, and central differences of ``rough_step`` are taken instead.
     """
-    size = len(summit.parameters)
+    size = len(optimum.parameters)
     free = np.eye(size)
     if fixed is not None and len(fixed):
         free = np.linalg.svd(fixed)[2][np.linalg.matrix_rank(fixed) :].T
-    variances, axes = np.linalg.eigh(free.T @ summit.inverse @ free)
+    variances, axes = np.linalg.eigh(free.T @ optimum.inverse @ free)
     axes = free @ axes * np.sqrt(variances.clip(1e-12, 1.0))
-    gradient = summit.scores.sum(axis=0)
+    gradient = optimum.scores.sum(axis=0)
     falls = np.array(
-        [gradient - objective(summit.parameters + step * axis)[1].sum(axis=0) for axis in axes.T]
+        [gradient - objective(optimum.parameters + step * axis)[1].sum(axis=0) for axis in axes.T]
     )
     curvature = np.nan_to_num(falls @ axes / step)
     if rough_step and abs(curvature - curvature.T).max() > _ROUGH * np.median(abs(curvature.diagonal())):
-        ends = (summit.parameters + rough_step * np.array([[-1], [1]]) * axis for axis in axes.T)
+        ends = (optimum.parameters + rough_step * np.array([[-1], [1]]) * axis for axis in axes.T)
         falls = np.array([np.subtract(*(objective(each)[1].sum(axis=0) for each in pair)) for pair in ends])
         curvature = np.nan_to_num(falls @ axes / (2 * rough_step))
     values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)

@@ -16,7 +16,7 @@ from choosery.kernels.transform import Transform, to_latent_score
 _TINY = 1e-12
 
 
-class ScoreAim(NamedTuple):
+class ScoreObjective(NamedTuple):
     """An answer moves the person's score, whose entries are their whitened values and a factor on them all.
 
     A task gains the expected square of that move, through the loadings.
@@ -43,7 +43,7 @@ class ScoreAim(NamedTuple):
     """Its slot under dual response, else −1."""
 
 
-class DErrorAim(NamedTuple):
+class DErrorObjective(NamedTuple):
     gamma: np.ndarray
     weight: np.ndarray
     """[block, lanes]: each draw's weight, times its D-error so far."""
@@ -52,10 +52,10 @@ class DErrorAim(NamedTuple):
     transform: Transform
 
 
-Aim = ScoreAim | DErrorAim
+Objective = ScoreObjective | DErrorObjective
 
 
-class Pricing(NamedTuple):
+class Candidate(NamedTuple):
     """One coded task, and working memory. Under dual response, declined answers follow the others."""
 
     x: np.ndarray
@@ -73,11 +73,11 @@ class Pricing(NamedTuple):
     small: np.ndarray
 
 
-def pricing_for(slots: int, tastes: int, measures: int) -> Pricing:
+def empty_candidate(slots: int, tastes: int, measures: int) -> Candidate:
     size, answers = tastes + measures, 2 * slots
     task = np.empty((1, slots, tastes), np.float32), np.empty((1, measures), np.float32)
     shapes = (slots,), (answers,), (answers, size + 2), (answers, size), (answers, size), (slots, slots)
-    return Pricing(
+    return Candidate(
         *task,
         np.ones((1, slots), np.float32),
         np.zeros(answers),
@@ -87,64 +87,64 @@ def pricing_for(slots: int, tastes: int, measures: int) -> Pricing:
 
 
 @kernel
-def price_answers(aim: ScoreAim, task: Pricing) -> float:
+def evaluate_answers(objective: ScoreObjective, task: Candidate) -> float:
     """Fill ``task.probability`` and ``task.move``, and return the task's `_evidence`."""
-    _price_answers(aim, task)
-    return _evidence(aim, task)
+    _evaluate_answers(objective, task)
+    return _evidence(objective, task)
 
 
 @inlined
-def fall_in_variance(aim: ScoreAim, task: Pricing) -> float:
+def fall_in_variance(objective: ScoreObjective, task: Candidate) -> float:
     """Σ_answers P(answer) · |loadings · move|²: by the law of total variance, the expected fall."""
     fall = 0.0
-    for j in range(_price_answers(aim, task)):
-        for row in range(len(aim.loadings)):
+    for j in range(_evaluate_answers(objective, task)):
+        for row in range(len(objective.loadings)):
             loaded = 0.0
-            for q in range(aim.loadings.shape[1]):
-                loaded += aim.loadings[row, q] * task.move[j, q]
+            for q in range(objective.loadings.shape[1]):
+                loaded += objective.loadings[row, q] * task.move[j, q]
             fall += task.probability[j] * loaded * loaded
-    return fall + aim.evidence_price * _evidence(aim, task)
+    return fall + objective.evidence_price * _evidence(objective, task)
 
 
 @inlined
-def _evidence(aim: ScoreAim, task: Pricing) -> float:
+def _evidence(objective: ScoreObjective, task: Candidate) -> float:
     """The expected log likelihood ratio against a person who picks at random among the slots compared."""
-    slots, count, mass, divergence = len(aim.compared), 0, _TINY, 0.0
+    slots, count, mass, divergence = len(objective.compared), 0, _TINY, 0.0
     for j in range(slots):
-        if aim.compared[j]:
+        if objective.compared[j]:
             picked = task.probability[j] + task.probability[slots + j] + _TINY
             count, mass, divergence = count + 1, mass + picked, divergence + picked * math.log(picked)
     return divergence + mass * math.log(count / mass)
 
 
 @inlined
-def _price_answers(aim: ScoreAim, task: Pricing) -> int:
+def _evaluate_answers(objective: ScoreObjective, task: Candidate) -> int:
     """Return their number."""
-    slots, (values, size) = len(task.v), aim.whitening.shape
+    slots, (values, size) = len(task.v), objective.whitening.shape
     p, z, sums, gradients = task.p, task.z, task.sums, task.gradients
-    answers = slots if aim.opt_out < 0 else 2 * slots
+    answers = slots if objective.opt_out < 0 else 2 * slots
     for j in range(answers):
         for q in range(values + 2):
             store(sums, 0.0, j, q)
         for k in range(size):
             store(gradients, 0.0, j, k)
-    for block in range(len(aim.gamma)):
-        scale = utilities(task.x, task.c, 0, aim.gamma[block], task.v)
+    for block in range(len(objective.gamma)):
+        scale = utilities(task.x, task.c, 0, objective.gamma[block], task.v)
         softmax(task.v, task.offered, 0, p)
         centred_slopes(task.x, task.c, 0, scale, task.v, p, z)
-        if aim.opt_out >= 0:
-            _add_declined_answers(task, aim.opt_out)
+        if objective.opt_out >= 0:
+            _add_declined_answers(task, objective.opt_out)
         for j in range(answers):
-            to_latent_score(aim.gamma[block], aim.transform, z[j])
+            to_latent_score(objective.gamma[block], objective.transform, z[j])
             levered = filled(p, 0.0)
             for k in range(size):
-                levered += load(z, j, k) * load(aim.lever, block, k)
+                levered += load(z, j, k) * load(objective.lever, block, k)
             # A draw so extreme that single precision fails has no say.
             sound = abs(levered) < LARGEST_TERM
             chance = where(sound, load(p, j), 0.0)
-            mass = chance * load(aim.weight, block)
+            mass = chance * load(objective.weight, block)
             for q in range(values + 1):
-                store(sums, load(sums, j, q) + chance * load(aim.history, block, q), j, q)
+                store(sums, load(sums, j, q) + chance * load(objective.history, block, q), j, q)
             for k in range(size):
                 store(gradients, load(gradients, j, k) + mass * where(sound, load(z, j, k), 0.0), j, k)
             store(sums, load(sums, j, values) + mass * where(sound, levered, 0.0), j, values)
@@ -157,12 +157,12 @@ def _price_answers(aim: ScoreAim, task: Pricing) -> int:
         for k in range(size):
             gradient = share * total(load(gradients, j, k))
             for q in range(values):
-                task.move[j, q] += aim.whitening[q, k] * gradient
+                task.move[j, q] += objective.whitening[q, k] * gradient
     return answers
 
 
 @inlined
-def _add_declined_answers(task: Pricing, opt_out: int) -> None:
+def _add_declined_answers(task: Candidate, opt_out: int) -> None:
     """Split the opt-out's probability, and its gradient, by the forced choice that came before it."""
     slots, declines, z = len(task.v), load(task.p, opt_out), task.z
     store(task.p, 0.0, opt_out)
@@ -180,21 +180,21 @@ def _add_declined_answers(task: Pricing, opt_out: int) -> None:
 
 
 @inlined
-def fall_in_d_error(aim: DErrorAim, task: Pricing) -> float:
+def fall_in_d_error(objective: DErrorObjective, task: Candidate) -> float:
     """The fall in the mean of det(information + Σ⁻¹)^(−1/p), by the determinant lemma."""
-    slots, values, z, whitened = len(task.v), aim.roots.shape[1], task.z, task.sums
+    slots, values, z, whitened = len(task.v), objective.roots.shape[1], task.z, task.sums
     fall = filled(z, 0.0)
-    for block in range(len(aim.gamma)):
-        scale = utilities(task.x, task.c, 0, aim.gamma[block], task.v)
+    for block in range(len(objective.gamma)):
+        scale = utilities(task.x, task.c, 0, objective.gamma[block], task.v)
         softmax(task.v, task.offered, 0, task.p)
         centred_slopes(task.x, task.c, 0, scale, task.v, task.p, z)
         for j in range(slots):
-            to_latent_score(aim.gamma[block], aim.transform, z[j])
+            to_latent_score(objective.gamma[block], objective.transform, z[j])
             share = sqrt(load(task.p, j))
             for a in range(values):
                 value = filled(z, 0.0)
                 for k in range(z.shape[1]):
-                    value += load(aim.roots, block, a, k) * load(z, j, k)
+                    value += load(objective.roots, block, a, k) * load(z, j, k)
                 store(whitened, share * value, j, a)
             for i in range(j + 1):
                 product = filled(z, 1.0 if i == j else 0.0)
@@ -203,5 +203,5 @@ def fall_in_d_error(aim: DErrorAim, task: Pricing) -> float:
                 store(task.small, product, j, i)
         cholesky(task.small, slots, task.small)
         kept = exp(log_determinant(task.small, slots) / -values)
-        fall += where(kept < 1.0, load(aim.weight, block) * (1.0 - kept), 0.0)
+        fall += where(kept < 1.0, load(objective.weight, block) * (1.0 - kept), 0.0)
     return total(fall)

@@ -23,7 +23,7 @@ from choosery.kernels.transform import Transform, to_coefficients, to_latent_sco
 
 _MOST_SCORING_STEPS = 50
 _SMALLEST_RISE = 1e-3
-_LEAPS = 4
+_LEAPFROGS = 4
 LARGEST_TERM = 1e3
 """Of a score, whose terms are usually about 1."""
 
@@ -189,16 +189,16 @@ def move(
         for a in range(size):
             store(trial, load(u, block, a), a)
         gain = _kinetic_energy(momentum, size)
-        for leap in range(_LEAPS + 1):
+        for leapfrog in range(_LEAPFROGS + 1):
             density = _log_density(evidence, trial, work, gradient)
             solve_lower(factor, gradient)
             for a in range(size):
-                push = stride if 0 < leap < _LEAPS else stride / 2
+                push = stride if 0 < leapfrog < _LEAPFROGS else stride / 2
                 store(momentum, load(momentum, a) + push * load(gradient, a), a)
                 store(step, load(momentum, a), a)
-            if leap == 0:
+            if leapfrog == 0:
                 gain -= density
-            if leap == _LEAPS:
+            if leapfrog == _LEAPFROGS:
                 gain += density - _kinetic_energy(momentum, size)
             else:
                 solve_upper(factor, step)

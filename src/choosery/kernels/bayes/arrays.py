@@ -16,7 +16,7 @@ class Panel(NamedTuple):
     """The answers, in single precision. In every task the chosen alternative comes first."""
 
     tasks: CodedTasks
-    """With lanes. Block b has ``starts[b]:starts[b + 1]``. Padding tasks offer only their first alternative."""
+    """With lanes. Block b has ``starts[b]:starts[b + 1]``. Padding offers only its first alternative."""
     starts: np.ndarray
     weight: np.ndarray
     """[block, lanes]: each person's weight in the population; 0 for padding."""
@@ -120,7 +120,7 @@ class Tuning(NamedTuple):
     """The transpose of ``velocity``."""
     duration: float
     """Of a trajectory, on average."""
-    most_leaps: int
+    most_leapfrogs: int
     pacing: float
     """From 0 to 1: the power of the tastes' size that the `pace` follows."""
     log_size: float
@@ -147,9 +147,9 @@ class State(NamedTuple):
     """[direction]."""
 
 
-class Leap(NamedTuple):
+class LeapfrogStep(NamedTuple):
     before: float
-    """The share of the force on the population that is taken before people leap: ½, or 0 at the start."""
+    """The share of the force on the population that is taken before people step: ½, or 0 at the start."""
     after: float
     """Likewise ½, or 0 at the end."""
     jitter: float
@@ -173,7 +173,7 @@ class Scratch(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """One block before its leap and after it. All but ``momentum`` have those two as a first axis."""
+    """One block before its step and after it. All but ``momentum`` have those two as a first axis."""
 
     position: np.ndarray
     deviation: np.ndarray
@@ -261,7 +261,7 @@ class Work(NamedTuple):
     """[block, lanes]."""
 
 
-class Lessons(NamedTuple):
+class AdaptationStatistics(NamedTuple):
     """What one chain gathers in a stage of warm-up. The first three are sums over sweeps."""
 
     information: np.ndarray
@@ -283,7 +283,7 @@ class Record(NamedTuple):
 
     rates: np.ndarray
     """How fast step sizes adapt. Only sweeps with a rate of 0 are valid draws, and only they are kept."""
-    chances: np.ndarray
+    acceptance: np.ndarray
     """Of the trajectory being accepted."""
     means: np.ndarray
     roots: np.ndarray

@@ -15,7 +15,7 @@ from choosery.kernels.lanes import filled, load, total
 
 @inlined
 def posterior_degrees(panel: Panel, prior: Prior) -> float:
-    """Of the inverse Wishart given the deviations, without partners. A tied mean counts as one more person."""
+    """Of the inverse Wishart given the deviations, without partners. A tied mean counts as a person."""
     return prior.degrees + panel.people + (prior.tie > 0)
 
 
@@ -42,7 +42,7 @@ def half_t_shape(prior: Prior, a: int) -> float:
 def draw_covariance(
     panel: Panel, prior: Prior, state: State, algebra: Algebra, rng: np.random.Generator
 ) -> None:
-    """The shared-scale prior's own factor is not conjugate, so it accepts the draw or not, as in Metropolis."""
+    """The shared-scale prior's own factor is not conjugate, so the draw is a Metropolis proposal."""
     size, lower = len(panel.random), algebra.square[0]
     money_sds, money_sum, origins, n = 0, 0.0, prior.shared.origins, 0
     origin, extra = draw_from_grid(prior, state.root, algebra.slopes, rng) if prior.shares_scale else (0, 0.0)
@@ -84,7 +84,7 @@ def draw_inverse_wishart(
     root: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    """Write a draw's ``root``, by Bartlett's construction. ``square[0]`` holds the scale, and is overwritten."""
+    """Write a draw's ``root``, by Bartlett's construction. It overwrites the scale, ``square[0]``."""
     lower, inverse = square[0], square[1]
     for a in range(len(root)):
         for b in range(a):

@@ -1,7 +1,7 @@
 """A Metropolis jump for each person, on the population's scale instead of their own.
 
 With complexity, a person's likelihood is a knife edge where their scale is large and a plateau where it is
-small. No one quadratic suits both: leaps crawl over the plateau, and on the edge they spoil trajectories.
+small. No one quadratic suits both: steps crawl over the plateau, and on the edge they spoil trajectories.
 """
 
 import math

@@ -22,7 +22,7 @@ def set_latent(centre: np.ndarray, deviation: np.ndarray, random: np.ndarray, la
 
 @inlined
 def log_likelihood(panel: Panel, b: int, task: StageScratch, score: Any) -> Lanes:
-    """Of the latent values in ``task.gamma``, which are overwritten. ``score``, unless None, gets the gradient."""
+    """Of the latent values in ``task.gamma``, which it overwrites. ``score``, if any, gets the gradient."""
     to_coefficients(task.gamma, panel.transform, task.gamma)
     if score is not None:
         for k in range(len(score)):

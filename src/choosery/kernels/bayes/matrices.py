@@ -7,7 +7,7 @@ from choosery.kernels.compile import inlined
 
 @inlined
 def multiply(lower: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    """Of two lower triangles."""
+    """The matrix product of two lower triangular matrices."""
     for a in range(len(out)):
         for b in range(a + 1):
             entry = 0.0
@@ -29,7 +29,7 @@ def invert_lower(lower: np.ndarray, out: np.ndarray) -> None:
 
 @inlined
 def product(left: np.ndarray, right: np.ndarray, length: int) -> float:
-    """Of the first entries of two vectors."""
+    """The dot product of the first entries of two vectors."""
     result = 0.0
     for k in range(length):
         result += left[k] * right[k]

@@ -39,7 +39,7 @@ from choosery.kernels.stage import StageScratch
 
 SWEEPS_PER_DRAW = 4
 """A sweep is far cheaper than the other sampler's, and does far less."""
-_LEAPS = 2
+_LEAPFROGS = 2
 _PEOPLE_ACCEPT, _COMMON_ACCEPT = 0.8, 0.6
 _SHORTEST_STEP, _LONGEST_STEP = 1e-3, 0.5
 
@@ -150,7 +150,7 @@ def _move_people(
         store(pair.momentum, load(work.noise, a), a)
         gain += 0.5 * load(work.noise, a) * load(work.noise, a)
     normal = filled(gain, 0.0)
-    for _ in range(_LEAPS):
+    for _ in range(_LEAPFROGS):
         _kick(step, pair)
         rotate(step, pair)
         from_standard(own, pair.position[1], pair.deviation[1])

@@ -1,7 +1,7 @@
 """One visit to everybody, at one point of the population's trajectory.
 
 Each person is first *carried*: with u held, they go where their own posterior has gone, so those whose
-answers say little follow the population and those whose answers say much stay. Then they make a leap of
+answers say little follow the population and those whose answers say much stay. Then they make a step of
 their own. Its normal part is an exact rotation of position and momentum, and its error in energy is paid
 from their own *slack*; a person who cannot pay stays and turns back. So nobody, however steep their
 likelihood, can spoil the move for the others.
@@ -9,7 +9,7 @@ likelihood, can spoil the move for the others.
 
 import numpy as np
 
-from choosery.kernels.bayes.arrays import Leap, Pair, Panel, State, Tuning, Work
+from choosery.kernels.bayes.arrays import LeapfrogStep, Pair, Panel, State, Tuning, Work
 from choosery.kernels.bayes.forces import add_forces, clear
 from choosery.kernels.bayes.likelihood import log_likelihood, set_latent
 from choosery.kernels.bayes.standardise import approximate, from_standard, population_term, to_standard
@@ -23,17 +23,19 @@ _SHORTEST_STEP, _LONGEST_STEP = 1e-3, 0.35
 
 
 @inlined
-def visit_people(panel: Panel, tuning: Tuning, state: State, work: Work, leap: Leap) -> tuple[float, float]:
-    """The people's part of the log target before their leaps and after. Its slopes go to ``work.forces``."""
+def visit_people(
+    panel: Panel, tuning: Tuning, state: State, work: Work, leapfrog: LeapfrogStep
+) -> tuple[float, float]:
+    """The people's part of the log target before their steps and after. Its slopes go to ``work.forces``."""
     block, pair = work.block, work.pair
     clear(work.forces.mean)
     clear(work.forces.precision)
     arrival, departure = 0.0, 0.0
     for b in range(len(panel.weight)):
         approximate(panel, tuning, b, block)
-        if leap.before == 0:
+        if leapfrog.before == 0:
             to_standard(block, state.deviation[b], work.standard[b])
-        step, weight = leap.jitter * load(state.person_steps, b), load(panel.weight, b)
+        step, weight = leapfrog.jitter * load(state.person_steps, b), load(panel.weight, b)
         error = _propose(panel, b, step, work)
         accepted = error < load(work.slack, b)
         store(work.slack, load(work.slack, b) - where(accepted, error, 0.0), b)
@@ -41,17 +43,17 @@ def visit_people(panel: Panel, tuning: Tuning, state: State, work: Work, leap: L
         volume = 0.5 * log_determinant(block.factor, len(panel.random))
         arrival += total(weight * (load(pair.density, 0) - volume))
         departure += total(weight * (load(pair.density, 1) - volume))
-        add_forces(panel, tuning, b, leap, work)
-        if leap.rate:
-            chance = where(error < np.inf, exp(-max(error, 0.0)), 0.0)
-            step = load(state.person_steps, b) * exp(leap.rate * (chance - _TARGET_ACCEPTANCE))
+        add_forces(panel, tuning, b, leapfrog, work)
+        if leapfrog.rate:
+            probability = where(error < np.inf, exp(-max(error, 0.0)), 0.0)
+            step = load(state.person_steps, b) * exp(leapfrog.rate * (probability - _TARGET_ACCEPTANCE))
             store(state.person_steps, min(max(step, _SHORTEST_STEP), _LONGEST_STEP), b)
     return arrival, departure
 
 
 @inlined
 def _propose(panel: Panel, b: int, step: Lanes, work: Work) -> Lanes:
-    """Fill the pair with where block b is and where it would leap to. Return the gain in energy.
+    """Fill the pair with where block b is and where it would step to. Return the gain in energy.
 
     ``step`` is the tangent of half the angle turned.
     """

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from choosery.kernels.bayes.arrays import Lessons, Panel, Prior, Record, State, Tuning, Work
+from choosery.kernels.bayes.arrays import AdaptationStatistics, Panel, Prior, Record, State, Tuning, Work
 from choosery.kernels.bayes.covariance import draw_covariance
 from choosery.kernels.bayes.jumps import jump_people
 from choosery.kernels.bayes.matrices import copy
@@ -26,23 +26,23 @@ def run_sweeps(
     tuning: Tuning,
     state: State,
     work: Work,
-    lessons: Lessons,
+    statistics: AdaptationStatistics,
     record: Record,
     rng: np.random.Generator,
 ) -> None:
-    """Make one sweep for each of ``record.rates``. ``lessons`` are gathered if they have room for sweeps."""
+    """Make one sweep for each of ``record.rates``. ``statistics`` are gathered if they have room."""
     for sweep in range(len(record.rates)):
         rate = record.rates[sweep]
         if panel.scales_vary:
             jump_people(panel, state, work, rng)
         draw_covariance(panel, prior, state, work.algebra, rng)
         stretch(panel, prior, tuning, state, work, rng, rate)
-        gain = follow_trajectory(panel, prior, tuning, state, work, lessons, rng, rate)
+        gain = follow_trajectory(panel, prior, tuning, state, work, statistics, rng, rate)
         if gain > -rng.standard_exponential():
             accept(work, state)
-        record.chances[sweep] = math.exp(min(gain, 0.0)) if math.isfinite(gain) else 0.0
+        record.acceptance[sweep] = math.exp(min(gain, 0.0)) if math.isfinite(gain) else 0.0
         if rate > 0:
-            step = state.step[0] * math.exp(rate * (record.chances[sweep] - _TARGET_ACCEPTANCE))
+            step = state.step[0] * math.exp(rate * (record.acceptance[sweep] - _TARGET_ACCEPTANCE))
             state.step[0] = min(step, _LONGEST_STEP)
         else:
             _keep(panel, state, work, record, sweep)

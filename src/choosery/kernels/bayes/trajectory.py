@@ -1,4 +1,4 @@
-"""One Hamiltonian move of everything at once: the population's leaps alternate with the people's.
+"""One Hamiltonian move of everything at once: the population's steps alternate with the people's.
 
 Moves that hold people still while the population moves, or the reverse, only diffuse along the directions
 that the answers say little about. Here momentum carries both along them. The whole trajectory is
@@ -9,8 +9,17 @@ import math
 
 import numpy as np
 
-from choosery.kernels.bayes.arrays import Algebra, Leap, Lessons, Panel, Prior, State, Tuning, Work
-from choosery.kernels.bayes.lessons import learn
+from choosery.kernels.bayes.adaptation import learn
+from choosery.kernels.bayes.arrays import (
+    AdaptationStatistics,
+    Algebra,
+    LeapfrogStep,
+    Panel,
+    Prior,
+    State,
+    Tuning,
+    Work,
+)
 from choosery.kernels.bayes.matrices import apply, copy, product
 from choosery.kernels.bayes.pace import draw_gauge
 from choosery.kernels.bayes.people import visit_people
@@ -30,7 +39,7 @@ def follow_trajectory(
     tuning: Tuning,
     state: State,
     work: Work,
-    lessons: Lessons,
+    statistics: AdaptationStatistics,
     rng: np.random.Generator,
     rate: float,
 ) -> float:
@@ -38,27 +47,27 @@ def follow_trajectory(
     algebra = work.algebra
     # Now and then steps are much shorter, so that no stiff corner of the posterior can trap the chain.
     step, jitter = state.step[0] * (1.0 - 0.6 * rng.random() ** 3), 1.0 - 0.8 * rng.random() ** 4
-    leaps = math.ceil(min(tuning.duration / state.step[0], tuning.most_leaps) * (0.5 + rng.random()))
+    leapfrogs = math.ceil(min(tuning.duration / state.step[0], tuning.most_leapfrogs) * (0.5 + rng.random()))
     copy(state.mean, algebra.mean)
     copy(state.root, algebra.root)
     draw_momenta(algebra.momentum, work.momentum, work.slack, rng)
     if tuning.pacing:
         draw_gauge(panel, algebra, rng)
     gain = _kinetic(algebra)
-    for n in range(leaps + 1):
+    for n in range(leapfrogs + 1):
         if n:
             gain += drift(panel, prior, tuning, step, algebra)
             _stir(work.momentum, panel.weight, rng)
-        leap = Leap(0.5 * (n > 0), 0.5 * (n < leaps), jitter, rate)
+        leapfrog = LeapfrogStep(0.5 * (n > 0), 0.5 * (n < leapfrogs), jitter, rate)
         set_population(algebra.mean, algebra.root, work.block)
-        arrival, departure = visit_people(panel, tuning, state, work, leap)
-        own = set_force(panel, prior, tuning, state, work.forces, algebra, leap.before + leap.after)
-        gain += (arrival + own) * (n > 0) - (departure + own) * (n < leaps)
+        arrival, departure = visit_people(panel, tuning, state, work, leapfrog)
+        own = set_force(panel, prior, tuning, state, work.forces, algebra, leapfrog.before + leapfrog.after)
+        gain += (arrival + own) * (n > 0) - (departure + own) * (n < leapfrogs)
         if not math.isfinite(gain):
             return -np.inf
         apply(algebra.force, tuning.impulse, step, algebra.momentum)
-        if n == 0 and len(lessons.roots):
-            learn(panel, work, lessons, rng)
+        if n == 0 and len(statistics.roots):
+            learn(panel, work, statistics, rng)
     return gain - _kinetic(algebra)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.design.balance import Tally, imbalance_cost, learn_tilt, recount
 from choosery.kernels.design.coding import Coding, code_measures, code_tastes, coded
+from choosery.kernels.design.exchange_errors import Changes, Memory, anchor, error_with, take_out
 from choosery.kernels.design.matrices import Draws, Goal, Shown
 from choosery.kernels.design.moves import LISTED, SWAP, copy_task, make_move, uniform
 from choosery.kernels.design.panel import (
@@ -17,7 +18,6 @@ from choosery.kernels.design.panel import (
     panel_error_with,
     panel_take_out,
 )
-from choosery.kernels.design.pricing import Changes, Memory, anchor, error_with, take_out
 from choosery.kernels.design.rules import Rules, Scratch, count_faults, task_key
 from choosery.kernels.dispatch import by_first_argument
 from choosery.kernels.lane_math import log

@@ -88,17 +88,21 @@ def mutate(rules: Rules, task: np.ndarray, state: np.ndarray) -> None:
     alternatives, attributes = task.shape
     a, b = int(uniform(state) * attributes), int(uniform(state) * attributes)
     first, second = _role(rules, task, a), _role(rules, task, b)
-    j, luck = int(uniform(state) * alternatives), uniform(state)
-    if first == VARYING and second == VARYING and luck < 0.75:
+    j, uniform_draw = int(uniform(state) * alternatives), uniform(state)
+    if first == VARYING and second == VARYING and uniform_draw < 0.75:
         task[j, a] = _any_option(rules, j, a, state)
-        if luck < 0.35:
+        if uniform_draw < 0.35:
             task[j, b] = _any_option(rules, j, b, state)
         fit_levels(rules, task, j, state)
         return
     # A constraint may demand one level throughout the task, which can then only change everywhere at once.
-    if first == VARYING and luck > 0.85 and rules.ties.constrained[a] and overlaps(rules, task, a):
+    if first == VARYING and uniform_draw > 0.85 and rules.ties.constrained[a] and overlaps(rules, task, a):
         b, first, second = a, HELD, HELD
-    if (rules.hideable[a] or second != LEFT_OUT) and (rules.hideable[b] or first != LEFT_OUT) and luck > 0.25:
+    if (
+        (rules.hideable[a] or second != LEFT_OUT)
+        and (rules.hideable[b] or first != LEFT_OUT)
+        and uniform_draw > 0.25
+    ):
         first, second = second, first
     for n in range(1 + (first != second)):
         fill_attribute(rules, task, b if n else a, second if n else first, state)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from choosery.kernels.compile import inlined, kernel, subroutine
+from choosery.kernels.design.exchange_errors import Changes
 from choosery.kernels.design.matrices import (
     RIDGE,
     Draws,
@@ -22,7 +23,6 @@ from choosery.kernels.design.matrices import (
     sweep,
     work_for,
 )
-from choosery.kernels.design.pricing import Changes
 from choosery.kernels.lane_math import exp, log, sqrt
 from choosery.kernels.lanes import Lanes, filled, load, store
 

@@ -12,7 +12,7 @@ import numpy as np
 from choosery.kernels.compile import helper, inlined, kernel
 from choosery.kernels.learning.collapsed import WHOLE_CELLS, log_marginal, node, offset_of, redraw
 from choosery.kernels.learning.model import MOST_MU
-from choosery.kernels.learning.panel import Layout, Panel, alike, log_likelihood
+from choosery.kernels.learning.panel import Layout, TrialPanel, alike, log_likelihood
 from choosery.kernels.learning.population import (
     LATENT_RANGE,
     conditional_mean,
@@ -48,7 +48,7 @@ class Chain(NamedTuple):
 
 @kernel
 def advance(
-    panel: Panel,
+    panel: TrialPanel,
     layout: Layout,
     chain: Chain,
     rng: np.random.Generator,
@@ -131,7 +131,7 @@ def _follow(layout: Layout, shares: np.ndarray, person: int, latent: int, value:
 
 @inlined
 def _refit(
-    panel: Panel, layout: Layout, chain: Chain, shares: np.ndarray, person: int, weights: np.ndarray
+    panel: TrialPanel, layout: Layout, chain: Chain, shares: np.ndarray, person: int, weights: np.ndarray
 ) -> float:
     if alike(panel, layout, shares, chain.shares, person):
         return chain.fits[person]
@@ -140,7 +140,7 @@ def _refit(
 
 @inlined
 def _move_people(
-    panel: Panel,
+    panel: TrialPanel,
     layout: Layout,
     chain: Chain,
     precision: np.ndarray,
@@ -203,7 +203,7 @@ def _move_population(layout: Layout, chain: Chain, rng: np.random.Generator, tun
 
 @helper
 def _move_together(
-    panel: Panel,
+    panel: TrialPanel,
     layout: Layout,
     chain: Chain,
     latent: int,
@@ -240,7 +240,7 @@ def _move_together(
 
 @helper
 def _move_collapsed(
-    panel: Panel,
+    panel: TrialPanel,
     layout: Layout,
     chain: Chain,
     latent: int,
@@ -302,7 +302,7 @@ def _settle(chain: Chain, mean: np.ndarray, covariance: np.ndarray, accepted: bo
 
 @inlined
 def _refit_all(
-    panel: Panel, layout: Layout, chain: Chain, shares: np.ndarray, weights: np.ndarray, fits: np.ndarray
+    panel: TrialPanel, layout: Layout, chain: Chain, shares: np.ndarray, weights: np.ndarray, fits: np.ndarray
 ) -> float:
     change = 0.0
     for person in range(len(fits)):
@@ -312,5 +312,5 @@ def _refit_all(
 
 
 @inlined
-def _accept(log_ratio: float, luck: float) -> bool:
-    return log_ratio >= 0 or luck < math.exp(log_ratio)
+def _accept(log_ratio: float, uniform_draw: float) -> bool:
+    return log_ratio >= 0 or uniform_draw < math.exp(log_ratio)

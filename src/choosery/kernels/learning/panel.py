@@ -17,7 +17,7 @@ from choosery.kernels.learning.model import EPSILON, LOG_ZERO, MOST_MU, MU, PI, 
 _BLOCKS_PER_LOG = 4
 
 
-class Panel(NamedTuple):
+class TrialPanel(NamedTuple):
     """Everybody's trials in single precision, with the wins at one value in each cell of w.
 
     The first and last cells hold only the bounds themselves; those between are of equal width.
@@ -48,20 +48,20 @@ class Layout(NamedTuple):
 
 
 @kernel
-def add_chances(panel: Panel, layout: Layout, shares: np.ndarray, out: np.ndarray) -> None:
+def add_chances(panel: TrialPanel, layout: Layout, shares: np.ndarray, out: np.ndarray) -> None:
     """Add the probability of each choice, at one draw of everybody's traits, to [block, lanes]."""
     weights = np.empty(MOST_MU + 1, np.float32)
     for person in range(len(shares)):
         epsilon, log_pi, mu, row = _prepare(panel, layout, shares, person, weights)
         for block in range(panel.edges[person], panel.edges[person + 1]):
             exploit = weighted(panel.wins, row, mu, weights, block)
-            chances = block_chances(panel.facts, block, epsilon, log_pi, exploit)
-            store(out, load(out, block) + filled(out, chances), block)
+            probabilities = block_chances(panel.facts, block, epsilon, log_pi, exploit)
+            store(out, load(out, block) + filled(out, probabilities), block)
 
 
 @inlined
 def _prepare(
-    panel: Panel, layout: Layout, shares: np.ndarray, person: int, weights: np.ndarray
+    panel: TrialPanel, layout: Layout, shares: np.ndarray, person: int, weights: np.ndarray
 ) -> tuple[float, float, int, int]:
     """A person's ε, log π, μ and first row of wins; ρ goes into the weights."""
     least = int(layout.bounds[MU, 0])
@@ -83,7 +83,7 @@ def _trait(layout: Layout, shares: np.ndarray, person: int, trait: int) -> float
 
 @inlined
 def log_likelihood(
-    panel: Panel, layout: Layout, shares: np.ndarray, person: int, weights: np.ndarray
+    panel: TrialPanel, layout: Layout, shares: np.ndarray, person: int, weights: np.ndarray
 ) -> float:
     epsilon, log_pi, mu, row = _prepare(panel, layout, shares, person, weights)
     logs, stop = filled(panel.facts, 0.0), panel.edges[person + 1]
@@ -97,7 +97,7 @@ def log_likelihood(
 
 
 @inlined
-def alike(panel: Panel, layout: Layout, shares: np.ndarray, others: np.ndarray, person: int) -> bool:
+def alike(panel: TrialPanel, layout: Layout, shares: np.ndarray, others: np.ndarray, person: int) -> bool:
     """Whether the two give one likelihood, as they do after a small move in μ or w."""
     return (
         shares[person, EPSILON] == others[person, EPSILON]

@@ -34,9 +34,9 @@ _LOG_PI, _PER_DRAW, _PER_OTHER = 5, 6, 7
 def draw_outcomes(values: np.ndarray, cumulative: np.ndarray, key: int, out: np.ndarray) -> None:
     """Fill [rows, lanes] with draws from a lottery."""
     for row in range(len(out)):
-        luck, drawn = uniform(key, row), load(values, 0)
+        uniform_draw, drawn = uniform(key, row), load(values, 0)
         for outcome in range(1, len(values)):
-            drawn = where(luck < cumulative[outcome - 1], drawn, values[outcome])
+            drawn = where(uniform_draw < cumulative[outcome - 1], drawn, values[outcome])
         store(out, drawn, row)
 
 
@@ -117,7 +117,7 @@ def _sample_mean(
     reach = load(seated, player, _PER_OTHER) * pool
     sample = filled(past, 0.0)
     for draw in range(draws):
-        # Luck below ρ gives the latest trial; the rest of its range is spread over the pool.
+        # A draw below ρ gives the latest trial; the rest of its range is spread over the pool.
         back = min(max((uniform(key, counter + 1 + draw) - rho) * reach, 0.0), pool - 0.5)
         sample += where(mu > draw, gather(past, (latest + (1.0 - 1e-9)) - back), 0.0)
     return sample * load(seated, player, _PER_DRAW)

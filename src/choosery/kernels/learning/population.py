@@ -61,7 +61,7 @@ def propose(
 
     Either map is as likely as its inverse. ``mixture`` gets the new latent's weights on the old ones.
     """
-    size, luck = len(covariance), step * rng.standard_normal()
+    size, move = len(covariance), step * rng.standard_normal()
     mixing = correlated and not stretching and latent < size
     for other in range(size):
         mixture[other] = step * rng.standard_normal() / math.sqrt(covariance[other, other]) if mixing else 0.0
@@ -72,13 +72,13 @@ def propose(
         precision = np.empty((size, size))
         invert(covariance, precision)
         for other in range(size):
-            mixture[other] = math.expm1(luck) * precision[latent, other] / precision[latent, latent]
+            mixture[other] = math.expm1(move) * precision[latent, other] / precision[latent, latent]
     if not stretching:
-        mean[latent] += luck
+        mean[latent] += move
     if latent < size:
-        mixture[latent] = math.exp(luck) if stretching else 1.0
+        mixture[latent] = math.exp(move) if stretching else 1.0
         _mix(covariance, latent, mixture)
-    return (2 if partly else size + 1) * luck if stretching else 0.0
+    return (2 if partly else size + 1) * move if stretching else 0.0
 
 
 @helper

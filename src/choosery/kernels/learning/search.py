@@ -7,7 +7,7 @@ breakpoint of w itself, where samples tie; step 2g is the open interval below it
 import numpy as np
 
 from choosery.kernels.compile import inlined, kernel
-from choosery.kernels.learning.climb import SCRATCH, climb, slopes
+from choosery.kernels.learning.maximise import SCRATCH, maximise, slopes
 
 NEGLIGIBLE = 1e-9
 """A gain in log-likelihood that is not worth a search."""
@@ -22,7 +22,7 @@ def climb_each(facts: np.ndarray, wins: np.ndarray, boxes: np.ndarray, out: np.n
             point = out[cell, box]
             for axis in range(3):
                 point[axis] = (boxes[box, 0, axis] + boxes[box, 1, axis]) / 2
-            point[3] = climb(facts, wins[cell], boxes[box], point, -np.inf, scratch)
+            point[3] = maximise(facts, wins[cell], boxes[box], point, -np.inf, scratch)
 
 
 @kernel
@@ -59,7 +59,7 @@ def bound_ranges(
         for box in range(len(boxes)):
             top = tops[each, box]
             if top[3] > best[0] + NEGLIGIBLE:
-                top[3] = climb(facts, upper, boxes[box], top, best[0], scratch)
+                top[3] = maximise(facts, upper, boxes[box], top, best[0], scratch)
             if top[3] > best[0] + NEGLIGIBLE:
                 value = top[3] if low == high else slopes(facts, last, top, scratch[0], scratch[1])
                 if value > best[0]:

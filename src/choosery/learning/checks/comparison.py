@@ -113,11 +113,11 @@ def ranked(
     target = _target(trials, games)
 
     def score(name: str) -> tuple[np.ndarray, int, float]:
-        candidate, chances, predictions = candidates[name], np.ones(len(trials.person)), []
+        candidate, probabilities, predictions = candidates[name], np.ones(len(trials.person)), []
         for fold, held in enumerate(splits):
             test = trials.select(held)
             rng = stream(seed, "fold", fold)
-            chances[held & ~trials.opens_run], traits = predict_held_out(
+            probabilities[held & ~trials.opens_run], traits = predict_held_out(
                 trials.select(~held), test, candidate, rng
             )
             names = {trials.problems[problem] for problem in np.unique(test.problem)}
@@ -126,9 +126,9 @@ def ranked(
                 average_play(playable, drawing_from(traits), candidate.model, _GROUPS, 2, seed, 1)
             )
         with np.errstate(divide="ignore"):
-            by_person = np.bincount(trials.person, np.log(chances))
+            by_person = np.bincount(trials.person, np.log(probabilities))
         nmsd = target.deviations(target.aligned(pd.concat(predictions))).mean() if target else np.nan
-        return by_person, int((chances == 0).sum()), nmsd
+        return by_person, int((probabilities == 0).sum()), nmsd
 
     threads = affordable_threads(len(trials.person), candidates[FULL].model, threads)
     scores = each(score, list(candidates), "Comparing", threads)
@@ -168,4 +168,6 @@ def predict_held_out(
         return chances_of_choices(test, traits, model, 1), traits
     posterior = sample(train, model, candidate.correlated, BRIEF, rng, 1)
     panel = panel_of(test, posterior.model, 1)
-    return posterior.chances(panel)[scored_places(test, panel)], posterior.traits.reshape(-1, len(TRAITS))
+    return posterior.probabilities(panel)[scored_places(test, panel)], posterior.traits.reshape(
+        -1, len(TRAITS)
+    )

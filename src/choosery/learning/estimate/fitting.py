@@ -10,7 +10,7 @@ from choosery.kernels.learning.model import MU, W
 from choosery.learning.data.traits import traits_table
 from choosery.learning.data.trials import Trials, TrialsSource, parse_trials
 from choosery.learning.estimate.history import History
-from choosery.learning.estimate.optimum import Peak, boxes_within, climbed, most_likely, peaks_at
+from choosery.learning.estimate.optimum import Optimum, boxes_within, maximised, most_likely, peaks_at
 from choosery.learning.model import TRAITS, WIDER_MU, Model, ModelSource, as_model
 from choosery.runtime.work import each
 
@@ -73,14 +73,14 @@ def _at_bound(traits: np.ndarray, model: Model) -> list[str]:
     return [trait for trait in model.varying if trait != "mu" and on_bound[TRAITS.index(trait)]]
 
 
-def _not_identified(history: History, peak: Peak, model: Model, most_mu: int) -> list[str]:
+def _not_identified(history: History, peak: Optimum, model: Model, most_mu: int) -> list[str]:
     """ε, π and ρ are fitted afresh at each bound, while μ and w stay unless it is their turn."""
     boxes = boxes_within(model.bounds, history)
     wins = history.wins(np.array([peak.mu]), np.array([peak.w, *model.bounds[W]]))
 
     def with_trait_at(trait: int, end: int) -> float:
         if trait == W:
-            return climbed(history, wins[1 + end : 2 + end], boxes)[0, 3]
+            return maximised(history, wins[1 + end : 2 + end], boxes)[0, 3]
         value = model.bounds[trait, end]
         if trait == MU:
             value = most_mu if end else value
@@ -90,7 +90,7 @@ def _not_identified(history: History, peak: Peak, model: Model, most_mu: int) ->
             ).log_likelihood
         bounds = model.bounds.copy()
         bounds[trait] = value
-        return climbed(history, wins[:1], boxes_within(bounds, history))[0, 3]
+        return maximised(history, wins[:1], boxes_within(bounds, history))[0, 3]
 
     floor = peak.log_likelihood - _REJECTED
     return [

@@ -68,7 +68,7 @@ class History:
         )
         return None if listed == TOO_MANY else (_in_blocks(counts), _in_blocks(shares), turns[:listed])
 
-    def chances(self, traits: np.ndarray) -> np.ndarray:
+    def probabilities(self, traits: np.ndarray) -> np.ndarray:
         """The probability of each scored choice."""
         epsilon, pi, mu, rho, w = traits
         out = np.empty_like(self.facts[0])

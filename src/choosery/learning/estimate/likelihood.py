@@ -26,15 +26,15 @@ def log_likelihood(
     to come from elsewhere, and its first gap is measured from payoffs of 0.
     """
     parsed = parse_trials(trials, explore_a)
-    chances = _chances_from_table(parsed, traits, model, threads)
+    probabilities = _chances_from_table(parsed, traits, model, threads)
     person, people = parsed.person[~parsed.opens_run], len(parsed.people)
     with np.errstate(divide="ignore"):
-        logs = np.log(chances)
+        logs = np.log(probabilities)
     return pd.DataFrame(
         {
             "person": parsed.people,
             "trials": np.bincount(person, minlength=people),
-            "impossible": np.bincount(person[chances == 0], minlength=people),
+            "impossible": np.bincount(person[probabilities == 0], minlength=people),
             "log_likelihood": np.bincount(person, logs, people),
         }
     )
@@ -53,8 +53,8 @@ def choice_probabilities(
     The model is found as in `log_likelihood`.
     """
     parsed = parse_trials(trials, explore_a)
-    chances = _chances_from_table(parsed, traits, model, threads)
-    return with_probabilities(parsed, chances)
+    probabilities = _chances_from_table(parsed, traits, model, threads)
+    return with_probabilities(parsed, probabilities)
 
 
 def scoring_model(traits: Source, model: ModelSource) -> Model:
@@ -74,12 +74,12 @@ def chances_of_choices(trials: Trials, traits: np.ndarray, model: Model, threads
     """The probability of each scored choice, from [person, trait]."""
 
     def of_person(person: int) -> np.ndarray:
-        return History.of(trials, person, model).chances(traits[person])
+        return History.of(trials, person, model).probabilities(traits[person])
 
     return np.concatenate(each(of_person, range(len(trials.people)), "Scoring choices", threads))
 
 
-def with_probabilities(trials: Trials, chances: np.ndarray) -> pd.DataFrame:
+def with_probabilities(trials: Trials, probabilities: np.ndarray) -> pd.DataFrame:
     scored, probability_a = ~trials.opens_run, trials.explore_a.copy()
-    probability_a[scored] = np.where(trials.chose_a[scored], chances, 1 - chances)
+    probability_a[scored] = np.where(trials.chose_a[scored], probabilities, 1 - probabilities)
     return trials.table().assign(probability_a=probability_a)

@@ -29,7 +29,7 @@ _GRID, _REFINEMENTS, _REFINED_PEAKS = 33, 2, 4
 
 
 @dataclass(frozen=True)
-class Peak:
+class Optimum:
     log_likelihood: float
     mu: int
     w: float
@@ -42,7 +42,7 @@ class Peak:
         return np.array([epsilon, pi, self.mu, rho, self.w])
 
 
-def most_likely(history: History, model: Model) -> tuple[Peak, bool]:
+def most_likely(history: History, model: Model) -> tuple[Optimum, bool]:
     """The maximum, and whether it is approximate.
 
     A learnt range of μ runs to `WIDER_MU`, and on while its top is the best. It ends early at a μ that has
@@ -62,7 +62,7 @@ def most_likely(history: History, model: Model) -> tuple[Peak, bool]:
     return peak, approximate
 
 
-def _best_of(history: History, searches: list["_StepSearch"], rival: Peak | None) -> Peak:
+def _best_of(history: History, searches: list["_StepSearch"], rival: Optimum | None) -> Optimum:
     """The maximum over these searches, unless the rival is as good."""
     best, leader = rival.log_likelihood + NEGLIGIBLE if rival else -np.inf, None
     while unfinished := [search for search in searches if len(search.ranges)]:
@@ -75,12 +75,12 @@ def _best_of(history: History, searches: list["_StepSearch"], rival: Peak | None
     return peaks_at(history, leader.mu, np.array([leader.best_w]), leader.boxes)[0]
 
 
-def peaks_at(history: History, mu: int, ws: np.ndarray, boxes: np.ndarray) -> list[Peak]:
-    tops = climbed(history, history.wins(np.array([mu]), ws), boxes)
-    return [Peak(top[3], mu, w, top[:3]) for w, top in zip(ws, tops, strict=True)]
+def peaks_at(history: History, mu: int, ws: np.ndarray, boxes: np.ndarray) -> list[Optimum]:
+    tops = maximised(history, history.wins(np.array([mu]), ws), boxes)
+    return [Optimum(top[3], mu, w, top[:3]) for w, top in zip(ws, tops, strict=True)]
 
 
-def climbed(history: History, wins: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def maximised(history: History, wins: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """For each w, the best point and its log-likelihood. Of boxes that are as good, the first is taken."""
     tops = np.empty((len(wins), len(boxes), 4))
     climb_each(history.facts, wins, boxes, tops)
@@ -165,7 +165,7 @@ class _StepSearch:
         return self.best[0]
 
 
-def _refine_grid(history: History, mu: int, w_bounds: np.ndarray, boxes: np.ndarray) -> Peak:
+def _refine_grid(history: History, mu: int, w_bounds: np.ndarray, boxes: np.ndarray) -> Optimum:
     ws, spacing = np.linspace(w_bounds[0], w_bounds[1], _GRID, retstep=True)
     peaks = peaks_at(history, mu, np.unique(ws), boxes)
     for _ in range(_REFINEMENTS if spacing else 0):
@@ -176,5 +176,5 @@ def _refine_grid(history: History, mu: int, w_bounds: np.ndarray, boxes: np.ndar
     return _highest(peaks)
 
 
-def _highest(peaks: list[Peak]) -> Peak:
+def _highest(peaks: list[Optimum]) -> Optimum:
     return max(peaks, key=lambda peak: peak.log_likelihood)

@@ -8,7 +8,7 @@ from choosery.errors import LimitError
 from choosery.kernels.lanes import WIDTH, aligned_zeros
 from choosery.kernels.learning.likelihood import PADDING
 from choosery.kernels.learning.model import W
-from choosery.kernels.learning.panel import Panel
+from choosery.kernels.learning.panel import TrialPanel
 from choosery.learning.data.trials import Trials
 from choosery.learning.estimate.history import History
 from choosery.learning.model import WIDER_MU, Model
@@ -23,7 +23,7 @@ _SIMPLE_DENOMINATORS = range(2, 11)
 _AFFORDABLE_LOOK_UPS = 600_000
 
 
-def panel_of(trials: Trials, model: Model, threads: int | None) -> Panel:
+def panel_of(trials: Trials, model: Model, threads: int | None) -> TrialPanel:
     cells, rows = _shape(model)
     edges = _edges(trials)
     if (size := _bytes(model, WIDTH * int(edges[-1]))) > MOST_BYTES:
@@ -42,7 +42,7 @@ def panel_of(trials: Trials, model: Model, threads: int | None) -> Panel:
         wins[:, blocks] = history.wins(model.mus, ws).reshape(len(wins), -1, WIDTH)
 
     each(fill, range(len(trials.people)), "Counting samples", threads)
-    return Panel(facts, wins, edges, cells)
+    return TrialPanel(facts, wins, edges, cells)
 
 
 def affordable_threads(trials: int, model: Model, threads: int | None) -> int:
@@ -61,7 +61,7 @@ def is_affordable(trials: Trials, model: Model) -> bool:
     return look_ups <= _AFFORDABLE_LOOK_UPS and _bytes(model, WIDTH * int(_edges(trials)[-1])) <= MOST_BYTES
 
 
-def scored_places(trials: Trials, panel: Panel) -> np.ndarray:
+def scored_places(trials: Trials, panel: TrialPanel) -> np.ndarray:
     """Where each scored trial lies along the panel's blocks and lanes."""
     counts = _scored(trials)
     return np.arange(counts.sum()) + np.repeat(panel.edges[:-1] * WIDTH - counts.cumsum() + counts, counts)

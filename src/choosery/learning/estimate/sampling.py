@@ -11,7 +11,7 @@ from choosery.errors import InputError, listed
 from choosery.kernels.lanes import WIDTH
 from choosery.kernels.learning.hierarchy import Chain, advance
 from choosery.kernels.learning.model import EPSILON, MOST_MU, MU
-from choosery.kernels.learning.panel import Layout, Panel, add_chances
+from choosery.kernels.learning.panel import Layout, TrialPanel, add_chances
 from choosery.kernels.learning.population import LATENT_RANGE
 from choosery.learning.data.trials import Trials
 from choosery.learning.estimate.diagnostics import Diagnosis, diagnose
@@ -89,7 +89,7 @@ class Posterior:
         parts = [self.means, self.sds] + [self.correlations] * self.layout.correlated
         return diagnose(names, np.moveaxis(np.concatenate(parts, axis=2), 2, 0))
 
-    def chances(self, panel: Panel) -> np.ndarray:
+    def probabilities(self, panel: TrialPanel) -> np.ndarray:
         """The posterior mean probability of each choice in another panel of the same people."""
         total = np.zeros((panel.facts.shape[1], WIDTH))
         least = _LEAST_EXPLORING * (np.arange(len(TRAITS)) == EPSILON)
@@ -195,7 +195,7 @@ class _Chains:
 
 
 class _Run:
-    def __init__(self, panel: Panel, layout: Layout, personal: int, rng: np.random.Generator) -> None:
+    def __init__(self, panel: TrialPanel, layout: Layout, personal: int, rng: np.random.Generator) -> None:
         people, latents = len(panel.edges) - 1, len(layout.signs)
         # Everybody starts well inside the bounds, since at ε = 0 some choices are impossible.
         mean = rng.uniform(-0.7, 0.7, latents)

@@ -14,7 +14,7 @@ from choosery.learning.data.problems import Problem, ProblemsSource, Recording, 
 from choosery.learning.data.traits import model_of_traits, parse_traits
 from choosery.learning.model import MOST_TRIALS, Model, ModelSource, as_model
 from choosery.learning.simulate.dependence import DependenceSource, as_dependence
-from choosery.learning.simulate.playing import Sampler, Session, block_edges, drawing_from, tallied
+from choosery.learning.simulate.playing import PlayedProblem, Sampler, block_edges, drawing_from, tallied
 from choosery.runtime.seeds import stream
 from choosery.runtime.work import checkpoint, each
 
@@ -79,7 +79,7 @@ def average_play(
         totals = np.zeros((3, len(edges) - 1, len(problem.statistics)))
         for start in range(0, count, size):
             checkpoint()
-            session = Session.of(problem, model, range(start, min(start + size, count)), rng)
+            session = PlayedProblem.of(problem, model, range(start, min(start + size, count)), rng)
             choices = session.play(sampler(rng, session.seats))
             totals += moments(from_lanes(tallied(problem, choices, edges), session.groups))
         return problem, totals

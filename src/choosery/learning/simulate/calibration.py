@@ -17,7 +17,7 @@ from choosery.learning.data.traits import parse_traits
 from choosery.learning.estimate.correlations import correlate
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.learning.simulate.dependence import Dependence, as_dependence
-from choosery.learning.simulate.playing import Session, block_edges, tallied
+from choosery.learning.simulate.playing import PlayedProblem, block_edges, tallied
 from choosery.learning.simulate.scoring import Target, as_target
 from choosery.learning.simulate.simulation import MOST_ROWS
 from choosery.runtime.seeds import stream
@@ -208,7 +208,7 @@ def _losses(
 
     def of_problem(task: tuple[Problem, np.random.Generator]) -> list[np.ndarray]:
         problem, own_rng = task
-        session = Session.of(problem, model, range(groups), own_rng)
+        session = PlayedProblem.of(problem, model, range(groups), own_rng)
         normals = own_rng.standard_normal((*session.seats, len(TRAITS)))
         edges, place = block_edges(problem.trials, len(target.variances)), target.problems.index(problem.name)
         traits, columns, losses = np.empty((len(TRAITS), *session.seats)), np.zeros((len(TRAITS),) * 2), []

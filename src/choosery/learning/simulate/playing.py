@@ -1,4 +1,4 @@
-"""Groups of simulated players at one problem, with their luck drawn once so that it can be shared."""
+"""Groups of simulated players at one problem, with their random draws made once, to be shared."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ Sampler = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Session:
+class PlayedProblem:
     problem: Problem
     model: Model
     groups: int
@@ -24,7 +24,7 @@ class Session:
     key: int
 
     @classmethod
-    def of(cls, problem: Problem, model: Model, groups: range, rng: np.random.Generator) -> "Session":
+    def of(cls, problem: Problem, model: Model, groups: range, rng: np.random.Generator) -> "PlayedProblem":
         return cls(problem, model, len(groups), *problem.payoffs(groups, rng), random_key(rng))
 
     @property

@@ -15,7 +15,7 @@ from choosery.learning.estimate.likelihood import with_probabilities
 from choosery.learning.estimate.panel import panel_of, scored_places
 from choosery.learning.model import TRAITS
 from choosery.learning.simulate.averages import check_blocks, moments, statistics_table
-from choosery.learning.simulate.playing import Session, block_edges, drawing_from, seated, tallied
+from choosery.learning.simulate.playing import PlayedProblem, block_edges, drawing_from, seated, tallied
 from choosery.runtime.seeds import stream
 from choosery.runtime.work import checkpoint, each
 
@@ -41,9 +41,9 @@ def predict_people(
 
     def own_play(problem: Problem, person: int) -> tuple[Problem, np.ndarray]:
         checkpoint()
-        # Everybody meets the same luck, so that differences between people are their own.
+        # Everybody meets the same random draws, so that differences between people are their own.
         rng = stream(seed, "predict", problem.name)
-        session = Session.of(problem, fit.model, range(len(fit.draws)), rng)
+        session = PlayedProblem.of(problem, fit.model, range(len(fit.draws)), rng)
         traits = np.moveaxis(everybody(rng, (session.groups, problem.players)), 0, -1)
         traits[:, 0] = fit.draws[:, person]
         own = session.play(seated(traits))[:, :, :1].copy()
@@ -72,4 +72,4 @@ def predict_choices(
         )
     panel = panel_of(parsed, fit.model, threads)
     posterior = replace(fit.posterior, shares=fit.posterior.shares.take(places, axis=1))
-    return with_probabilities(parsed, posterior.chances(panel)[scored_places(parsed, panel)])
+    return with_probabilities(parsed, posterior.probabilities(panel)[scored_places(parsed, panel)])

@@ -12,7 +12,7 @@ from choosery.learning.data.problems import Problem, ProblemsSource, Recording, 
 from choosery.learning.data.traits import model_of_traits, parse_traits
 from choosery.learning.data.trials import Trials
 from choosery.learning.model import Model, ModelSource
-from choosery.learning.simulate.playing import Session, seated
+from choosery.learning.simulate.playing import PlayedProblem, seated
 from choosery.runtime.seeds import stream
 
 MOST_ROWS = 20_000_000
@@ -62,7 +62,7 @@ def played(
         )
     seats, outcomes = seated(traits.reshape(groups, players, -1)), []
     for problem in problems:
-        session = Session.of(problem, model, range(groups), rng)
+        session = PlayedProblem.of(problem, model, range(groups), rng)
         outcomes.append(session.outcomes(session.play(seats)))
     chose_a, payoff_a, payoff_b = (
         np.concatenate(part, axis=2).ravel() for part in zip(*outcomes, strict=True)
@@ -90,7 +90,7 @@ def _replayed(
     trials = recordings[0].source
     chose_a = np.empty_like(trials.chose_a)
     for recording in recordings:
-        session = Session.of(recording, model, range(len(recording.rows)), rng)
+        session = PlayedProblem.of(recording, model, range(len(recording.rows)), rng)
         choices = session.play(seated(traits[trials.person[recording.rows[:, :1]]]))
         chose_a[recording.rows] = from_lanes(choices, session.groups)[..., 0] > 0
     return replace(trials, chose_a=chose_a)

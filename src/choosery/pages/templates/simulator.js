@@ -3,7 +3,7 @@
   "use strict";
   const form = document.getElementById("simulator");
   const model = JSON.parse(document.getElementById("simulator-data").textContent);
-  const crowd = new Float32Array(Uint8Array.from(atob(model.crowd), (c) => c.charCodeAt(0)).buffer);
+  const members = new Float32Array(Uint8Array.from(atob(model.members), (c) => c.charCodeAt(0)).buffer);
   const cards = [...form.querySelectorAll(".alternative")];
   const LARGEST_LOG_SCALE = 40;
 
@@ -77,10 +77,10 @@
     const c = [...Array(size - first - measures.length).fill(1), ...measures];
     const x = all.map((each) => model.terms.map((term) => (term.varying ? 0 : column(term, each, []))));
     const varying = model.terms.flatMap((term, k) => (term.varying ? [k] : []));
-    const dot = (row, start) => row.reduce((total, value, k) => total + value * crowd[start + k], 0);
+    const dot = (row, start) => row.reduce((total, value, k) => total + value * members[start + k], 0);
     const totals = all.map(() => 0);
-    for (let person = 0; person < crowd.length; person += size + model.facts.length) {
-      const facts = crowd.subarray(person + size, person + size + model.facts.length);
+    for (let person = 0; person < members.length; person += size + model.facts.length) {
+      const facts = members.subarray(person + size, person + size + model.facts.length);
       for (const k of person && !facts.length ? [] : varying) all.forEach((each, j) => (x[j][k] = column(model.terms[k], each, facts)));
       const scale = Math.exp(Math.min(dot(c, person + first), LARGEST_LOG_SCALE));
       const utilities = all.map((each, j) => (each.offered ? scale * dot(x[j], person) : -Infinity));

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from choosery.analysis.crowd import MEMBERS
+from choosery.analysis.simulated_population import MEMBERS
 from choosery.core.fit import Fit
 from choosery.core.model import Model
 from choosery.errors import listed

@@ -1,4 +1,4 @@
-"""The what-if simulator: the crowd that `predict` averages over, and a form to change its scenario."""
+"""The what-if simulator: the people that `predict` averages over, and a form to change its scenario."""
 
 import base64
 from itertools import pairwise
@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from choosery.analysis.crowd import Crowd
 from choosery.analysis.holdout import held_out
 from choosery.analysis.market.cautions import Coverage
 from choosery.analysis.market.complexity import held_complexity
 from choosery.analysis.shown import Shown, shown_in
+from choosery.analysis.simulated_population import SimulatedPopulation
 from choosery.analysis.tastes import unit_of
 from choosery.core.attribute import Attribute
 from choosery.core.fit import Fit
@@ -34,7 +34,7 @@ def what_if(fit: Fit) -> Part:
     model, shown = fit.study.model, shown_in(fit)
     if len(model.names) > MOST_COEFFICIENTS or len(fit.choices.tasks.labels) > MOST_ALTERNATIVES:
         return Part("What if", ["This model is too large for the simulator. Use “choosery predict”."])
-    (sample,) = Crowd.everybody(fit).best()
+    (sample,) = SimulatedPopulation.everybody(fit).best()
     alternatives, utility = _alternatives(fit), model.utility
     facts = [
         each
@@ -63,7 +63,7 @@ def what_if(fit: Fit) -> Part:
             for name in shown.derived.columns
         ],
         "nests": _nests(model, [each["name"] for each in alternatives], sample.gamma[0, 0]),
-        "crowd": base64.b64encode(members.astype("<f4").tobytes()).decode(),
+        "members": base64.b64encode(members.astype("<f4").tobytes()).decode(),
     }
     form = templates().get_template("simulator.html").render(data=data, trusted=fit.converged)
     intro = (
@@ -179,7 +179,7 @@ def _first_value(shown: Shown, label: str, attribute: Attribute, value: float) -
 
 
 def _terms(model: Model, variables: dict[str, int]) -> list[dict[str, Any]]:
-    """A product that modifies another taste needs no factor, as its own coefficient in the crowd is zero."""
+    """A product that modifies another taste needs no factor, as its own coefficient among them is zero."""
     return [
         {
             "alternative": term.alternative,

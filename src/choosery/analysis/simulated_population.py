@@ -1,8 +1,8 @@
 """The people whom a result is about, as samples of coefficients. Every method of estimation meets here.
 
-A summary of a crowd is an array of *outcomes* [2 + draw, ...]: the estimate, a baseline, then one row for
-each draw of the fit. Draws use a smaller crowd than the estimate, and the baseline is the estimate on that
-smaller crowd, so that its sampling error cancels.
+A summary of a population is an array of *outcomes* [2 + draw, ...]: the estimate, a baseline, then a row
+for each draw of the fit. Draws use a smaller sample than the estimate. The baseline is the estimate on that
+smaller sample, so that its sampling error cancels.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -39,7 +39,7 @@ class Sample(NamedTuple):
     gamma: np.ndarray
     """[draw, member, coefficient], as utility uses them. Interactions with covariates are zero, having been
     added to the tastes that they modify, and the scale's coefficients are multiplied by their columns, unless
-    the crowd leaves those covariates to its tasks."""
+    the population leaves those covariates to its tasks."""
     weights: np.ndarray
     """[draw, member], summing to 1 in each draw."""
     facts: Tasks
@@ -50,7 +50,7 @@ class Sample(NamedTuple):
         return contrasts.utilities(self.gamma, self.facts)
 
     def repeated(self, least: int) -> Self:
-        """With each member there so many times in turn, if there are too few to meet that many profiles each."""
+        """With each member repeated in turn, if there are too few to meet that many profiles each."""
         members = self.gamma.shape[1]
         if least == 1 or members >= _MEMBERS_PER_PROFILE * least:
             return self
@@ -73,7 +73,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Crowd:
+class SimulatedPopulation:
     fit: Fit
     facts: Tasks
     """[situation]: a task whose context holds the covariates. A person has one situation, or where covariates
@@ -128,12 +128,12 @@ class Crowd:
 
     def given(self, covariates: Mapping[str, Any], in_tasks: Collection[str] = ()) -> Self:
         """The same people, had they these covariates, and with those ``in_tasks`` left to each task."""
-        crowd = replace(self, in_tasks=in_tasks)
+        population = replace(self, in_tasks=in_tasks)
         all_set = len(covariates) + len(in_tasks) == len(self.fit.study.model.covariates)
         if all_set and (self.known is None or self.person[0] == self.person[-1]):
-            crowd = crowd.within(np.zeros(1, int))
-        columns = {name: np.full(len(crowd.facts), value) for name, value in covariates.items()}
-        return replace(crowd, facts=crowd.facts.with_context(**columns))
+            population = population.within(np.zeros(1, int))
+        columns = {name: np.full(len(population.facts), value) for name, value in covariates.items()}
+        return replace(population, facts=population.facts.with_context(**columns))
 
     def draw_count(self, effort: Effort) -> int:
         return min(effort.draws, len(self.fit.draws) if self.known is None else len(self._own_draws))

@@ -17,12 +17,12 @@ _BLOCKS_PER_LOG = 8
 
 
 @helper
-def climb(
+def maximise(
     facts: np.ndarray, wins: np.ndarray, box: np.ndarray, point: np.ndarray, rival: float, scratch: np.ndarray
 ) -> float:
     """Move ``point`` to the top within ``box`` [low and high, 3], and return the log-likelihood there.
 
-    The climb ends early once what is left to gain is small beside the distance below ``rival``.
+    The search ends early once what is left to gain is small beside the distance below ``rival``.
     """
     # From ε = 0, Newton's steps would be tiny. Towards low π the likelihood flattens out and hides any peak.
     point[0] = max(point[0], box[0, 0] + 1e-3 * (box[1, 0] - box[0, 0]))

@@ -44,7 +44,7 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class Session:
+class SearchRun:
     seed: int
     effort: float
     run: Mapper

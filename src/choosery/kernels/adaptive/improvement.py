@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from choosery.kernels.adaptive.gains import (
-    Aim,
-    DErrorAim,
-    Pricing,
-    ScoreAim,
+    Candidate,
+    DErrorObjective,
+    Objective,
+    ScoreObjective,
     fall_in_d_error,
     fall_in_variance,
 )
@@ -24,7 +24,7 @@ _SMALLEST_RISE = 1e-5
 # Each level shown more often than its share costs a task this part of its gain.
 _COST_OF_IMBALANCE = 0.25
 
-_fall = by_first_argument({ScoreAim: fall_in_variance, DErrorAim: fall_in_d_error})
+_fall = by_first_argument({ScoreObjective: fall_in_variance, DErrorObjective: fall_in_d_error})
 
 
 class Search(NamedTuple):
@@ -33,7 +33,7 @@ class Search(NamedTuple):
     rules: Rules
     coding: Coding
     scratch: Scratch
-    pricing: Pricing
+    candidate: Candidate
     taken: np.ndarray
     """The keys of the tasks that must not come again."""
     room: Room
@@ -41,20 +41,27 @@ class Search(NamedTuple):
 
 
 @kernel
-def climb(search: Search, aim: Aim, moves: np.ndarray, tasks: np.ndarray, extra_c: np.ndarray) -> np.ndarray:
+def improve_tasks(
+    search: Search, objective: Objective, moves: np.ndarray, tasks: np.ndarray, extra_c: np.ndarray
+) -> np.ndarray:
     """Take each of ``tasks`` to a local best, in place, and return the gains; −1 for a task that is taken.
 
     Without ``moves``, tasks are only priced. ``extra_c`` [task, measure] is added to their coded measures.
     """
     gains, trial = np.empty(len(tasks)), np.empty_like(tasks[0])
     for t in range(len(tasks)):
-        gains[t] = _climb_one(search, aim, moves, tasks[t], extra_c[t], trial)
+        gains[t] = _climb_one(search, objective, moves, tasks[t], extra_c[t], trial)
     return gains
 
 
 @inlined
 def _climb_one(
-    search: Search, aim: Aim, moves: np.ndarray, task: np.ndarray, extra_c: np.ndarray, trial: np.ndarray
+    search: Search,
+    objective: Objective,
+    moves: np.ndarray,
+    task: np.ndarray,
+    extra_c: np.ndarray,
+    trial: np.ndarray,
 ) -> float:
     best, last_rise = -1.0, -1
     for tried in range(-1, _MOST_PASSES * len(moves)):
@@ -64,7 +71,7 @@ def _climb_one(
         if tried >= 0 and not make_move(search.rules, moves[tried % len(moves)], trial, search.state):
             continue
         if _allowed(search, trial):
-            gain = _gain(search, aim, trial, extra_c)
+            gain = _gain(search, objective, trial, extra_c)
             if gain > best * (1 + _SMALLEST_RISE):
                 copy_task(trial, task)
                 best, last_rise = gain, tried
@@ -81,13 +88,13 @@ def _allowed(search: Search, task: np.ndarray) -> bool:
 
 
 @inlined
-def _gain(search: Search, aim: Aim, task: np.ndarray, extra_c: np.ndarray) -> float:
-    pricing = search.pricing
-    code_tastes(search.coding, task, pricing.x, 0)
-    code_measures(search.rules, search.coding, task, search.scratch, pricing.c, 0)
+def _gain(search: Search, objective: Objective, task: np.ndarray, extra_c: np.ndarray) -> float:
+    candidate = search.candidate
+    code_tastes(search.coding, task, candidate.x, 0)
+    code_measures(search.rules, search.coding, task, search.scratch, candidate.c, 0)
     for m in range(len(extra_c)):
-        pricing.c[0, m] += extra_c[m]
-    gain = _fall(aim, pricing)
+        candidate.c[0, m] += extra_c[m]
+    gain = _fall(objective, candidate)
     for _ in range(excess_showings(search.room, task)):
         gain *= 1 - _COST_OF_IMBALANCE
     # A gain that overflowed is NaN. The task is still better than one that is taken.
