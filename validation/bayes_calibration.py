@@ -78,6 +78,7 @@ FURTHER = {
     "an order and a bound, with a scale by age": {
         "attributes": {
             "a": {"levels": [1, 2, 3], "better": "higher", "coding": "effects"},
+            "b": {"levels": [1, 2, 3]},
             "price": {"levels": [2, 4, 8], "better": "lower"},
         },
         "model": {

@@ -75,7 +75,7 @@ def test_the_joint_distribution_check_sees_a_wrong_likelihood():
         tasks = problem.panel.tasks._replace(c=problem.panel.tasks.c * np.float32(2.5))
         return replace(problem, panel=problem.panel._replace(tasks=tasks))
 
-    assert invariance(small_world(MODELS["complexity"]), 400, spoil=stronger_measures).abs().max() > BOUND
+    assert invariance(small_world(MODELS["complexity"]), 1200, spoil=stronger_measures).abs().max() > BOUND
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -18,7 +18,7 @@ Point = Mapping[str, float] | Literal["sample"]
 """Some attributes' values, with the others at their means; or each of a sample of the profiles shown."""
 
 _CURVED_POINTS = 9
-_SAMPLED = 64
+_SAMPLED = 256
 # Alternatives share a range if its ends differ by less than this part of it, as they do by chance.
 _SAME_RANGE = 0.1
 
