@@ -215,7 +215,7 @@ def run() -> Iterator[Result]:
         faulty = count = 0
         for kind, cases in _KINDS.items():
             refusals = [_refusal(*case) for case in cases()]
-            faulty, count = faulty + sum(not priced for _, priced in refusals), count + len(refusals)
+            faulty, count = faulty + sum(not good for _, good in refusals), count + len(refusals)
             worst = max(seconds for seconds, _ in refusals)
             yield Result(f"Refusal, {kind}, worst of {len(refusals)}", "command", worst, "s", at_most=5)
         yield Result(f"Faulty refusals, of {count}", "command", faulty, "refusals", at_most=0)
@@ -249,11 +249,11 @@ def _refusal(arguments: str, *words: str) -> tuple[float, bool]:
     except subprocess.TimeoutExpired:
         seconds, done = _PATIENCE, subprocess.CompletedProcess(arguments, None, "", "Still running.")
     said = done.stderr.strip()
-    priced = done.returncode == 2 and "\n" not in said and all(word in said for word in words)
+    good = done.returncode == 2 and "\n" not in said and all(word in said for word in words)
     print(
         f"{seconds:.2f} s  {arguments[:80]}",
-        "" if priced else f"FAULTY, {done.returncode}:",
+        "" if good else f"FAULTY, {done.returncode}:",
         said[-250:],
         file=sys.stderr,
     )
-    return seconds, priced
+    return seconds, good

@@ -264,6 +264,6 @@ def _stop(case: Case) -> tuple[float, list[str]]:
         "temporary files": not [*temporary.iterdir(), *out.rglob(".*")],
         "output": case.kept() if case.kept else all(file.read_bytes() == _EARLIER for file in earlier),
     }
-    faults = [name for name, priced in checks.items() if not priced]
+    faults = [name for name, good in checks.items() if not good]
     print(f"{seconds:.2f} s  {case.arguments}", *faults, sep="; ", file=sys.stderr)
     return seconds, faults

@@ -57,9 +57,9 @@ def constrained(request):
 @given(answers=st.lists(st.integers(0, 2), min_size=10, max_size=10), respondent=st.integers(0, 10**6))
 def test_no_answers_bring_a_banned_dominated_or_repeated_task(constrained, answers, respondent):
     values = np.concatenate([shown(constrained, answers, respondent=respondent), constrained.holdouts.values])
-    priced = values * [-1, -1, 1, 1]
+    good = values * [-1, -1, 1, 1]
     assert not ((values[..., 0] == 10) & (values[..., 2] == 2)).any()
-    assert (priced[:, :, None] >= priced[:, None]).all(axis=-1).sum() == len(values) * 3
+    assert (good[:, :, None] >= good[:, None]).all(axis=-1).sum() == len(values) * 3
     assert len({frozenset(map(tuple, task)) for task in values}) == 12
 
 

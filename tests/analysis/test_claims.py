@@ -74,7 +74,7 @@ def test_an_unconverged_report_states_no_finding_in_any_section(make_fit, tastes
     name, sections = "complexity.tradeoffs", {"model": {"complexity": ["tradeoffs"]}} | UNDIRECTED
     fit = make_fit(tastes | {name: -0.3}, {"hours": 1.0, name: 0.2}, {"price": 0.08}, sections=sections)
     fit = replace(fit, used=fit.choices.tasks.context["task"].astype(int) < 4)
-    priced, bad = (choosery.build_report(replace(fit, problems=each)).html() for each in ((), ("Stuck.",)))
+    good, bad = (choosery.build_report(replace(fit, problems=each)).html() for each in ((), ("Stuck.",)))
     for claim in (
         "matters most",
         "disagree",
@@ -83,7 +83,7 @@ def test_an_unconverged_report_states_no_finding_in_any_section(make_fit, tastes
         "less consistent",
         "any amount fits",
     ):
-        assert claim in priced
+        assert claim in good
         assert claim not in bad
 
 

@@ -90,7 +90,9 @@ def test_so_are_they_under_the_default_prior(name):
     """Its people's intervals share one uncertain scale, so their coverage varies more between replicates."""
     ranks = calibration(small_world(EVERY_MODEL[name], prior=DEFAULT), 40)
     assert uniformity(ranks) > 0.001
-    assert abs(ranks.covered.mean() - 0.95) < 3 * ranks.covered.sem() < 0.07
+    # Its SD is about 0.08, mostly from rare bad misses. Forty replicates without one understate that.
+    error = max(ranks.covered.sem(), 0.08 / np.sqrt(len(ranks)))
+    assert abs(ranks.covered.mean() - 0.95) < 3 * error < 0.07
 
 
 def test_calibration_sees_answers_from_another_model():

@@ -151,11 +151,11 @@ def test_that_logit_has_the_reference_likelihood(shared):
 )
 def test_a_wrong_sign_is_named_and_changing_it_works(method, wrong, remedy, mended):
     answers = simulated(100, 8)
-    bad, priced = (
+    bad, good = (
         choosery.fit(STUDY.changed(model=model | {"correlated": False}), answers, method, threads=1)
         for model in (wrong, mended)
     )
     assert not bad.converged
     assert remedy in bad.verdict
     assert "draws" not in bad.verdict
-    assert priced.converged
+    assert good.converged

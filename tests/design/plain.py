@@ -52,8 +52,8 @@ def information(study, tasks, latent):
 
 def dominated(values, directions):
     """How many tasks have an alternative that is nowhere better than another."""
-    priced = np.nan_to_num(values * directions)
-    return sum(any((a >= b).all() for a, b in permutations(task, 2)) for task in priced)
+    good = np.nan_to_num(values * directions)
+    return sum(any((a >= b).all() for a, b in permutations(task, 2)) for task in good)
 
 
 def distinct(values):

@@ -98,7 +98,8 @@ def test_the_unit_of_price_does_not_matter(study, answers, method, model, factor
     assert second.statistics["log_likelihood"] == pytest.approx(first.statistics["log_likelihood"], abs=1e-3)
     assert second.parameters.to_numpy() / units == pytest.approx(first.parameters.to_numpy(), abs=2e-3)
     shares = [
-        score_answers(each, each.choices.select(each.choices.person < 2)).chances for each in (first, second)
+        score_answers(each, each.choices.select(each.choices.person < 2)).probabilities
+        for each in (first, second)
     ]
     assert shares[1] == pytest.approx(shares[0], abs=0.01)
 

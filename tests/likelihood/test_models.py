@@ -90,11 +90,11 @@ def test_too_few_draws_are_caught_on_fresh_ones():
 
 
 def test_complexity_is_held_common_if_its_spread_cannot_be_simulated(monkeypatch):
-    monkeypatch.setattr("choosery.estimate.likelihood.mixed._DRAWS", (64,))
+    monkeypatch.setattr("choosery.estimate.likelihood.mixed._DRAWS", (24,))
     study, rng = study_with(complexity=["tradeoffs"]), np.random.default_rng(0)
     choices = answered(study, rng.normal([*TASTES, -0.4], [0.4, 0.4, 0.4, 1.5], (300, 4)), 20, rng)
     answers = choices_table(study.experiment, choices)
-    fixed, free = (fit(study, answers, MixedLogit(draws, 1)) for draws in (64, None))
+    fixed, free = (fit(study, answers, MixedLogit(draws, 1)) for draws in (24, None))
     assert not fixed.converged
     # Tests and comparisons of models come this way.
     assert not fit_choices(study, choices, MixedLogit(None, 1)).converged

@@ -1,5 +1,6 @@
 """The ways in which web surveys lose, double or mix up answers."""
 
+import codecs
 import os
 import re
 import tempfile
@@ -253,6 +254,7 @@ def without_root():
 def test_read_only_folder_fails_at_start(run, live, site, plain, fielded):
     # Load the modules first: they may lie where only root can read.
     site(plain)
+    codecs.lookup("utf-8-sig")
     assert run("serve", "no-such-study.toml").status == 2
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

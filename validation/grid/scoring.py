@@ -94,8 +94,8 @@ def _in_utility(case: Case, fit: choosery.Fit, mean: np.ndarray, sd: np.ndarray)
 def _willingness_to_pay(case: Case, fit: choosery.Fit, population: np.ndarray) -> float:
     """Of the median person."""
     table, tastes = choosery.willingness_to_pay(fit), case.truth.in_utility(population)
-    priced_changes = [fit.study.model.names.index(name) for name in table.index]
-    return holds(table, np.median(tastes[:, priced_changes] / -tastes[:, :1], axis=0)).mean()
+    columns = [fit.study.model.names.index(name) for name in table.index]
+    return holds(table, np.median(tastes[:, columns] / -tastes[:, :1], axis=0)).mean()
 
 
 def _shares(case: Case, fit: choosery.Fit, population: np.ndarray) -> float:

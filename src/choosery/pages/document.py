@@ -18,7 +18,7 @@ from choosery.runtime.writing import replacing
 
 @dataclass(frozen=True)
 class Verdict:
-    priced: bool | None
+    good: bool | None
     """None where the evidence is inconclusive."""
     headline: str
     detail: str = ""
