@@ -131,6 +131,18 @@ def test_each_methods_fit_from_the_first_release_opens_whole(method, tmp_path):
     assert shares.tolist() == pytest.approx(reported["shares"], abs=0.003)
 
 
+def test_a_nested_logit_from_the_first_release_opens_whole(tmp_path):
+    file = tmp_path / "fit.nc"
+    file.write_bytes(lzma.decompress((RELEASED / "nested.nc.xz").read_bytes()))
+    reported = json.loads((RELEASED / "nested.json").read_text())
+    for fit in load(file), load(save(load(file), tmp_path / "again.nc")):
+        nest = {"nest.single": reported["nests"]["single"]}
+        assert fit.parameters.to_dict("index") == reported["parameters"] | nest
+        shares = choosery.predict(fit, pd.DataFrame(reported["shown"]))["share"]
+        assert shares.tolist() == pytest.approx(reported["shares"], abs=1e-6)
+        assert "nest.single" in choosery.build_report(fit).html()
+
+
 def test_only_categories_and_numbers_about_people_are_saved(make_answers, make_fit, tmp_path, caplog):
     n, rng = np.arange(60), np.random.default_rng(0)
     usable = {
