@@ -45,14 +45,9 @@ def test_two_segments_are_found(segmented):
     table = mixture.tables[COMPONENTS]["estimate"].to_numpy().reshape(2, 4)
     assert table[:, 0] == pytest.approx([2 / 3, 1 / 3], abs=0.06)
     assert table[:, 1:] == pytest.approx(SEGMENTS, abs=0.2)
+    assert mixture.spread["estimate"].to_numpy() == pytest.approx(people.std(axis=0), abs=0.12)
     errors = [np.square(each.individuals.mean - people).mean() for each in (mixture, normal)]
     assert errors[0] < 0.85 * errors[1]
-
-
-@pytest.mark.xfail(strict=True, reason="With tight segments, the SDs come out too large.")
-def test_so_is_their_spread(segmented):
-    mixture, _, people = segmented
-    assert mixture.spread["estimate"].to_numpy() == pytest.approx(people.std(axis=0), abs=0.12)
 
 
 def test_summaries_survive_label_switching(segmented):

@@ -89,7 +89,9 @@ def test_the_result_does_not_depend_on_the_unit_of_a_shaped_attribute(answers):
     )
 
 
-def test_reversals_are_reported_until_the_order_is_imposed(answers):
+def test_reversals_are_reported_until_the_order_is_imposed():
+    varied = BASE.changed(design={"algorithm": "random"}, prior={"seat.wide": {"mean": 0.4, "sd": 1.5}})
+    answers = choosery.simulate_choices(varied, people=150, seed=2)
     study = BASE.changed(attributes={"cost": {"coding": "effects"}})
     rough = choosery.HierarchicalBayes(chains=2, warm_up=60, ess=20, rhat=1.3)
     free, ordered = (

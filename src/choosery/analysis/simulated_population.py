@@ -52,11 +52,12 @@ class Sample(NamedTuple):
     def repeated(self, least: int) -> Self:
         """With each member repeated in turn, if there are too few to meet that many profiles each."""
         members = self.gamma.shape[1]
-        if least == 1 or members >= _MEMBERS_PER_PROFILE * least:
+        times = min(least, -(-_MEMBERS_PER_PROFILE * least // members))
+        if times == 1:
             return self
-        gamma, weights = (each.repeat(least, axis=1) for each in (self.gamma, self.weights / least))
+        gamma, weights = (each.repeat(times, axis=1) for each in (self.gamma, self.weights / times))
         return self._replace(
-            gamma=gamma, weights=weights, facts=self.facts.select(np.arange(members).repeat(least))
+            gamma=gamma, weights=weights, facts=self.facts.select(np.arange(members).repeat(times))
         )
 
     def mean(self, values: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -74,6 +75,12 @@ class Contrasts:
         curves = tuple(curve._replace(weights=curve.weights[rows]) for curve in self.curves)
         return replace(self, linear=self.linear[rows], curves=curves)
 
+    @cached_property
+    def _rows(self) -> list[Self]:
+        """Each with only the curves that it uses."""
+        rows = (self.select(slice(n, n + 1)) for n in range(len(self)))
+        return [replace(row, curves=tuple(c for c in row.curves if c.weights.any())) for row in rows]
+
     @property
     def involved(self) -> np.ndarray:
         """[coefficient]: whether some row depends on it."""
@@ -94,6 +101,15 @@ class Contrasts:
         for k, profiles, weights in self.curves:
             column = self.model.varying_column(k, profiles, gamma, facts)[..., 0]
             result = result + gamma[..., [k]] * (column @ weights.T)
+        return result
+
+    def in_turn(self, gamma: np.ndarray, facts: Tasks | None = None) -> np.ndarray:
+        """[..., member]: `utilities`, where the members take one row each, in turn."""
+        result = np.empty(gamma.shape[:-1])
+        for n, row in enumerate(self._rows[: gamma.shape[-2]]):
+            theirs = slice(n, None, len(self))
+            own = None if facts is None else facts.select(theirs)
+            result[..., theirs] = row.utilities(gamma[..., theirs, :], own)[..., 0]
         return result
 
 

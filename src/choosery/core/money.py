@@ -88,8 +88,7 @@ def worths(parts: Sequence[Contrasts], gamma: np.ndarray, facts: Tasks | None = 
     """[..., member, part]: each one's utility. If one has several rows, members take them in turn."""
     if all(len(part) == 1 for part in parts):
         return Contrasts.stacked(parts[0].model, parts).utilities(gamma, facts)
-    members = np.arange(gamma.shape[-2])
-    own = {id(part): part.utilities(gamma, facts)[..., members, members % len(part)] for part in parts}
+    own = {id(part): part.in_turn(gamma, facts) for part in parts}
     return np.stack([own[id(part)] for part in parts], axis=-1)
 
 

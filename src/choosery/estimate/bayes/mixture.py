@@ -34,6 +34,8 @@ _PEOPLE_PER_COEFFICIENT = 3
 # A draw costs about as much as this many leapfrog steps of the other sampler.
 _LEAPFROGS_PER_DRAW, _LONGER_WARM_UP = 12, 2
 _POOLED_DRAWS = 32
+# The first guess keeps this share of the learnt scale, which could otherwise drift to a singular one.
+_DRAWS_PER_UPDATE, _ANCHOR = 2, 0.03
 
 
 def mixture_prior(problem: Problem, one: Posterior) -> MixturePrior:
@@ -137,10 +139,14 @@ def sample_mixture(problem: Problem, one: Posterior, targets: Targets, threads: 
     """Go on from the chains of the ``one`` normal, until all that is the same under relabelling converges."""
     prior, tuning, length = mixture_prior(problem, one), one.tuning, _LONGER_WARM_UP * targets.warm_up
     chains = [MixtureChain(trace.chain, prior) for trace in one.traces]
-    rates, step = _FIRST_RATE / np.sqrt(1 + np.arange(length) / 4), chains[0].sweeps_at_once(tuning)
+    rates = _FIRST_RATE / np.sqrt(1 + np.arange(length) / 4)
+    step = min(chains[0].sweeps_at_once(tuning), _DRAWS_PER_UPDATE)
     with thread_pool(threads) as run, progress("Mixture of normals") as advance:
         for first in range(0, length, step):
             run(partial(adapt, tuning=tuning, rates=rates[first : first + step]), chains)
+            scale = _learnt_scale(prior, np.array([chain.state.components.roots for chain in chains]))
+            for chain in chains:
+                chain.prior = prior._replace(scale=scale)
             advance(note="warming up")
         traces = [Trace(chain, targets) for chain in chains]
         looks = checks(traces, tuning, targets, length, run, advance)
@@ -154,6 +160,15 @@ def sample_mixture(problem: Problem, one: Posterior, targets: Targets, threads: 
 
 def adapt(chain: MixtureChain, tuning: Tuning, rates: np.ndarray) -> None:
     chain.advance(tuning, chain.record(rates, np.full(len(rates), -1)))
+
+
+def _learnt_scale(prior: MixturePrior, roots: np.ndarray) -> np.ndarray:
+    """An EM step for the inverse Wishart's scale, from ``roots`` [chain, component, random, random].
+
+    Tight segments would otherwise be widened to a fixed share of the whole spread, and the SDs with them.
+    """
+    likeliest = np.linalg.inv((roots.mT @ roots).mean(axis=(0, 1))) * (prior.degrees + prior.partners)
+    return _ANCHOR * prior.scale + (1 - _ANCHOR) * likeliest
 
 
 def pooled_components(draws: PopulationDraws) -> PopulationDraws:
