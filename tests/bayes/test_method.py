@@ -187,7 +187,7 @@ def test_one_bad_chain_is_reported_with_status_3(answers, run, monkeypatch, trou
             Troubled.made += 1
             self.bad = Troubled.made == 2
 
-        def advance(self, tuning, record, statistics):
+        def advance(self, tuning, record, statistics=None):
             if self.bad and trouble == "failed":
                 self.state.deviation[0, 0, 0] = np.nan
             if self.bad and trouble == "stuck":

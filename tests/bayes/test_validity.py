@@ -34,8 +34,13 @@ EVERY_MODEL = MODELS | WITH_CONSTANTS | FURTHER
 every_case = pytest.mark.parametrize(("name", "prior"), CASES)
 
 
+def case(name, *more):
+    """Shapes and nests compile a sampler of their own."""
+    return pytest.param(name, *more, marks=[pytest.mark.slow] * (name == "Box–Cox and cross-nests"))
+
+
 @pytest.mark.parametrize(
-    ("name", "prior"), CASES + [(name, each) for name in FURTHER for each in (DEFAULT, MODEST)]
+    ("name", "prior"), CASES + [case(name, each) for name in FURTHER for each in (DEFAULT, MODEST)]
 )
 def test_sweeps_keep_the_joint_distribution(name, prior):
     scores = invariance(small_world(EVERY_MODEL[name], prior=prior), 600)
@@ -85,7 +90,7 @@ def test_whole_fits_are_calibrated(name):
     assert 0.92 < ranks.covered.mean() < 0.975
 
 
-@pytest.mark.parametrize("name", EVERY_MODEL)
+@pytest.mark.parametrize("name", [case(name) for name in EVERY_MODEL])
 def test_so_are_they_under_the_default_prior(name):
     """Its people's intervals share one uncertain scale, so their coverage varies more between replicates."""
     ranks = calibration(small_world(EVERY_MODEL[name], prior=DEFAULT), 40)

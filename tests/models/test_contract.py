@@ -55,7 +55,16 @@ SCENARIO = pd.DataFrame(
     }
 )
 TYPICAL = {"income": 40.0, "mode": "web"}
-every_feature = pytest.mark.parametrize("name", FEATURES)
+# Each has a near twin that is always tested.
+SLOW = {"Box–Cox, in money", "discounting", "a product of three", "triangular", "nests in two levels"}
+every_feature = pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in FEATURES]
+)
+
+
+def cases(methods, slow):
+    pairs = [(name, method) for name in FEATURES for method in methods if fits(name, method)]
+    return [pytest.param(*pair, marks=[pytest.mark.slow] * slow(*pair)) for pair in pairs]
 
 
 def fits(name, method):
@@ -139,7 +148,7 @@ def test_simulation(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "method"), [(n, m) for n in FEATURES for m in ("logit", "classes", "mixed") if fits(n, m)]
+    ("name", "method"), cases(("logit", "classes", "mixed"), slow=lambda n, m: m != "logit" and n in SLOW)
 )
 def test_a_likelihood_is_the_oracles_and_at_its_maximum(name, method):
     fit, tolerance = fitted(name, method), 0.1 if method == "mixed" else 1e-6
@@ -159,7 +168,7 @@ def test_a_likelihood_is_the_oracles_and_at_its_maximum(name, method):
 
 
 @pytest.mark.parametrize(
-    ("name", "method"), [(n, m) for n in FEATURES for m in ("mixed", "hb") if fits(n, m)]
+    ("name", "method"), cases(("mixed", "hb"), slow=lambda n, m: n in SLOW or (m == "hb" and n != "an order"))
 )
 def test_the_truth_is_recovered(name, method):
     fit, feature = fitted(name, method), FEATURES[name]
