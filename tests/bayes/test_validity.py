@@ -90,7 +90,9 @@ def test_whole_fits_are_calibrated(name):
     assert 0.92 < ranks.covered.mean() < 0.975
 
 
-@pytest.mark.parametrize("name", [case(name) for name in EVERY_MODEL])
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in FURTHER)) for name in EVERY_MODEL]
+)
 def test_so_are_they_under_the_default_prior(name):
     """Its people's intervals share one uncertain scale, so their coverage varies more between replicates."""
     ranks = calibration(small_world(EVERY_MODEL[name], prior=DEFAULT), 40)

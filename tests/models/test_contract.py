@@ -167,9 +167,7 @@ def test_a_likelihood_is_the_oracles_and_at_its_maximum(name, method):
             )
 
 
-@pytest.mark.parametrize(
-    ("name", "method"), cases(("mixed", "hb"), slow=lambda n, m: n in SLOW or (m == "hb" and n != "an order"))
-)
+@pytest.mark.parametrize(("name", "method"), cases(("mixed", "hb"), slow=lambda n, m: n in SLOW or m == "hb"))
 def test_the_truth_is_recovered(name, method):
     fit, feature = fitted(name, method), FEATURES[name]
     assert fit.converged, fit.verdict
