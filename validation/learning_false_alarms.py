@@ -5,7 +5,7 @@ import pandas as pd
 
 from choosery import learning
 from choosery.learning.checks.groups import permutation_test
-from choosery.learning.data.trials import parse_trials
+from choosery.learning.data.reading import parse_trials
 from choosery.learning.model import TRAITS
 
 PERMUTATIONS = 199

@@ -5,7 +5,8 @@ import numpy as np
 from benchmarks.harness import REFERENCE
 from choosery import learning
 from choosery.learning.checks.comparison import full_candidates, predict_held_out
-from choosery.learning.data.trials import Trials, parse_trials
+from choosery.learning.data.reading import parse_trials
+from choosery.learning.data.trials import Trials
 
 
 def gain(trials: Trials, known: int) -> str:

@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from benchmarks.learning_baseline import Person
 from choosery import InputError, learning
-from choosery.learning.data.trials import parse_trials
+from choosery.learning.data.reading import parse_trials
 from choosery.learning.estimate.diagnostics import Diagnosis, diagnose
 from choosery.learning.estimate.joint import population_of
 from choosery.learning.estimate.panel import panel_of

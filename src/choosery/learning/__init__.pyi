@@ -5,7 +5,7 @@ from .checks.recovery import check_recovery as check_recovery
 from .data.generation import random_games as random_games
 from .data.generation import random_lotteries as random_lotteries
 from .data.otree import read_otree as read_otree
-from .data.trials import read_trials as read_trials
+from .data.reading import read_trials as read_trials
 from .estimate.correlations import correlate as correlate
 from .estimate.correlations import describe_traits as describe_traits
 from .estimate.fitting import fit_traits as fit_traits

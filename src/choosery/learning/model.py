@@ -10,12 +10,9 @@ from choosery.core.settings.section import Section
 from choosery.errors import InputError, did_you_mean, listed
 from choosery.io.study_file import read_toml
 from choosery.kernels.learning.model import MOST_MU, MU
+from choosery.learning.limits import MOST_TRIALS
 
 TRAITS = "epsilon", "pi", "mu", "rho", "w"
-MOST_TRIALS = 10_000
-"""In one problem."""
-MOST_PEOPLE = 1_000_000
-"""Simulated at once."""
 WIDER_MU = 5
 """The top of a learnt range of μ, as in Nevo and Erev (2012), unless the trials point higher still."""
 

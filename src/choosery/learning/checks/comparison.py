@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from choosery.errors import InputError, check_count
+from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.problems import Game, Problem, ProblemsSource, parse_problems, recordings
-from choosery.learning.data.trials import Trials, TrialsSource, parse_trials
+from choosery.learning.data.trials import Trials, TrialsSource
 from choosery.learning.estimate.fitting import fit_traits
 from choosery.learning.estimate.likelihood import chances_of_choices
 from choosery.learning.estimate.panel import affordable_threads, panel_of, scored_places
@@ -88,7 +89,7 @@ def compare_models(
     - ``nmsd``: of simulated play in the held-out problems. Give the games as ``problems`` to simulate whole
       groups; otherwise each person meets the payoffs that were recorded.
     """
-    parsed, model = parse_trials(trials, explore_a), as_model(model)
+    parsed, model = complete_trials(trials, explore_a), as_model(model)
     model.require_whole("The full model of a comparison")
     own = {name: Candidate(as_model(each)) for name, each in (models or {}).items()}
     candidates = full_candidates(model) | own if own else usual_candidates(model)

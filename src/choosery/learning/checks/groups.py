@@ -5,7 +5,8 @@ import pandas as pd
 from scipy import sparse
 
 from choosery.errors import InputError, check_count
-from choosery.learning.data.trials import Trials, TrialsSource, parse_trials
+from choosery.learning.data.complete import complete_trials
+from choosery.learning.data.trials import Trials, TrialsSource
 from choosery.learning.estimate.sampling import BRIEF, posterior_of
 from choosery.learning.model import TRAITS, ModelSource, as_model
 from choosery.runtime.seeds import stream
@@ -29,7 +30,7 @@ def group_effects(
     at once. Traits are posterior means, which shared payoffs do not correlate, and people are regrouped
     only with others who played the same problems.
     """
-    parsed, model = parse_trials(trials, explore_a), as_model(model)
+    parsed, model = complete_trials(trials, explore_a), as_model(model)
     check_count("permutations", permutations, 19, _MOST_PERMUTATIONS)
     if not model.personal:
         raise InputError("No trait of the model differs between people, so groups cannot. Give one a range.")

@@ -25,7 +25,7 @@ from choosery.learning.data.otree_rounds import (
     timeouts_in_page_times,
     timeouts_unstated,
 )
-from choosery.learning.data.trials import read_trials
+from choosery.learning.data.reading import read_trials
 
 _WIDE_COLUMN = re.compile(r"(?P<app>\w+)\.(?P<round>\d+)\.(?P<field>(?:player|group|subsession)\..+)", re.I)
 _SESSION, _GROUP = "session.code", "group.id_in_subsession"

@@ -8,28 +8,25 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from choosery.errors import InputError, LimitError, check_count
+from choosery.errors import InputError, check_count, listed
 from choosery.io.tables.reading import Table, read_table
 from choosery.kernels.lanes import WIDTH, aligned_zeros, in_lanes
 from choosery.kernels.learning.play import draw_outcomes
 from choosery.learning import published
-from choosery.learning.data.trials import Trials, TrialsSource, exploration, parse_trials
-from choosery.learning.model import MOST_PEOPLE, MOST_TRIALS
+from choosery.learning.data.complete import complete_trials
+from choosery.learning.data.lotteries import Lottery, problem_lengths, read_lotteries
+from choosery.learning.data.reading import exploration
+from choosery.learning.data.trials import PAIR, Trials, TrialsSource
+from choosery.learning.limits import MOST_PEOPLE
 
 ENTRY_PRIZE = 10.0
-_GAME_TRIALS, _LOTTERY_TRIALS = 50, 100
-MOST_TRIALS_IN_ALL = 20_000_000
+_GAME_TRIALS = 50
 
 
-@dataclass(frozen=True)
-class Lottery:
-    values: np.ndarray
-    probabilities: np.ndarray
-
-    def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-        drawn = aligned_zeros((*shape, WIDTH))
-        draw_outcomes(self.values, self.probabilities.cumsum(), random_key(rng), drawn.reshape(-1, WIDTH))
-        return drawn
+def _drawn(lottery: Lottery, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    drawn = aligned_zeros((*shape, WIDTH))
+    draw_outcomes(lottery.values, lottery.probabilities.cumsum(), random_key(rng), drawn.reshape(-1, WIDTH))
+    return drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +55,7 @@ class LotteryPair(Problem):
 
     def payoffs(self, groups: range, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         shape = -(-len(groups) // WIDTH), self.trials
-        return self.a.draw(shape, rng), self.b.draw((*shape, 1), rng)
+        return _drawn(self.a, shape, rng), _drawn(self.b, (*shape, 1), rng)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +67,8 @@ class Game(Problem):
 
     def payoffs(self, groups: range, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         shape = -(-len(groups) // WIDTH), self.trials
-        gamble = self.gamble.draw(shape, rng)
-        outside = Lottery(np.array([1.0, -1.0]), np.array([0.5, 0.5])).draw((*shape, self.players), rng)
+        gamble = _drawn(self.gamble, shape, rng)
+        outside = _drawn(Lottery(np.array([1.0, -1.0]), np.array([0.5, 0.5])), (*shape, self.players), rng)
         outside *= _rounded(abs(gamble) / self.s)[:, :, None]
         return ENTRY_PRIZE + gamble, outside
 
@@ -101,7 +98,7 @@ def parse_problems(source: ProblemsSource, explore_a: float | None = None) -> li
         return recordings(source)
     table = replace(read_table(source), keys=("problem",))
     if "choice" in table:
-        return recordings(parse_trials(table, explore_a))
+        return recordings(complete_trials(table, explore_a))
     if "option" in table:
         return _lottery_pairs(table, exploration(table, explore_a, 0.5))
     if "k" in table:
@@ -140,7 +137,7 @@ def random_key(rng: np.random.Generator) -> int:
 
 
 def _games(table: Table, explore_a: np.ndarray) -> list[Problem]:
-    names, lengths = table.text("problem"), _lengths(table, _GAME_TRIALS)
+    names, lengths = table.text("problem"), problem_lengths(table, _GAME_TRIALS)
     k, high, low, s = (table.numbers(column) for column in ("k", "H", "L", "s"))
     table.refuse(pd.Index(names).duplicated(), "problem", "Give each game one row.")
     table.refuse(high <= 0, "H", "Give a gain above 0.")
@@ -152,30 +149,24 @@ def _games(table: Table, explore_a: np.ndarray) -> list[Problem]:
 
 
 def _lottery_pairs(table: Table, explore_a: np.ndarray) -> list[Problem]:
-    option, lengths = table.positions("option", ["A", "B"]), _lengths(table, _LOTTERY_TRIALS)
-    payoff, probability = table.numbers("payoff"), table.numbers("probability")
-    table.refuse((probability < 0) | (probability > 1), "probability", "Give a number from 0 to 1.")
     pairs: list[Problem] = []
-    for name, rows in pd.Series(option).groupby(table.text("problem"), sort=False).indices.items():
-        place, sides = f"{table.source}, problem {name}", [rows[option[rows] == side] for side in (0, 1)]
-        for label, side in zip("AB", sides, strict=True):
-            if abs((whole := probability[side].sum()) - 1) > 1e-3:
-                raise InputError(f"{place}: option {label}'s probabilities add up to {whole:g}. Make that 1.")
-        if np.ptp(lengths[rows]) or np.ptp(explore_a[rows]):
-            raise InputError(f"{place}: its rows differ in trials or explore_a. Make them the same.")
-        a, b = (Lottery(payoff[side], probability[side] / probability[side].sum()) for side in sides)
-        pairs.append(LotteryPair(str(name), np.full(lengths[rows[0]], explore_a[rows[0]]), 0.0, a, b))
+    for problem in read_lotteries(table):
+        place = f"{table.source}, problem {problem.name}"
+        if tuple(map(str.upper, problem.options)) != PAIR:
+            raise InputError(
+                f"{place}: has the options {listed(problem.options)}, and I-SAW's problems have A and B. "
+                "Rename them, or simulate another learner."
+            )
+        if problem.feedback != "full" or problem.feedback_from > 1:
+            raise InputError(
+                f"{place}: published I-SAW sees both payoffs in every trial. Give it full feedback, or "
+                "simulate another learner."
+            )
+        if np.ptp(explore_a[problem.rows]):
+            raise InputError(f"{place}: its rows differ in explore_a. Make them the same.")
+        explore = np.full(problem.trials, explore_a[problem.rows[0]])
+        pairs.append(LotteryPair(problem.name, explore, 0.0, *problem.options.values()))
     return pairs
-
-
-def _lengths(table: Table, default: int) -> np.ndarray:
-    if "trials" not in table:
-        return np.full(len(table), default)
-    lengths = table.integers("trials")
-    table.refuse((lengths < 2) | (lengths > MOST_TRIALS), "trials", f"Give 2 to {MOST_TRIALS:,}.")
-    if pd.Series(lengths).groupby(table.text("problem")).max().sum() > MOST_TRIALS_IN_ALL:
-        raise LimitError(f"{table.source}: asks for over {MOST_TRIALS_IN_ALL:,} trials. Split it up.")
-    return lengths
 
 
 def _rounded(positive: np.ndarray) -> np.ndarray:

@@ -10,8 +10,9 @@ from scipy.special import ndtri
 
 from choosery.errors import InputError, check_count
 from choosery.kernels.learning.population import to_shares
+from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.traits import model_columns
-from choosery.learning.data.trials import TrialsSource, parse_trials
+from choosery.learning.data.trials import TrialsSource
 from choosery.learning.estimate.sampling import THOROUGH, Posterior, posterior_of
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.runtime.seeds import stream
@@ -78,7 +79,7 @@ def fit_jointly(
     until every population parameter has converged, or for ``sweeps`` each (16,000 by default): check
     ``converged``.
     """
-    parsed, model = parse_trials(trials, explore_a), as_model(model)
+    parsed, model = complete_trials(trials, explore_a), as_model(model)
     if not model.varying:
         raise InputError(
             "Every trait of the model is fixed, so there is nothing to estimate. Give one a range."

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from choosery.io.tables.reading import Source, read_table
+from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.traits import model_of_traits, parse_traits
-from choosery.learning.data.trials import Trials, TrialsSource, parse_trials
+from choosery.learning.data.trials import Trials, TrialsSource
 from choosery.learning.estimate.history import History
 from choosery.learning.model import Model, ModelSource
 from choosery.runtime.work import each
@@ -25,7 +26,7 @@ def log_likelihood(
     Settings that ``model`` leaves out come from the table. A table without the column ``invariant`` is taken
     to come from elsewhere, and its first gap is measured from payoffs of 0.
     """
-    parsed = parse_trials(trials, explore_a)
+    parsed = complete_trials(trials, explore_a)
     probabilities = _chances_from_table(parsed, traits, model, threads)
     person, people = parsed.person[~parsed.opens_run], len(parsed.people)
     with np.errstate(divide="ignore"):
@@ -52,7 +53,7 @@ def choice_probabilities(
 
     The model is found as in `log_likelihood`.
     """
-    parsed = parse_trials(trials, explore_a)
+    parsed = complete_trials(trials, explore_a)
     probabilities = _chances_from_table(parsed, traits, model, threads)
     return with_probabilities(parsed, probabilities)
 

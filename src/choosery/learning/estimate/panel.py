@@ -11,13 +11,13 @@ from choosery.kernels.learning.model import W
 from choosery.kernels.learning.panel import TrialPanel
 from choosery.learning.data.trials import Trials
 from choosery.learning.estimate.history import History
+from choosery.learning.limits import MOST_BYTES
 from choosery.learning.model import WIDER_MU, Model
 from choosery.runtime.threads import thread_count
 from choosery.runtime.work import each
 
 W_CELLS = 33
 """One for each bound, and a prime number between, so that no simple fraction lies on an edge."""
-MOST_BYTES = 2 * 2**30
 _SIMPLE_DENOMINATORS = range(2, 11)
 # A problem's trials times its distinct sums of half a sample, which are looked up for each cell of w.
 _AFFORDABLE_LOOK_UPS = 600_000

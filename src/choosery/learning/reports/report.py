@@ -6,8 +6,9 @@ import pandas as pd
 
 from choosery.learning.checks.comparison import compare_models
 from choosery.learning.checks.groups import can_regroup, group_effects
+from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.problems import recordings
-from choosery.learning.data.trials import Trials, TrialsSource, parse_trials
+from choosery.learning.data.trials import Trials, TrialsSource
 from choosery.learning.estimate.correlations import correlate, describe_traits, starred
 from choosery.learning.estimate.fitting import fit_traits
 from choosery.learning.estimate.joint import JointFit, fit_jointly
@@ -40,7 +41,7 @@ def write_report(
     ``sweeps`` is as in `fit_jointly`.
     """
     check_writable(path, trials if isinstance(trials, str | Path) else None)
-    parsed, model = parse_trials(trials, explore_a), as_model(model)
+    parsed, model = complete_trials(trials, explore_a), as_model(model)
     point = fit_traits(parsed, model=model, threads=threads)
     joint = fit_jointly(parsed, model=model, sweeps=sweeps, seed=seed, threads=threads)
     sections = [

@@ -13,9 +13,10 @@ from choosery.io.tables.spelling import respelled
 from choosery.io.tables.writing import write_table
 from choosery.learning import published
 from choosery.learning.checks.comparison import FOLDS, full_candidates, ranked
+from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.generation import random_games
 from choosery.learning.data.problems import Problem, parse_problems
-from choosery.learning.data.trials import Trials, TrialsSource, parse_trials
+from choosery.learning.data.trials import Trials, TrialsSource
 from choosery.learning.estimate.fitting import fit_traits
 from choosery.learning.estimate.joint import JointFit, fit_jointly
 from choosery.learning.model import as_model
@@ -79,7 +80,7 @@ def reproduce_traits(
     """
     size, result = _QUICK if quick else _PAPER, Reproduction(Path(out) / "report.html")
     check_writable(result.report)
-    real = None if trials is None else parse_trials(trials, explore_a)
+    real = None if trials is None else complete_trials(trials, explore_a)
     competition = _read_competition(games, observed)
     result.findings.append(claims.rare_gain_rates(seed))
     _simulated_study(result, size, seed, threads)
@@ -125,7 +126,7 @@ def _simulated_study(result: Reproduction, size: _Size, seed: int, threads: int 
     later = _experiment(second, size.people, seed, "C")
     _average_behaviour(result, first, size, seed, threads)
     who = "simulated players with the published L"
-    point, joint = _fit(result, parse_trials(estimation), "simulated", who, seed, threads)
+    point, joint = _fit(result, complete_trials(estimation), "simulated", who, seed, threads)
     result.findings.append(claims.estimates_reveal(point, joint))
     found = calibrate(
         games,

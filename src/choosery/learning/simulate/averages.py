@@ -12,7 +12,8 @@ from choosery.io.tables.reading import Source, read_table
 from choosery.kernels.lanes import WIDTH, from_lanes
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
 from choosery.learning.data.traits import model_of_traits, parse_traits
-from choosery.learning.model import MOST_TRIALS, Model, ModelSource, as_model
+from choosery.learning.limits import MOST_TRIALS
+from choosery.learning.model import Model, ModelSource, as_model
 from choosery.learning.simulate.dependence import DependenceSource, as_dependence
 from choosery.learning.simulate.playing import PlayedProblem, Sampler, block_edges, drawing_from, tallied
 from choosery.runtime.seeds import stream

@@ -15,11 +15,11 @@ from choosery.learning import published
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
 from choosery.learning.data.traits import parse_traits
 from choosery.learning.estimate.correlations import correlate
+from choosery.learning.limits import MOST_TRIALS_IN_ALL
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.learning.simulate.dependence import Dependence, as_dependence
 from choosery.learning.simulate.playing import PlayedProblem, block_edges, tallied
 from choosery.learning.simulate.scoring import Target, as_target
-from choosery.learning.simulate.simulation import MOST_ROWS
 from choosery.runtime.seeds import stream
 from choosery.runtime.work import checkpoint, each
 
@@ -112,7 +112,9 @@ def score_against_independence(
     The difference has two standard errors: from the simulation, and from the choice of problems.
     """
     problems = matched(problems, target)
-    groups = min(_FINAL_GROUPS, *(MOST_ROWS // (problem.trials * problem.players) for problem in problems))
+    groups = min(
+        _FINAL_GROUPS, *(MOST_TRIALS_IN_ALL // (problem.trials * problem.players) for problem in problems)
+    )
     pair = [dependence, as_dependence(None)]
     losses, rows = _losses(problems, target, pair, model, groups, stream(seed, "final"), threads), {}
     for label, names in sets.items():
@@ -201,7 +203,9 @@ def _losses(
     threads: int | None,
 ) -> np.ndarray:
     """[problem, candidate, 1 + lanes]: the nMSD from all groups, then with each lane's groups left out."""
-    check_count("groups", groups, WIDTH, min(MOST_ROWS // (each.trials * each.players) for each in problems))
+    check_count(
+        "groups", groups, WIDTH, min(MOST_TRIALS_IN_ALL // (each.trials * each.players) for each in problems)
+    )
     real = in_lanes(np.ones(groups))
     kept = real[:, :, None] * np.column_stack([np.ones(WIDTH), 1 - np.eye(WIDTH)])
     weights = (kept / kept.sum(axis=(0, 1))).reshape(real.size, -1).T

@@ -13,7 +13,8 @@ from choosery.errors import InputError, check_count
 from choosery.io.tables.reading import read_table
 from choosery.learning import published
 from choosery.learning.data.traits import traits_table
-from choosery.learning.model import MOST_PEOPLE, TRAITS, Model, ModelSource, as_model
+from choosery.learning.limits import MOST_PEOPLE
+from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.runtime.seeds import stream
 
 # A column of L that was printed to two decimals is this close to unit length.

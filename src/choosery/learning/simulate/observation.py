@@ -10,6 +10,7 @@ from choosery.errors import InputError
 from choosery.io.tables.reading import read_table
 from choosery.io.tables.spelling import respelled
 from choosery.kernels.lanes import from_lanes, in_lanes
+from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.problems import (
     Game,
     Problem,
@@ -18,7 +19,7 @@ from choosery.learning.data.problems import (
     parse_problems,
     recordings,
 )
-from choosery.learning.data.trials import Trials, TrialsSource, parse_trials
+from choosery.learning.data.trials import Trials, TrialsSource
 from choosery.learning.simulate.averages import Moments, check_blocks, moments, statistics_table
 from choosery.learning.simulate.playing import block_edges, tallied
 
@@ -37,7 +38,7 @@ def observed_statistics(
     check_blocks(blocks)
     # No statistic depends on the chance of A when exploring, so it need not be given.
     table = trials if isinstance(trials, Trials) else read_table(trials).without("explore_a")
-    parsed, known = parse_trials(table, 0.5), [] if problems is None else parse_problems(problems)
+    parsed, known = complete_trials(table, 0.5), [] if problems is None else parse_problems(problems)
     games = {game.name: game for game in known if isinstance(game, Game)}
     alone = ((each, each.rows[:, None]) for each in recordings(parsed) if isinstance(each, Recording))
 

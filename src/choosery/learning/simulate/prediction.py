@@ -8,8 +8,9 @@ import pandas as pd
 from choosery.errors import InputError, listed
 from choosery.io.tables.spelling import positions_among
 from choosery.kernels.lanes import from_lanes
+from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
-from choosery.learning.data.trials import TrialsSource, parse_trials
+from choosery.learning.data.trials import TrialsSource
 from choosery.learning.estimate.joint import JointFit
 from choosery.learning.estimate.likelihood import with_probabilities
 from choosery.learning.estimate.panel import panel_of, scored_places
@@ -63,7 +64,7 @@ def predict_choices(
     fit: JointFit, trials: TrialsSource, *, explore_a: float | None = None, threads: int | None = None
 ) -> pd.DataFrame:
     """New trials of fitted people, with probability_a: the chance of A, given the trials before."""
-    parsed = parse_trials(trials, explore_a)
+    parsed = complete_trials(trials, explore_a)
     places = positions_among(fit.people["person"], parsed.people)
     if (places < 0).any():
         unknown = listed(np.array(parsed.people)[places < 0])

@@ -10,13 +10,11 @@ from choosery.io.tables.reading import Source, read_table
 from choosery.kernels.lanes import from_lanes
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
 from choosery.learning.data.traits import model_of_traits, parse_traits
-from choosery.learning.data.trials import Trials
+from choosery.learning.data.trials import PAIR, Trials
+from choosery.learning.limits import MOST_TRIALS_IN_ALL
 from choosery.learning.model import Model, ModelSource
 from choosery.learning.simulate.playing import PlayedProblem, seated
 from choosery.runtime.seeds import stream
-
-MOST_ROWS = 20_000_000
-"""Simulated decisions that are held at once."""
 
 
 def simulate_trials(
@@ -56,9 +54,9 @@ def played(
         raise InputError(
             f"{len(people)} people do not fill groups of {players}. Give a multiple of {players}."
         )
-    if len(people) * sum(lengths) > MOST_ROWS:
+    if len(people) * sum(lengths) > MOST_TRIALS_IN_ALL:
         raise LimitError(
-            f"That makes over {MOST_ROWS:,} trials. Simulate fewer people or problems at a time."
+            f"That makes over {MOST_TRIALS_IN_ALL:,} trials. Simulate fewer people or problems at a time."
         )
     seats, outcomes = seated(traits.reshape(groups, players, -1)), []
     for problem in problems:
@@ -73,13 +71,13 @@ def played(
         people=people,
         problems=tuple(problem.name for problem in problems),
         groups=tuple(str(group + 1) for group in range(groups)) if players > 1 else (),
+        options=PAIR,
         person=person,
         problem=np.tile(np.repeat(np.arange(len(problems)), lengths), len(people)),
         group=person // players if players > 1 else np.full(len(person), -1),
         trial=np.tile(np.concatenate([np.arange(1, length + 1) for length in lengths]), len(people)),
-        chose_a=chose_a,
-        payoff_a=payoff_a,
-        payoff_b=payoff_b,
+        choice=np.where(chose_a, 0, 1),
+        payoffs=np.column_stack([payoff_a, payoff_b]),
         explore_a=np.tile(np.concatenate([problem.explore_a for problem in problems]), len(people)),
     )
 
@@ -93,4 +91,4 @@ def _replayed(
         session = PlayedProblem.of(recording, model, range(len(recording.rows)), rng)
         choices = session.play(seated(traits[trials.person[recording.rows[:, :1]]]))
         chose_a[recording.rows] = from_lanes(choices, session.groups)[..., 0] > 0
-    return replace(trials, chose_a=chose_a)
+    return replace(trials, choice=np.where(chose_a, 0, 1))

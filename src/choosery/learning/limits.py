@@ -1,0 +1,12 @@
+"""The largest jobs that the learning half takes."""
+
+MOST_TRIALS = 10_000
+"""In one problem."""
+MOST_TRIALS_IN_ALL = 20_000_000
+"""Of a table of problems, or simulated and held at once."""
+MOST_OPTIONS = 200
+MOST_PEOPLE = 1_000_000
+"""Simulated at once."""
+MOST_BYTES = 2 * 2**30
+"""Of the trials in the form that a joint estimate reads."""
+LARGEST_PAYOFF = 1e100
