@@ -27,10 +27,8 @@ def test_people_007_and_7_differ_and_numbering_starts_anywhere(worked):
         (lambda t: t.assign(trial=[1, 2, 2, 3, 4, 5]), "trial 2 is also in row 3"),
         (lambda t: t.assign(trial=t["trial"] / 2), "whole number"),
         (lambda t: t.drop(columns="payoff_b"), 'no column "payoff_b"'),
-        (lambda t: t.assign(payoff_b=[1, 1, None, 1, 1, 1]), r"trial 3\): payoff_b is empty.*forgone"),
         (lambda t: t.assign(choice=list("AABCBB")), r'trial 4\): choice is "C". Choose from A, B'),
         (lambda t: t.assign(choice=[1, 1, 0, 1, 0, 0]), 'choice is "1"'),
-        (lambda t: t.assign(group=1), "--explore-a"),
         (lambda t: t.assign(explore_a=66), "probability from 0 to 1"),
     ],
 )
@@ -40,6 +38,21 @@ def test_faults_in_trials_are_named(worked, run, spoil, message, tmp_path):
         learning.read_trials("trials.csv")
     assert run("learn", "fit", "trials.csv", "--out", "traits.csv").status == 2
     assert not (tmp_path / "traits.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("changed", "message"),
+    [
+        ({"payoff_b": [1, 1, None, 1, 1, 1]}, r"row 3 \(person p, problem x, trial 3\): has no payoff"),
+        ({"choice": ["A", None, "B", "A", "B", "B"]}, r"trial 2\): has no choice"),
+        ({"payoff_c": 0}, "there are 3"),
+        ({"group": 1}, "--explore-a"),
+    ],
+)
+def test_published_isaw_refuses_what_the_reader_takes(worked, traits_of, changed, message):
+    assert len(learning.read_trials(worked.assign(**changed))) == 6
+    with pytest.raises(InputError, match=message):
+        learning.log_likelihood(worked.assign(**changed), traits_of())
 
 
 def test_two_values_of_explore_a_are_not_reconciled(worked):
@@ -119,13 +132,24 @@ def test_both_otree_exports_give_the_same_trials(app_export, tmp_path, caplog):
 
 
 def test_faults_in_otree_exports_are_named(app_export):
-    with pytest.raises(InputError, match="both payoffs"):
-        learning.read_otree(app_export, MAPPING | {"forgone": None})
+    with pytest.raises(InputError, match="give obtained"):
+        learning.read_otree(app_export, MAPPING | {"obtained": None})
     with pytest.raises(InputError, match=r'Did you mean "player\.enter"'):
         learning.read_otree(app_export, MAPPING | {"choice": "player.entre"})
-    app_export.loc[1, "player.enter"] = None
-    with pytest.raises(InputError, match=r"round_number 2\): player\.enter is empty"):
+    app_export.loc[1, "player.enter"] = 2
+    with pytest.raises(InputError, match=r'round_number 2\): player\.enter is "2"'):
         learning.read_otree(app_export, MAPPING)
+
+
+def test_otree_with_three_options_and_only_the_chosen_payoff(app_export):
+    export = app_export.assign(**{"player.deck": [1, 0, 3, 2, 1, 2] * 2, "session.arm": "hard"})
+    mapping = {"choice": "player.deck", "obtained": "player.payoff", "covariates": "session.arm"}
+    with pytest.raises(InputError, match=r"missed = \[0\]"):
+        learning.read_otree(export, mapping)
+    trials = learning.read_otree(export, mapping | {"missed": 0})
+    assert list(trials)[3:] == ["choice", "payoff_1", "payoff_2", "payoff_3", "session.arm"]
+    assert list(trials["choice"][:6]) == ["1", "", "3", "2", "1", "2"]
+    np.testing.assert_array_equal(trials["payoff_1"][:6], [1, np.nan, np.nan, np.nan, 5, np.nan])
 
 
 @pytest.mark.parametrize(("column", "kind"), [("participant._is_bot", "bots"), ("session.is_demo", "demo")])
@@ -146,6 +170,22 @@ def test_a_timeout_ends_the_persons_problem(app_export, caplog):
         learning.read_otree(marked.assign(**{"player.enter": 1}), MAPPING)
     learning.read_otree(app_export, MAPPING)
     assert "also stores 0 for a choice whose page timed out" in caplog.text
+
+
+@pytest.mark.parametrize("told", [{"on_timeout": "missed"}, {"forgone": None}])
+def test_a_timeout_as_a_missed_trial(app_export, told):
+    marked = app_export.assign(**{"player.timed_out": (np.arange(12) == 1).astype(int)})
+    trials = learning.read_otree(marked, MAPPING | told)
+    assert list(trials["choice"][:6]) == ["A", "", "A", "A", "B", "B"]
+    assert trials.loc[1, ["payoff_a", "payoff_b"]].isna().all()
+
+
+def test_a_timeout_ends_only_its_own_of_two_interleaved_problems(app_export):
+    export = app_export[:6].assign(**{"player.pair": list("xyxyxy"), "player.late": [0, 0, 1, 0, 0, 0]})
+    told = {"rounds_per_problem": None, "problem": "player.pair", "timed_out": "player.late"}
+    trials = learning.read_otree(export, MAPPING | told)
+    assert "".join(trials["problem"]) == "xyyy"
+    assert list(trials["payoff_b"]) == [-1, 2, -4, 6]
 
 
 @pytest.mark.parametrize("export", ["entry.csv", "all_apps_wide.csv"])

@@ -77,7 +77,7 @@ def doubt_about_options(trials: Trials) -> str:
     if len(trials.options) == 2 or len(trials.problems) == 1:
         return ""
     seen = _seen(trials)
-    occurs = seen.any(axis=0)
+    occurs = seen.sum(axis=0) > 0
     people = np.bincount(trials.problem[trials.opens_run], minlength=len(seen))
     if (absent := ~seen & occurs & (people >= _MANY_PEOPLE)[:, None]).any():
         problem = int(absent.any(axis=1).argmax())
@@ -118,13 +118,18 @@ def _seen(trials: Trials) -> np.ndarray:
     return seen
 
 
+def emptied(table: Table, column: str, rows: np.ndarray) -> Table:
+    """With this column's cells empty in the rows of a mask."""
+    if not rows.any():
+        return table
+    name = table.find(column)
+    return replace(table, cells={**table.cells, name: pc.if_else(pa.array(rows), None, table.cells[name])})
+
+
 def _amounts(table: Table, column: str, read: np.ndarray | None = None) -> np.ndarray:
-    if read is not None and not read.all():
+    if read is not None:
         # Programs write anything there for a missed trial.
-        name = table.find(column)
-        table = replace(
-            table, cells={**table.cells, name: pc.if_else(pa.array(read), table.cells[name], None)}
-        )
+        table = emptied(table, column, ~read)
     amounts, wordy = table.numbers_and_words(column)
     table.refuse(wordy, column, "Give a number, without a unit, or leave it empty if it was not seen.")
     table.refuse(abs(amounts) > LARGEST_PAYOFF, column, "Give payoffs in a larger unit.")

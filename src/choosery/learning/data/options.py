@@ -21,7 +21,7 @@ _NO_ANSWER = re.compile(
     r"timed?-?out|miss(ed|ing)?|none|no-?(resp(onse)?|answer|choice)|(too)?late|tooslow|\?|\[\]"
 )
 _BOOKKEEPING = re.compile(r".*(total|sum|cum|cumulative|chosen|obtained|fore?gone|mean|time|onset)")
-_LARGE_FILE = 50
+_LARGE_FILE = 20
 """Choices an option, on average, from which one or two choices look like a slip."""
 _RARE = 0.005
 """Of that average."""
@@ -57,7 +57,8 @@ def read_choices(table: Table, layout: Layout, mapping: TrialsMapping) -> tuple[
     if not spelled:
         raise InputError(f"{table.source}: {layout.choice} holds no choice. Name the column of the choices.")
     stated = _stated(table, layout, mapping, spelled)
-    labels = stated or _sorted([*spelled.values(), *_offered(layout.available, spelled, unchosen=True)])
+    flagged = filter(is_code, layout.available if mapping.available is None else ())
+    labels = stated or _sorted([*spelled.values(), *flagged])
     options = _tidy([label if mapping.options else spelled.get(key_of(label), label) for label in labels])
     _check_count(table, layout, len(options))
     positions = dict.fromkeys([*missed, *MISSING], MISSED) | {key_of(o): n for n, o in enumerate(options)}
@@ -109,17 +110,15 @@ def _stated(table: Table, layout: Layout, mapping: TrialsMapping, chosen: dict[K
     )
 
 
-def _offered(labels: Iterable[str], chosen: dict[Key, str], unchosen: bool = False) -> list[str]:
+def _offered(labels: Iterable[str], chosen: dict[Key, str]) -> list[str]:
     """Of the endings of columns' names, those that are options: payoff_c may be one, but not payoff_total."""
     coded = all(is_code(label) for key, label in chosen.items() if key not in MISSING)
     return [
         label
         for label in labels
-        if (
-            not unchosen
-            if key_of(label) in chosen
-            else is_code(label) or not (coded or _BOOKKEEPING.fullmatch(str(key_of(label))))
-        )
+        if key_of(label) in chosen
+        or is_code(label)
+        or not (coded or _BOOKKEEPING.fullmatch(str(key_of(label))))
     ]
 
 

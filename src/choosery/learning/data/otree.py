@@ -4,18 +4,20 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pydantic import BeforeValidator, Field, model_validator
 
-from choosery.core.settings.section import Section, as_text
+from choosery.core.settings.section import Name, Section, as_list, as_text
 from choosery.errors import InputError, listed, unknown_name
 from choosery.io.study_file import read_toml
 from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Source, Table, read_table
+from choosery.learning.data.feedback import emptied
+from choosery.learning.data.mapping import MappingSource, Names
 from choosery.learning.data.otree_rounds import (
     PERSON,
     ROUND,
@@ -24,8 +26,10 @@ from choosery.learning.data.otree_rounds import (
     real_participants,
     timeouts_in_page_times,
     timeouts_unstated,
+    unbroken_rounds,
 )
 from choosery.learning.data.reading import read_trials
+from choosery.learning.data.trials import PAIR
 
 _WIDE_COLUMN = re.compile(r"(?P<app>\w+)\.(?P<round>\d+)\.(?P<field>(?:player|group|subsession)\..+)", re.I)
 _SESSION, _GROUP = "session.code", "group.id_in_subsession"
@@ -40,18 +44,26 @@ class OTreeMapping(Section):
 
     choice: str
     """The column of the choice."""
-    a: _Value
-    """Its value for option A."""
-    b: _Value
+    a: _Value | None = None
+    """Its value for the option to be called A."""
+    b: _Value | None = None
     """Its value for option B."""
+    options: Annotated[tuple[_Value, ...], Field(min_length=2)] | None = None
+    """In place of those two, its values for any number of options. By default, those that occur."""
+    missed: Annotated[tuple[_Value, ...], BeforeValidator(as_list)] = ()
+    """Its values for a round without a choice."""
+    obtained: str | None = None
+    """The column of what the chosen option paid."""
+    forgone: str | None = None
+    """With ``obtained``, the column of what the other of two options paid, if people saw it."""
     payoff_a: str | None = None
-    """The column of what A paid, chosen or not."""
+    """In place of those two, the column of what A paid, chosen or not."""
     payoff_b: str | None = None
     """The column of what B paid."""
-    obtained: str | None = None
-    """The column of what the chosen option paid. With ``forgone``, it replaces the two above."""
-    forgone: str | None = None
-    """The column of what the option not chosen paid."""
+    payoffs: dict[Name, str] | None = None
+    """In their place, each option's column of payoffs."""
+    available: Literal["all", "seen"] | dict[Name, str] | None = None
+    """Options' columns of flags; or "all"; or "seen", for those that anybody chose or saw in the problem."""
     problem: str | None = None
     """The column that names the problem. Without it or ``rounds_per_problem``, all rounds are one problem."""
     rounds_per_problem: Annotated[int, Field(ge=2)] | None = None
@@ -59,7 +71,7 @@ class OTreeMapping(Section):
     groups: bool = False
     """Whether oTree's groups played together."""
     explore_a: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The chance of A when exploring, which groups need."""
+    """The chance of A when exploring, which I-SAW needs for groups."""
     app: str | None = None
     """The app, if the wide export holds several with the choice column."""
     timed_out: str | Literal[False] | None = None
@@ -68,30 +80,43 @@ class OTreeMapping(Section):
     """In its place, oTree's export of page times, relative to the mapping file."""
     page: str | None = None
     """With ``page_times``, the name of the page on which people chose."""
+    on_timeout: Literal["end", "missed"] | None = None
+    """Whether a round without a choice ends the person's problem, or is a missed trial. By default it ends
+    it if there are two options with both payoffs, since published I-SAW takes no missed trials."""
+    gaps: Literal["refused", "missed"] = "refused"
+    """With "missed", a round that has no row is a missed trial."""
+    covariates: Names = ()
+    """Further columns to keep, such as a treatment."""
     include: tuple[Literal["bots", "demo"], ...] = ()
     """The participants to use beyond real people: bots, and those of demo sessions."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        given = tuple(map(bool, (self.payoff_a, self.payoff_b, self.obtained, self.forgone)))
-        if given not in ((True, True, False, False), (False, False, True, True)):
-            raise ValueError(
-                "give payoff_a and payoff_b, or else obtained and forgone. I-SAW needs both payoffs."
-            )
+        if (self.a is None) != (self.b is None) or (self.a is not None and (self.options or self.payoffs)):
+            raise ValueError("give both a and b; or neither, as with options or payoffs.")
+        given = tuple(map(bool, (self.obtained, self.payoff_a or self.payoff_b, self.payoffs)))
+        if sum(given) != 1 or bool(self.payoff_a) != bool(self.payoff_b) or (self.forgone and not given[0]):
+            raise ValueError("give obtained, with any forgone; or payoff_a and payoff_b; or payoffs.")
+        if self.payoff_a and self.a is None:
+            raise ValueError("payoff_a and payoff_b need a and b, the choice's values for them. Add those.")
         if self.problem and self.rounds_per_problem:
             raise ValueError("give problem or rounds_per_problem, not both.")
         if bool(self.page_times) != bool(self.page) or (self.page and self.timed_out is not None):
             raise ValueError("give page_times together with page, or else timed_out.")
-        if self.groups and self.explore_a is None:
-            raise ValueError("groups need explore_a. The published value for market entry is 0.66.")
         return self
 
+    @property
+    def timeout_ends_problem(self) -> bool:
+        both_payoffs = bool(self.forgone or self.payoff_a or len(self.payoffs or ()) == 2)
+        paired = both_payoffs and len(self.options or PAIR) == 2 and self.available is None
+        return self.on_timeout == "end" if self.on_timeout else paired
 
-def read_otree(export: Source, mapping: Mapping[str, Any] | str | Path) -> pd.DataFrame:
+
+def read_otree(export: Source, mapping: MappingSource) -> pd.DataFrame:
     """A trials table from an oTree export. ``mapping`` holds `OTreeMapping`'s keys, or is a TOML file.
 
-    Left out, and counted, are bots, demo sessions, rounds that were never played, and each person's rounds
-    in a problem from their first timeout on.
+    Left out, and counted, are bots, demo sessions and rounds that were never played. A round that timed out
+    is a missed trial or, as ``on_timeout`` says, ends the person's problem.
     """
     if isinstance(mapping, Mapping):
         columns, folder = OTreeMapping.checked(dict(mapping), "The mapping"), Path()
@@ -100,23 +125,32 @@ def read_otree(export: Source, mapping: Mapping[str, Any] | str | Path) -> pd.Da
     table = read_table(export)
     table = table if ROUND in table else _by_round(table, columns)
     table = played(real_participants(replace(table, keys=(PERSON, ROUND)), columns.include), columns.choice)
-    table = table.select(before_timeouts(table, _problems(table, columns), _timeouts(table, columns, folder)))
-    chose_a, rounds = table.positions(columns.choice, [columns.a, columns.b]) == 0, table.integers(ROUND)
-    payoffs = columns.payoff_a, columns.payoff_b, columns.obtained, columns.forgone
-    first, second = map(table.numbers, filter(None, payoffs))
-    in_order = chose_a | bool(columns.payoff_a)
-    trials = {
-        "person": table.text(PERSON),
-        "problem": _problems(table, columns),
-        "trial": rounds,
-        "choice": np.where(chose_a, "A", "B").astype(object),
-        "payoff_a": np.where(in_order, first, second),
-        "payoff_b": np.where(in_order, second, first),
-    }
+    table = emptied(table, columns.choice, table.matches(columns.choice, columns.missed) >= 0)
+    table = emptied(table, columns.choice, _timeouts(table, columns, folder))
+    problem = _problems(table, columns)
+    table = table.with_columns({"problem": problem})
+    if columns.timeout_ends_problem:
+        kept = before_timeouts(table, problem, table.ranks(columns.choice) < 0)
+        table = (table if kept.all() else unbroken_rounds(table, problem)).select(kept)
+    return _trials(table, columns)
+
+
+def _trials(table: Table, columns: OTreeMapping) -> pd.DataFrame:
+    payoffs, options = columns.payoffs, columns.options
+    if columns.payoff_a and columns.payoff_b:
+        payoffs = {"A": columns.payoff_a, "B": columns.payoff_b}
+    if columns.a is not None and columns.b is not None:
+        chosen = table.positions(columns.choice, [columns.a, columns.b], False)
+        table, options = table.with_columns({columns.choice: np.array([*PAIR, None])[chosen]}), PAIR
+    flags = columns.available if isinstance(columns.available, dict) else {}
+    named = columns.obtained, columns.forgone, *(payoffs or {}).values(), *flags.values(), *columns.covariates
+    used = table.only("problem", columns.choice, *filter(None, named))
     if columns.groups:
         # Groups are numbered afresh in each session.
-        trials["group"] = table.text(_SESSION) + "-" + table.text(_GROUP)
-    return read_trials(replace(table, cells={}).with_columns(trials), explore_a=columns.explore_a)
+        used = used.with_columns({"group": table.text(_SESSION) + "-" + table.text(_GROUP)})
+    mapping = columns.model_dump(include={"choice", "forgone", "available", "gaps"})
+    mapping |= {"person": PERSON, "trial": ROUND, "payoff": columns.obtained, "payoffs": payoffs}
+    return read_trials(used, explore_a=columns.explore_a, mapping=mapping | {"options": options})
 
 
 def _problems(table: Table, columns: OTreeMapping) -> np.ndarray:

@@ -94,7 +94,7 @@ def played(table: Table, choice: str) -> Table:
 def before_timeouts(table: Table, problem: np.ndarray, late: np.ndarray) -> np.ndarray:
     """[row]: whether it precedes the person's first timeout in its problem.
 
-    Each choice depends on all earlier trials, so the later ones cannot be scored without it.
+    Under published I-SAW each choice depends on all earlier ones, so the later ones cannot be scored.
     """
     rounds = table.integers(ROUND)
     first = (
@@ -105,5 +105,20 @@ def before_timeouts(table: Table, problem: np.ndarray, late: np.ndarray) -> np.n
         raise InputError(f"{table.source}: every problem starts with a timeout. Check timed_out or page.")
     if late.any():
         counts = f"{late.sum():,}", f"{(~kept & ~late).sum():,}"
-        log.info("Left out %s rounds that timed out, and %s that follow one in the same problem.", *counts)
+        log.info(
+            "Left out %s rounds that timed out, and %s that follow one in the same problem. To keep them, "
+            'write on_timeout = "missed" in the mapping.',
+            *counts,
+        )
     return kept
+
+
+def unbroken_rounds(table: Table, problem: np.ndarray) -> Table:
+    """With interleaved problems numbered each on its own, so that ending one leaves no gaps in another."""
+    person = table.codes(PERSON)[0]
+    runs = pd.Series(table.integers(ROUND)).groupby([person, problem])
+    spans = runs.agg(["min", "max"]).sort_values("min")
+    if not (spans["min"] < spans.groupby(level=0)["max"].shift()).any():
+        return table
+    log.info("%s: problems are interleaved, so each one's trials are numbered from 1.", table.source)
+    return table.with_columns({ROUND: runs.rank(method="dense").to_numpy(int)})
