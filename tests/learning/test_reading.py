@@ -79,8 +79,9 @@ def test_codes_for_missed_trials_are_questioned(read, code):
 
 
 def test_a_slip_or_a_choice_that_never_pays_is_questioned(read):
-    with pytest.raises(InputError, match=r'trial 201\): choice is "lfet"'):
-        read(bandit(["left", "right"] * 100 + ["lfet"]))
+    for slip, pairs in ("lft", 100), ("lfet", 2), ("left.", 2):
+        with pytest.raises(InputError, match=rf'trial {2 * pairs + 1}\): choice is "{slip}"'):
+            read(bandit(["left", "right"] * pairs + [slip]))
     with pytest.raises(InputError, match=r"missed = \[3\]"):
         read(bandit([1, 2, 3, 3], payoff=[1, 1, None, None]))
 

@@ -25,7 +25,8 @@ def why_not_paired(trials: Trials) -> str:
     if np.isnan(trials.explore_a).any():
         return (
             f"{trials.source}: has groups, so the chance of A when exploring must be given. Add --explore-a "
-            "(the published value for market entry is 0.66), or fill a column explore_a."
+            "(the published value for market entry is 0.66), or fill a column explore_a. If people played "
+            "alone and group is a condition, write group = false in a mapping."
         )
     return ""
 

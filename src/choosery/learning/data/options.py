@@ -163,7 +163,7 @@ def _question(table: Table, layout: Layout, choice: np.ndarray, options: tuple[s
     """Refuse choices that may be slips or missed trials: as options, they would change every estimate."""
     uses = np.bincount(choice + 1, minlength=len(options) + 1)[1:]
     keys = list(map(key_of, options))
-    odd = np.array([_marks_no_answer(key, keys) for key in keys]) | _rare(uses, keys)
+    odd = np.array([_marks_no_answer(key, keys) for key in keys]) | _rare(uses, keys) | _misspelt(uses, keys)
     if len(options) > 2:
         paid = ~np.isnan(table.numbers_and_words(layout.payoff[0])[0])
         never = np.bincount(choice[paid] + 1, minlength=len(options) + 1)[1:] == 0
@@ -204,6 +204,18 @@ def _marks_no_answer(key: Key, keys: list[Key]) -> bool:
 
 def _nines(number: float) -> bool:
     return bool(re.fullmatch(r"9+|9+[78]", f"{number:.0f}"))
+
+
+def _misspelt(uses: np.ndarray, keys: list[Key]) -> np.ndarray:
+    """A commoner option but for punctuation or, once or twice, for the order of its letters."""
+    slips = np.zeros(len(keys), bool)
+    commoner: list[str] = []
+    for n in np.argsort(-uses, kind="stable"):
+        if isinstance(key := keys[n], str) and (word := re.sub(r"[^\w+-]", "", key)):
+            shuffled = uses[n] <= 2 and len(word) > 3 and word.isalpha()
+            slips[n] = word in commoner or (shuffled and sorted(word) in map(sorted, commoner))
+            commoner.append(word)
+    return slips
 
 
 def _rare(uses: np.ndarray, keys: list[Key]) -> np.ndarray:
