@@ -34,10 +34,11 @@ def walk(
     """
     from choosery.io.study_file import load_study
     from choosery.io.tables.writing import write_table
+    from choosery.survey.game.problems import lottery_files
     from choosery.survey.walking import walk_survey
 
     loaded = load_study(study)
-    check_outputs([study, design], tables=[out])
+    check_outputs([study, design, *lottery_files(loaded)], tables=[out])
     found = walk_survey(loaded, people=people, design=design, seed=seed)
     if out:
         write_table(found.paths, out)

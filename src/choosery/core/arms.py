@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
+from choosery.core.settings.lotteries import SHAPING
 from choosery.core.study import Study
 from choosery.errors import listed
 
@@ -14,6 +15,7 @@ def design_keys(arm: Mapping[str, Any]) -> list[str]:
     """Those of an arm's keys that give it a design of its own."""
     attributes = _table(arm.get("attributes"))
     keys = [f"attributes.{name}.levels" for name, each in attributes.items() if "levels" in _table(each)]
+    keys += [f"lotteries.{key}" for key in _table(arm.get("lotteries")) if key in SHAPING]
     return keys + [
         f"{part}.{key}" for part in ("design", "adaptive", "prior") for key in _table(arm.get(part))
     ]

@@ -46,7 +46,8 @@ class Study:
         return study
 
     def __repr__(self) -> str:
-        return f"<Study {self.title!r}: {', '.join(self.model.names)}>"
+        lotteries = self.settings.lotteries
+        return f"<Study {self.title!r}: {lotteries.file if lotteries else ', '.join(self.model.names)}>"
 
     @property
     def title(self) -> str:
@@ -85,6 +86,15 @@ class Study:
         """What to tell the user about `assumed`: one sentence, or none."""
         sentence = f"The study has no prior for {listed(self.assumed)}, so weak ones were assumed."
         return [sentence] if self.assumed else []
+
+    def check_has_tasks(self) -> None:
+        """Refuse a repeated-choice experiment, which has no design or model of choices."""
+        if self.settings.lotteries:
+            raise InputError(
+                f"{self.source}: [lotteries] makes it a repeated-choice experiment, which has no attributes "
+                "to design, print or fit. Run it with choosery serve, write its trials with choosery "
+                "export, and fit those with choosery learn fit."
+            )
 
     def to_dict(self) -> dict[str, Any]:
         """The tables of a study file that gives this study."""

@@ -21,7 +21,7 @@ def admitted(field: Fieldwork, connection: Connection, person: Respondent) -> Re
     """With the latest prior, and the least filled arm and version that have room; or else over quota."""
     variants, latest = field.variants, priors.latest(connection)
     offers = {cell: person.background | variants.arms_of(cell) for cell in variants.cells}
-    versions = {cell: field.served(facts).tasks.policy.versions for cell, facts in offers.items()}
+    versions = {cell: field.served(facts).versions for cell, facts in offers.items()}
 
     def placed(cell: Cell, version: int) -> Respondent:
         learnt = latest if learns_prior(field.served(offers[cell]).study) else 0

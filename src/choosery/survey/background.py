@@ -72,6 +72,7 @@ def _work(url: str, job: str, out: str) -> dict[str, Any]:
 
     from choosery.io.tables.writing import write_table
     from choosery.survey.export import collect
+    from choosery.survey.game.bonus import write_bonuses
     from choosery.survey.storage import launch
     from choosery.survey.storage.database import Database
 
@@ -80,7 +81,7 @@ def _work(url: str, job: str, out: str) -> dict[str, Any]:
         with database.reading() as connection:
             fielded = launch.read(connection)
     if out:
-        write_table(getattr(collected, job), out)
+        (write_bonuses if job == "bonuses" else write_table)(getattr(collected, job), out)
         return {}
     choices = collected.choices
     latest = choices[choices["person"].isin(choices["person"].unique()[-MOST_PEOPLE_FITTED:])]

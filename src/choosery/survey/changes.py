@@ -7,7 +7,7 @@ from typing import Any
 
 from choosery.core.expressions import names_in
 from choosery.core.settings.attributes import COVARIATE_WORDING, AlternativeSettings
-from choosery.core.settings.phrases import ChoicePhrases
+from choosery.core.settings.phrases import ChoicePhrases, PickPhrases, TrialPhrases
 from choosery.core.settings.shorthands import ITEM
 from choosery.core.study import Study
 from choosery.survey.images import Image, read_images, read_logo, read_page_images
@@ -54,13 +54,14 @@ def as_worded(variants: Mapping[tuple[Cell, str], Study]) -> dict[str, Any]:
     """The tables of the study, which is the first, with default phrases written out and images' digests."""
     study, *others = variants.values()
     tables, own = study.to_dict(), read_images(study)
+    for_tasks = PickPhrases if study.model.response.has_later_picks else ChoicePhrases
+    used = set((TrialPhrases if study.settings.lotteries else for_tasks).model_fields)
     for (cell, tag), each in variants.items():
         if not cell:
             section, phrases = (
                 tables if each is study else tables["languages"][tag],
                 each.settings.survey.phrases,
             )
-            used = None if study.model.response.has_later_picks else set(ChoicePhrases.model_fields)
             section.setdefault("survey", {})["phrases"] = phrases.model_dump(include=used)
             section[BUILT_IN] = phrases.model_dump(exclude=phrases.model_fields_set)
     for (attribute, level), image in own.items():
@@ -92,8 +93,10 @@ def wording_of(tables: dict[str, Any]) -> dict[str, str]:
 def _essence(study: Study) -> dict[str, Any]:
     settings, survey = study.settings, study.settings.survey
     for_reports: Any = {"covariates": {"__all__": COVARIATE_WORDING}, "model": {"labels", "numeraires"}}
-    shaping = {"covariates", "model", "design", "adaptive", "prior"}
-    essence = settings.model_dump(mode="json", include=shaping, exclude=for_reports)
+    # The file's problems are compared, and not its name.
+    for_games = {"lotteries": {"file", "labels"}, "bonus": {"unit"}}
+    shaping = {"covariates", "model", "design", "adaptive", "prior", *for_games}
+    essence = settings.model_dump(mode="json", include=shaping, exclude=for_reports | for_games)
     for key in "attributes", "alternatives":
         parts = getattr(settings, key).items()
         essence[key] = {name: part.model_dump(mode="json", exclude=ATTRIBUTE_WORDING) for name, part in parts}

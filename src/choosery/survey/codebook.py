@@ -42,6 +42,26 @@ _OURS = {
     "failed_attention": "How many attention tasks they failed",
     "changed_repeats": "How many repeated tasks they answered differently",
 }
+_OF_TRIALS = {
+    "problem": "The problem's name in the table of lotteries",
+    "trial": "The trial's number in its problem, from 1",
+    "choice": "The option chosen, by its name in that table",
+    "payoff_": "The payoff of option {}; empty if it was not shown",
+    "available_": "1 if the problem offers option {}",
+    "earned": "The chosen option's payoff, whether or not it was shown",
+    "feedback": "What the trial showed: full, partial or none",
+    "problem_order": "The problem's place in this person's order, from 1",
+    "position": "The chosen button's place on the page, from 1",
+    "option_order": "The options in the order of their buttons",
+    "seconds": "From their previous answer to this one, by the server's clock",
+    "response_seconds": "From the page or its last payoffs appearing to the press, by the browser's clock",
+    "wording": "The version of the wording in which the trial was shown",
+    "median_seconds": "Their median time on a trial, over the problems that they finished",
+    "speeder": "1 if that median is under the threshold",
+    "trials": "How many trials they played",
+    "points": "The endowment and all that they earned",
+    "bonus": "Those points as money, within the minimum and maximum",
+}
 Row = tuple[str, str, str]
 """A column's meaning, its values, and whom it is asked of."""
 
@@ -51,6 +71,7 @@ def codebook(
 ) -> pd.DataFrame:
     """``statuses`` names the column that holds each question's status."""
     known: dict[str, Row] = {}
+    ours = _OURS | _OF_TRIALS if study.settings.lotteries else _OURS
     for each in study.experiment.attributes:
         shown = {
             as_text(level): each.shown(value) for level, value in zip(each.levels, each.values, strict=True)
@@ -68,8 +89,11 @@ def codebook(
             known[statuses[key]] = f"Whether {key} was answered", _coded(STATUSES), asked
 
     def row(name: str) -> Row:
+        start, _, option = name.partition("_")
+        if name not in known and f"{start}_" in ours:
+            return ours[f"{start}_"].format(option), "", ""
         return known.get(name) or (
-            _OURS.get(name.removeprefix("survey_"), "A parameter of their link"),
+            ours.get(name.removeprefix("survey_"), "A parameter of their link"),
             "",
             "",
         )

@@ -20,6 +20,7 @@ from choosery.core.tasks import Tasks
 from choosery.errors import InputError, listed, unknown_name
 from choosery.survey.changes import design_changes, wording_of
 from choosery.survey.codebook import codebook
+from choosery.survey.game.tables import bonuses_due, earnings, trials_table
 from choosery.survey.given_columns import given_columns, status_columns
 from choosery.survey.questionnaire.items import study_items
 from choosery.survey.questionnaire.variants import Variants
@@ -35,7 +36,8 @@ log = logging.getLogger(__name__)
 _COUNTED = ("straight_liner", "failed_attention", "changed_repeats")
 _FLAGS = ("unfinished", "speeder", *_COUNTED)
 _ATTRIBUTE_ORDER = "attribute_order"
-_ONLY_FOR_PEOPLE = ("started", "minutes", "median_seconds", "wordings")
+_ONLY_FOR_PEOPLE = ("started", "minutes", "median_seconds", "wordings", "trials", "points", "bonus")
+_ONLY_FOR_TASKS = ("version", "failed_attention", "changed_repeats")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,8 @@ class Collected:
     study: Study
     """As it was fielded."""
     choices: pd.DataFrame
-    """One row for each alternative of each answered task, in the order shown. `fit` reads it as it is."""
+    """One row for each alternative of each answered task, in the order shown. `fit` reads it as it is.
+    For a repeated-choice experiment, one row for each trial, which `learning.read_trials` reads."""
     people: pd.DataFrame
     """One row for each person who opened the survey, whatever their outcome."""
     outcomes: dict[str, int]
@@ -56,6 +59,8 @@ class Collected:
     """One row for each text in each version of the wording."""
     codebook: pd.DataFrame
     """One row for each column of the choices and the people."""
+    bonuses: pd.DataFrame
+    """The panel's id and the amount, for each complete who has an id and has earned a bonus."""
 
 
 def export_answers(
@@ -89,7 +94,7 @@ def collect(store: Database, without: Collection[str] = ()) -> Collected:
             raise InputError(f"{store.name}: holds no survey. Name the database that it was served with.")
         study = launch.fielded_study(store.name)
         variants, persons = Variants(study), responses.everybody(connection)
-        threshold = speeder_threshold(connection, study.settings.survey)
+        threshold = speeder_threshold(connection, study)
         designs = {each.number: variants.design_name(variants.cell_of(each.background)) for each in persons}
         rows: dict[str, list[sa.Row]] = {name: [] for name in variants.designs}
         query = (
@@ -111,21 +116,38 @@ def collect(store: Database, without: Collection[str] = ()) -> Collected:
         """The study's own names come first: an attribute may well be called outcome or position."""
         return f"survey_{name}" if name.casefold() in taken else name
 
-    ordered = any(variants.of(cell).settings.survey.look.shuffle_attributes for cell in variants.cells)
-    parts = [_choices(each, rows[name], free, ordered) for name, each in variants.designs.items()]
-    choices = pd.concat([part for part in parts if len(part)] or parts[:1])
-    choices = choices.sort_values(["person", "task", free("position")])
+    flags, earned = ours[["speeder", *_COUNTED]] > 0, earnings(variants, persons)
+    if study.settings.lotteries:
+        choices = trials_table(rows, {name: launch.problems(name) for name in variants.designs}, free)
+        ours = ours.drop(columns=list(_ONLY_FOR_TASKS)).join(
+            earned.astype(dict.fromkeys(earned.columns[1:], float))
+        )
+    else:
+        choices = _all_choices(variants, rows, free)
     statuses = {key: free(f"{key}_status") for item in items for key in item.keys}
     people = ours.rename(columns=free).join(theirs)
     private = [key for item in items for key in item.all_keys if key in (item.other_key, item.order_key)]
-    choices = choices.join(people.drop(columns=[*map(free, _ONLY_FOR_PEOPLE), *private]), on="person")
+    carried = people.drop(columns=[*(free(name) for name in _ONLY_FOR_PEOPLE if name in ours), *private])
+    if study.settings.lotteries:
+        # In a table of trials, an outcome is a payoff.
+        carried = carried.rename(columns={"outcome": "survey_outcome"})
+    choices = choices.join(carried, on="person")
     people = people.join(status_columns(items, persons).rename(columns=statuses)).reset_index()
-    flags = ours[["speeder", *_COUNTED]] > 0
     left_out = flags.assign(unfinished=ours["outcome"] != "complete")[list(without)].any(axis=1)
     choices = choices[~choices["person"].isin(ours.index[left_out])].reset_index(drop=True)
     outcomes = ours["outcome"].value_counts().to_dict()
     book = codebook(study, items, {"choices": choices, "people": people}, statuses)
-    return Collected(study, choices, people, outcomes, flags.sum().to_dict(), texts, book)
+    due = bonuses_due(persons, earned)
+    return Collected(study, choices, people, outcomes, flags.sum().to_dict(), texts, book, due)
+
+
+def _all_choices(
+    variants: Variants, rows: dict[str, list[sa.Row]], free: Callable[[str], str]
+) -> pd.DataFrame:
+    ordered = any(variants.of(cell).settings.survey.look.shuffle_attributes for cell in variants.cells)
+    parts = [_choices(each, rows[name], free, ordered) for name, each in variants.designs.items()]
+    choices = pd.concat([part for part in parts if len(part)] or parts[:1])
+    return choices.sort_values(["person", "task", free("position")])
 
 
 def _choices(

@@ -14,6 +14,8 @@ from choosery.runtime.progress import progress
 from choosery.survey.asking import Asking
 from choosery.survey.changes import as_worded
 from choosery.survey.flow import Flow, admission_point, task_pages
+from choosery.survey.game.playing import Game
+from choosery.survey.game.problems import study_problems
 from choosery.survey.launched_phrases import with_launched_phrases
 from choosery.survey.launching import agreed_launch, given_design
 from choosery.survey.questionnaire.checks import check_admission, check_conditions, check_piping
@@ -40,7 +42,21 @@ class Served:
 
     study: Study
     flow: Flow
-    tasks: TaskSource
+    source: TaskSource | Game
+
+    @property
+    def game(self) -> Game | None:
+        """For a repeated-choice experiment, which has no `tasks`."""
+        return self.source if isinstance(self.source, Game) else None
+
+    @property
+    def tasks(self) -> TaskSource:
+        assert isinstance(self.source, TaskSource)
+        return self.source
+
+    @property
+    def versions(self) -> int:
+        return 1 if self.game else self.tasks.policy.versions
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +101,7 @@ def open_fieldwork(
     check_variants(variants)
     cells = dict.fromkeys([(), *variants.cells])
     studies = {(cell, tag): variants.of(cell, tag) for cell in cells for tag in variants.languages}
-    given = given_design(variants, design)
+    given, problems = given_design(variants, design), study_problems(variants)
     for each in studies.values():
         _ = Asking(each), Questionnaire(each).layout
     as_worded(studies)  # Refuses a missing image before any long work.
@@ -102,7 +118,7 @@ def open_fieldwork(
     store = Database(database_url(study, database), create=True)
     try:
         store.upgrade()
-        launch = agreed_launch(variants, store, given, seed, check)
+        launch = agreed_launch(variants, store, given, problems, seed, check)
         for warning in warnings.values():
             log.warning(warning)
         remodelled = launch.fielded_study(study.source).settings.model != study.settings.model
@@ -111,7 +127,10 @@ def open_fieldwork(
         launches.update(store, study=study.to_dict(), layout=launch.layout, fit_started=None, **outdated)
         studies = {key: with_launched_phrases(each, store) for key, each in studies.items()}
         with progress("Preparing the tasks"):
-            servings = _servings(variants, studies, launch, store)
+            servings = (
+                _games(variants, studies, launch) if problems else _servings(variants, studies, launch, store)
+            )
+        _check_pages_between(study, max(each.flow.total for each in servings.values()))
         return Fieldwork(variants, store, launch, servings, wordings.keep(store, as_worded(studies)))
     except BaseException:
         store.close()
@@ -136,11 +155,25 @@ def _servings(
         id(each.tasks.policy): each.tasks for (cell, _), each in servings.items() if cell in variants.cells
     }.values():
         tasks.warm_up()
-    most = max(each.flow.total for each in servings.values())
-    for name, page in variants.study.settings.survey.pages.items():
+    return servings
+
+
+def _games(
+    variants: Variants, studies: dict[tuple[Cell, str], Study], launch: Launch
+) -> dict[tuple[Cell, str], Served]:
+    servings = {}
+    for (cell, tag), study in studies.items():
+        problems = launch.problems(variants.design_name(cell or variants.cells[0]))
+        game = Game(study, problems, launch.seed, launch.signing_key)
+        servings[cell, tag] = Served(study, Flow(Questionnaire(study, launch.layout), game.pages), game)
+    return servings
+
+
+def _check_pages_between(study: Study, most: int) -> None:
+    for name, page in study.settings.survey.pages.items():
         if (page.after_task or 0) > most:
             raise InputError(
-                f"{variants.study.source}, survey.pages.{name}.after_task: there are only {most} tasks, so "
-                "the page would never be reached. Give that number or a lower one."
+                f"{study.source}, survey.pages.{name}.after_task: there are only {most} "
+                f"{'problems' if study.settings.lotteries else 'tasks'}, so the page would never be "
+                "reached. Give that number or a lower one."
             )
-    return servings

@@ -11,10 +11,11 @@ from sqlalchemy import Connection
 from choosery.core.settings.shorthands import LANGUAGE
 from choosery.survey import admission, revisiting
 from choosery.survey.fieldwork import Fieldwork
+from choosery.survey.game.playing import Game, Press
 from choosery.survey.panel import Arrival
 from choosery.survey.picking import Form, read_importance, read_picks
-from choosery.survey.quality import assessed
-from choosery.survey.questionnaire.pages import Page
+from choosery.survey.quality import assessed, assessed_in_game
+from choosery.survey.questionnaire.pages import PROBLEM, Page
 from choosery.survey.records import Answer, Attempts, Picked, Respondent
 from choosery.survey.storage import responses
 
@@ -37,6 +38,8 @@ class Reply:
     picked: Sequence[Picked] = ()
     """One for a task, or one for each item on a page of a direct anchor."""
     consents: bool = True
+    press: Press | None = None
+    """For a trial of a repeated-choice experiment."""
 
 
 def arrive(field: Fieldwork, arrival: Arrival, language: str = "") -> Respondent:
@@ -80,6 +83,12 @@ def reconsidered(field: Fieldwork, respondent: Respondent) -> Respondent:
 def read_reply(field: Fieldwork, respondent: Respondent, form: Form, receipt: str, wording: int) -> Reply:
     page, served = field.page_of(respondent), field.served(respondent.background)
     reply = Reply(form, receipt, wording, {}, {}, consents=not (page.kind == "consent" and "decline" in form))
+    if served.game and respondent.play and not served.game.is_over(respondent.play):
+        press, missing = (
+            served.game.press(respondent.play, form),
+            served.study.settings.survey.phrases.needs_choice,
+        )
+        return replace(reply, press=press, problems={} if press else {"choice": missing})
     if respondent.shown:
         picked, problems = read_picks(served.tasks.asking, respondent.shown, form)
         return replace(reply, problems=problems, picked=[picked] if picked else [])
@@ -110,6 +119,8 @@ def record(field: Fieldwork, person: Respondent, reply: Reply) -> Respondent | N
         background=earlier | reply.background,
         wordings=sorted({*person.wordings, reply.wording}),
     )
+    if served.game and page.kind == PROBLEM:
+        return _record_in_game(field, served.game, person, moved, reply)
     moved, again = _marked(moved, page)
     if again or field.survey.back:
         moved = replace(moved, entered=revisiting.with_entry(person, page, reply.form, now))
@@ -134,13 +145,32 @@ def record(field: Fieldwork, person: Respondent, reply: Reply) -> Respondent | N
             return moved if responses.turn_page(connection, moved) else None
     else:
         following, answers = served.flow.next_page(moved.background, page), []
-        if count := page.task or (following and max(following.task - 1, 0)):
+        if not served.game and (count := page.task or (following and max(following.task - 1, 0))):
             with field.database.reading() as connection:
                 answers = [*responses.answers_of(connection, person)[: count - len(given)], *given]
             if len(answers) < count:
                 return None  # The person was deleted a moment ago, or has gone back in another tab.
             moved = assessed(moved, answers, len(served.tasks.asking.picks))
         moved = _on_page(field, moved, page, following, answers)
+    with field.database.writing() as connection:
+        return moved if responses.turn_page(connection, moved, given) else None
+
+
+def _record_in_game(
+    field: Fieldwork, game: Game, person: Respondent, moved: Respondent, reply: Reply
+) -> Respondent | None:
+    """A trial leaves the person on their page, to see its payoffs. A further turn ends the problem."""
+    page, given = field.page_of(person), []
+    if reply.press:
+        seconds = round(max(moved.page_since - person.page_since, 0.0), 3)
+        play, trial = game.played(person, reply.press, seconds, reply.wording)
+        moved, given = replace(moved, play=play), [trial]
+    else:
+        with field.database.reading() as connection:
+            moved = assessed_in_game(moved, responses.seconds_of(connection, person))
+        moved = _on_page(
+            field, moved, page, field.served(moved.background).flow.next_page(moved.background, page)
+        )
     with field.database.writing() as connection:
         return moved if responses.turn_page(connection, moved, given) else None
 
@@ -176,6 +206,9 @@ def _on_page(
     if page is None:
         return _ended(field, replace(moved, outcome="complete"), left)
     served = field.served(moved.background)
+    if served.game and page.kind == PROBLEM:
+        # Settled from the start, as going back could only draw or pay again.
+        moved = replace(moved, play=served.game.begun(page, moved), settled=page.id, entered={})
     shown = served.tasks.task(page, moved, answers) if page.offers_choice else None
     if shown and shown["chosen_by"] == "adaptive":
         moved = replace(moved, settled=served.flow.later(moved.settled, served.flow.last_used_by(page).id))

@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from choosery.core.study import Study
@@ -12,6 +12,7 @@ from choosery.errors import InputError, listed
 from choosery.io.tables.reading import Source
 from choosery.io.tasks.designs import parse_design
 from choosery.survey.changes import design_changes, is_only_the_model
+from choosery.survey.game.problems import Problem, problem_changes
 from choosery.survey.questionnaire.layout import Layout
 from choosery.survey.questionnaire.variants import Variants
 from choosery.survey.questionnaire.whole import Questionnaire
@@ -24,7 +25,10 @@ log = logging.getLogger(__name__)
 
 
 def given_design(variants: Variants, design: Source | None) -> Tasks | None:
-    _ = variants.study.experiment.options  # Refuses a study that lacks levels or alternatives.
+    if not variants.study.settings.lotteries:
+        _ = variants.study.experiment.options  # Refuses a study that lacks levels or alternatives.
+    elif design is not None:
+        raise InputError(f"{variants.study.source}: its trials come from [lotteries]. Leave out --design.")
     if design is None:
         return None
     if "" not in variants.designs:
@@ -39,6 +43,7 @@ def agreed_launch(
     variants: Variants,
     store: Database,
     given: Tasks | None,
+    problems: Mapping[str, list[Problem]],
     seed: int | None,
     check: Callable[[Layout, bool], object],
 ) -> Launch:
@@ -51,7 +56,7 @@ def agreed_launch(
     while True:
         with store.snapshot() as connection:
             stored, begun = launches.read(connection), launches.has_begun(connection)
-        changes = _changes(stored, study, given, seed) if stored else []
+        changes = (_changes(stored, study, given, seed) or _of_problems(stored, problems)) if stored else []
         if stored and (not changes or (begun and is_only_the_model(study, changes))):
             fielded = stored.fielded_study(study.source)
             layout = stored.layout or _undivided(Questionnaire(fielded).layout)
@@ -68,7 +73,7 @@ def agreed_launch(
         check(own, False)
         if stored:
             log.info("Nobody has answered yet, so the changed design replaces the earlier one.")
-        launches.install(store, _new_launch(variants, given, seed or 0, own, stored))
+        launches.install(store, _new_launch(variants, given, problems, seed or 0, own, stored))
 
 
 def _undivided(layout: Layout) -> Layout:
@@ -84,10 +89,16 @@ def _sorted(layout: Layout) -> list[tuple[str, list[str]]]:
 
 
 def _new_launch(
-    variants: Variants, given: Tasks | None, seed: int, layout: Layout, earlier: Launch | None
+    variants: Variants,
+    given: Tasks | None,
+    problems: Mapping[str, list[Problem]],
+    seed: int,
+    layout: Layout,
+    earlier: Launch | None,
 ) -> Launch:
     designs = {
-        name: _prepared(each, None if name else given, seed) for name, each in variants.designs.items()
+        name: {"problems": problems[name]} if problems else _prepared(each, None if name else given, seed)
+        for name, each in variants.designs.items()
     }
     return Launch(
         edition=earlier.edition + 1 if earlier else 1,
@@ -118,6 +129,14 @@ def _changes(stored: Launch, study: Study, given: Tasks | None, seed: int | None
     if given is not None and same_tasks and _prepared(study, given, stored.seed) != stored.design:
         changes.append("the design file has other tasks")
     return changes
+
+
+def _of_problems(stored: Launch, problems: Mapping[str, list[Problem]]) -> list[str]:
+    return [
+        change + f" in {name}" * bool(name)
+        for name, each in problems.items()
+        for change in problem_changes(stored.problems(name), each)
+    ]
 
 
 def _prepared(study: Study, given: Tasks | None, seed: int) -> dict[str, list] | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import perm
 from statistics import median
 
-from choosery.core.settings.survey import SurveySettings
+from choosery.core.study import Study
 from choosery.survey.records import Answer, Respondent
 
 _CHANCE = 0.01
@@ -30,6 +30,15 @@ def assessed(respondent: Respondent, answers: Sequence[Answer], picks: int) -> R
     )
 
 
+def assessed_in_game(respondent: Respondent, seconds: Sequence[float]) -> Respondent:
+    """Likewise after a problem of a repeated-choice experiment, given the time on each trial so far."""
+    play = respondent.play
+    assert play
+    # By the chance of a run between two buttons, which is the greatest.
+    is_a_run = len(play["places"]) == 1 and 2.0 ** (1 - play["trials"]) < _CHANCE
+    return replace(respondent, pace=median(seconds) if seconds else None, straight_liner=is_a_run)
+
+
 def _is_a_run(answers: Sequence[Answer], depth: int) -> bool:
     """Whether the first ``depth`` picks were always in the same places, and too often for chance."""
     places = {tuple(map(a.shown["order"].index, [a.chosen, *(a.later or ())][:depth])) for a in answers}
@@ -38,8 +47,11 @@ def _is_a_run(answers: Sequence[Answer], depth: int) -> bool:
     return float(perm(len(answers[0].shown["order"]), depth)) ** (1 - len(answers)) < _CHANCE
 
 
-def speeder_seconds(survey: SurveySettings, usual_pace: float | None) -> float:
+def speeder_seconds(study: Study, usual_pace: float | None) -> float:
     """The pace below which a person is a speeder, given the median of everybody's."""
-    if survey.speeder_seconds is not None:
-        return survey.speeder_seconds
-    return max(_LEAST_SECONDS, (usual_pace or 0.0) * _SHARE_OF_USUAL_PACE)
+    if (given := study.settings.survey.speeder_seconds) is not None:
+        return given
+    # Careful people press a button that they know in well under a second.
+    return max(
+        0.0 if study.settings.lotteries else _LEAST_SECONDS, (usual_pace or 0.0) * _SHARE_OF_USUAL_PACE
+    )

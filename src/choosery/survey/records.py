@@ -26,6 +26,47 @@ class Shown(TypedDict):
     """The attributes from the top down, if they are shuffled."""
 
 
+class Played(TypedDict):
+    """One trial of a repeated-choice experiment. It is stored in place of a `Shown`."""
+
+    problem: str
+    problem_order: int
+    trial: int
+    order: list[int]
+    """The problem's options in their order on the page."""
+    feedback: str
+    payoffs: list[float | None]
+    """[option]; None where it was not shown."""
+    earned: float
+    response_seconds: float | None
+
+
+class LastTrial(TypedDict):
+    place: int
+    payoffs: list[float | None]
+
+
+class Play(TypedDict):
+    """Where a person stands in a repeated-choice experiment."""
+
+    problems: list[int]
+    """Their positions in the design, in this person's order."""
+    index: int
+    """The one of those that they are on, or played last."""
+    order: list[int]
+    """Its options in their order on the page."""
+    trial: int
+    """How many of its trials they have played."""
+    last: LastTrial | None
+    trials: int
+    """How many they have played in all."""
+    places: list[int]
+    """Those on the page that they have ever pressed."""
+    points: float
+    seen_points: float
+    """Without the trials that gave no feedback."""
+
+
 class Attempts(TypedDict):
     first: Any
     wrong: int
@@ -58,6 +99,19 @@ class Answer:
     seconds: float
     wording: int
     """The version in which the task was shown."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """An `Answer` in a repeated-choice experiment."""
+
+    task: int
+    """Its number among all the person's trials."""
+    shown: Played
+    chosen: int
+    """The option's position in its problem."""
+    seconds: float
+    wording: int
 
 
 @dataclass(frozen=True)
@@ -104,6 +158,8 @@ class Respondent:
     changed_repeats: int = 0
     wordings: list[int] = field(default_factory=list)
     """The versions in which they saw the pages that they answered."""
+    play: Play | None = None
+    """From their first problem on."""
 
 
 def as_arrays(response: Response, answers: Sequence[Answer | Picked]) -> Answers:

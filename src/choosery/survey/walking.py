@@ -26,7 +26,7 @@ from choosery.survey.questionnaire.pages import Page
 from choosery.survey.questionnaire.routes import Route, routes
 from choosery.survey.questionnaire.variants import Variants
 from choosery.survey.records import Respondent
-from choosery.survey.simulated_picks import some_picks
+from choosery.survey.simulated_picks import at_next_landmark, some_picks, some_press
 from choosery.survey.storage import responses
 from choosery.survey.web.views import FormState, Views
 
@@ -110,7 +110,7 @@ def _trip(
     if block is None:
         person = interview.arrive(field, Arrival(None, {}), start.get(LANGUAGE, ""))
     else:
-        version = block % field.served(start).tasks.policy.versions
+        version = block % field.served(start).versions
         person = Respondent(token_urlsafe(12), None, {}, True, now, now, background=start, version=version)
         person = responses.add(field.database, person)
     planned, pages = dict(route.tries), list[Page]()
@@ -118,8 +118,11 @@ def _trip(
         views.page(person, FormState("", "", ""))
         if person.outcome:
             return _Trip(person, list({page.id: page for page in pages}.values()))
-        page, tasks = field.page_of(person), field.served(person.background).tasks
-        form = some_picks(tasks.asking, person.turns, person.shown)
+        page, served = field.page_of(person), field.served(person.background)
+        if served.game:
+            person, form = at_next_landmark(served.game, person), some_press(person)
+        else:
+            form = some_picks(served.tasks.asking, person.turns, person.shown)
         form |= {"decline": ["yes"]} if declines else {}
         for item in page.asked(person.background):
             # Somebody who must find a place may be given other arms than the route's.

@@ -198,11 +198,8 @@ class ChoicePhrases(Section):
         return self.over(dict(type(self)()))
 
 
-class PhraseSettings(ChoicePhrases):
-    """Replace any of these to translate or reword the survey. Words in braces are filled in.
-
-    The defaults follow `survey.language`; these are the English ones.
-    """
+class PickPhrases(ChoicePhrases):
+    """All that any survey of tasks can show."""
 
     best_worst_instructions: str = (
         "You will see {total} sets of options. Each time, pick the one that is best for you and the one that "
@@ -302,6 +299,57 @@ class PhraseSettings(ChoicePhrases):
     """For one that must not be reached."""
     earlier_answer: str = "your answer to question {number}"
     """On paper, in place of an earlier answer in a text."""
+
+
+class TrialPhrases(ChoicePhrases):
+    """All that a repeated-choice experiment can show."""
+
+    trial_instructions: str = (
+        "You will choose among the same buttons many times. Each choice can win or lose points. Try to "
+        "collect as many points as you can."
+    )
+    """The instructions for a repeated-choice experiment."""
+    problem_instructions: str = "There are {total} games. The buttons may pay differently in each game."
+    """After them, if it has several problems."""
+    trial_prompt: str = "Choose a button"
+    """Above each trial."""
+    problem_progress: str = "Game {number} of {total}"
+    """At the top of each problem."""
+    obtained: str = "You got"
+    """Above the chosen option's payoff."""
+    forgone: str = "You would have got"
+    """Above another option's."""
+    no_feedback: str = "Result not shown"
+    """In their place, after a trial without feedback."""
+    total_points: str = "Points: {points}"
+    """The running total, and the final one."""
+    withheld: str = "Points from results that are not shown are added at the end."
+    """Under a running total that leaves such trials out."""
+    keys_hint: str = "You can also use the keys {keys}."
+    """Under the buttons, on a device with a pointer."""
+    problem_over: str = "This game is over."
+    """After a problem's last trial."""
+    chance: str = "{payoff} with a chance of {percent}%"
+    """One payoff of a described lottery."""
+    certain: str = "{payoff} for sure"
+    """Its only payoff."""
+    bonus_start: str = "Points at the start: {points}"
+    """The endowment, under the instructions."""
+    bonus_rate: str = "Bonus for each point: {money}"
+    """The worth of a point, there."""
+    bonus_least: str = "Smallest bonus: {money}"
+    """The minimum, if it is above 0."""
+    bonus_most: str = "Largest bonus: {money}"
+    """The maximum."""
+    bonus_earned: str = "Your bonus: {money}"
+    """On the ending for completes."""
+
+
+class PhraseSettings(TrialPhrases, PickPhrases):
+    """Replace any of these to translate or reword the survey. Words in braces are filled in.
+
+    The defaults follow `survey.language`; these are the English ones.
+    """
 
 
 def _in_language(phrases: PhraseSettings, section: ValidationInfo) -> PhraseSettings:

@@ -155,6 +155,7 @@ def edition_of(
     study: Study, design: Source, medium: Medium, arms: Mapping[str, str] | None, language: str | None
 ) -> Edition:
     """Once the study has passed the checks of the web survey."""
+    study.check_has_tasks()
     study, overruled = _with_covariates_first(study)
     variants = Variants(study)
     check_variants(variants)

@@ -16,6 +16,7 @@ from choosery.core.settings.section import as_text
 from choosery.core.settings.survey import QuestionKind, QuestionSettings
 from choosery.core.study import Study
 from choosery.errors import InputError, unknown_name
+from choosery.io.tables.cells import folded
 from choosery.survey.questionnaire.questions import Item
 from choosery.survey.questionnaire.variants import assigned
 
@@ -33,6 +34,8 @@ _KINDS_WITH_KEY = {
     "shuffle": ("choice", "choices", "grid"),
     "correct": ("choice", "choices", "number"),
 }
+_OF_TRIALS = re.compile(r"problem|trial|choice|group|explore_a|reward|outcome|payoff(_.*)?|available_.*")
+"""The columns that mean something to `read_trials`."""
 _NEEDED_BY_KEY = {"pinned": "shuffle", "feedback": "correct", "tries": "correct"}
 
 
@@ -174,4 +177,9 @@ def _check_names(study: Study, items: Sequence[Item]) -> None:
         raise InputError(
             f'{study.source}: the answers would have two columns called "{twice[0]}". '
             "Rename the question, attribute, arms or panel parameter."
+        )
+    if study.settings.lotteries and (taken := [name for name in names if _OF_TRIALS.fullmatch(folded(name))]):
+        raise InputError(
+            f'{study.source}: "{taken[0]}" has a meaning of its own in a table of trials. '
+            "Rename the question, arms or panel parameter."
         )

@@ -9,17 +9,19 @@ from choosery.survey.questionnaire.variables import Facts
 
 TASKS = ("policy", "holdout", "attention", "repeat")
 """The kinds of page whose choice is stored."""
+PROBLEM = "problem"
+"""The kind that takes their place in a repeated-choice experiment. It holds all trials of one problem."""
 
 
 @dataclass(frozen=True, eq=False)
 class Page:
     kind: str
-    """consent, instructions, practice, anchor, or one of `TASKS`. A page of text or questions is opening,
-    between or closing."""
+    """consent, instructions, practice, anchor, `PROBLEM` or one of `TASKS`. A page of text or questions is
+    opening, between or closing."""
     index: int = 0
     """Its position among the tasks, or the anchor's pages, of its kind."""
     task: int = 0
-    """Its number among the stored tasks, from 1; else 0."""
+    """Its number among the stored tasks or the problems, from 1; else 0."""
     items: tuple[Item, ...] = ()
     name: str = ""
     """The id of a page of text or questions."""
@@ -36,9 +38,9 @@ class Page:
     @property
     def id(self) -> str:
         """The same in every arm and language, and whatever other pages there are."""
-        if self.task or self.kind == "anchor":
-            return f"task {self.task}" if self.task else f"anchor {self.index + 1}"
-        return self.name or self.kind
+        if self.kind in ("anchor", PROBLEM):
+            return f"{self.kind} {self.index + 1}"
+        return f"task {self.task}" if self.task else self.name or self.kind
 
     @property
     def offers_choice(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from choosery.core.settings.design import DesignSettings
+from choosery.core.settings.lotteries import BonusSettings, LotterySettings
 from choosery.core.study import with_changes
 
 Key = tuple[str, ...]
@@ -17,10 +18,12 @@ def _all(*keys: str) -> dict[str, Any]:
 
 
 ATTRIBUTE_WORDING = {"label", "labels", "unit", "help", "images", "icons"}
-_TEXTS = {
+_TEXTS: dict[str, Any] = {
     "title": True,
     "attributes": {"*": _all(*sorted(ATTRIBUTE_WORDING))},
     "alternatives": {"*": _all("label")},
+    "lotteries": _all("labels"),
+    "bonus": _all("unit"),
     "survey": _all("consent", "instructions", "prompt", "endings", "phrases")
     | {
         "questions": {"*": _all("text", "help", "labels", "unit", "rows", "feedback")},
@@ -48,7 +51,9 @@ SHAPED = with_changes(
     DESIGNED,
     {
         "survey": _all("practice", "shuffle", "repeated_tasks", "attention_tasks")
-        | {"look": _all("shuffle_attributes")}
+        | {"look": _all("shuffle_attributes")},
+        "lotteries": _all(*(key for key in LotterySettings.model_fields if key not in _TEXTS["lotteries"])),
+        "bonus": _all(*(key for key in BonusSettings.model_fields if key not in _TEXTS["bonus"])),
     },
 )
 """All that an arm may change beyond wording."""

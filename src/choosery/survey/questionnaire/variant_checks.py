@@ -39,6 +39,11 @@ def check_variants(variants: Variants) -> None:
     for factor, arms in study.settings.arms.items():
         for arm, tables in arms.items():
             _check_keys(study, tables, IN_AN_ARM, ("arms", factor, arm), names)
+            if "bonus" in tables and not study.settings.bonus:
+                raise InputError(
+                    f"{study.source}, arms.{factor}.{arm}.bonus: an arm changes the study's bonus, and it "
+                    "has none. Add [bonus]."
+                )
     _check_factors_apart(study)
     _check_translations(study)
     for name, design in variants.designs.items():

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from choosery.core.settings.survey import SurveySettings
+from choosery.core.study import Study
 from choosery.survey.quality import speeder_seconds
 from choosery.survey.storage.responses import tally
 from choosery.survey.storage.schema import answers, respondents
@@ -30,7 +30,7 @@ class Counts:
     """People, by the name of the flag."""
 
 
-def count(connection: sa.Connection, survey: SurveySettings, deciding: Sequence[str] = ()) -> Counts:
+def count(connection: sa.Connection, study: Study, deciding: Sequence[str] = ()) -> Counts:
     complete = _person.outcome == "complete"
     # Where the page has an id, it only matters whether they have sent anything.
     turns = sa.case((_person.page_id.is_not(None) & (_person.turns > 0), 1), else_=_person.turns)
@@ -38,7 +38,7 @@ def count(connection: sa.Connection, survey: SurveySettings, deciding: Sequence[
     outcomes: dict[str | None, int] = {}
     for _, (*_, outcome), people in stopped:
         outcomes[outcome] = outcomes.get(outcome, 0) + people
-    threshold = speeder_threshold(connection, survey)
+    threshold = speeder_threshold(connection, study)
     signs = {
         "speeder": _person.pace < threshold,
         "straight_liner": _person.straight_liner,
@@ -72,8 +72,8 @@ def complete_count(connection: sa.Connection) -> int:
     ).scalar_one()
 
 
-def speeder_threshold(connection: sa.Connection, survey: SurveySettings) -> float:
-    return speeder_seconds(survey, _median(connection, _person.pace, _person.pace.is_not(None)))
+def speeder_threshold(connection: sa.Connection, study: Study) -> float:
+    return speeder_seconds(study, _median(connection, _person.pace, _person.pace.is_not(None)))
 
 
 def _median(connection: sa.Connection, value: sa.ColumnElement, among: sa.ColumnElement) -> float | None:

@@ -23,11 +23,11 @@ _LONGEST_FIT_SECONDS = 3600
 class Launch:
     edition: int
     signing_key: str
-    """Signs cookies and forms."""
+    """Signs cookies and forms, and keys the payoffs of lotteries."""
     seed: int
     study: dict[str, Any]
     design: dict[str, list] | None
-    """The tasks made beforehand, from `packed`."""
+    """The tasks made beforehand, from `packed`; or the lottery problems."""
     arm_designs: dict[str, dict[str, list] | None]
     """Likewise, by the arms that have their own."""
     layout: dict[str, list[str]] | None
@@ -38,6 +38,9 @@ class Launch:
 
     def design_named(self, name: str) -> dict[str, list] | None:
         return self.arm_designs[name] if name else self.design
+
+    def problems(self, name: str = "") -> list:
+        return (self.design_named(name) or {})["problems"]
 
     def version_numbering(self, name: str = "") -> Callable[[int], int]:
         """What a design calls the version at each position. Any further ones are counted from 1."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from choosery.survey.records import Answer, Respondent
+from choosery.survey.records import Answer, Respondent, Trial
 from choosery.survey.storage.database import Database
 from choosery.survey.storage.schema import HAS_BEGUN, answers, fieldwork, respondents
 
@@ -75,6 +75,12 @@ def answers_of(connection: sa.Connection, respondent: Respondent) -> list[Answer
     return [Answer(*row) for row in connection.execute(_ANSWERS, {"number": respondent.number}).all()]
 
 
+def seconds_of(connection: sa.Connection, respondent: Respondent) -> Sequence[float]:
+    """The time on each answer, which is quicker to read than the answers."""
+    query = sa.select(answers.c.seconds).where(answers.c.respondent == respondent.number)
+    return connection.scalars(query).all()
+
+
 def add(database: Database, respondent: Respondent) -> Respondent:
     """The respondent as stored, or the one that another request has just stored with this panel id."""
     given = {name: value for name, value in vars(respondent).items() if name != "number"}
@@ -86,7 +92,7 @@ def add(database: Database, respondent: Respondent) -> Respondent:
         return replace(respondent, number=key[0])
 
 
-def turn_page(connection: sa.Connection, moved: Respondent, given: Sequence[Answer] = ()) -> bool:
+def turn_page(connection: sa.Connection, moved: Respondent, given: Sequence[Answer | Trial] = ()) -> bool:
     """Store a page's answers together with the next page. False if that page has been turned already."""
     changes = {name: value for name, value in vars(moved).items() if name not in _SET_AT_START}
     if not connection.execute(

@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, ForeignKey, Integer, MetaData, Table, Text
 
-FORMAT = "4"
+FORMAT = "5"
 FORMAT_TABLE = "survey_format"
 
 metadata = MetaData()
@@ -57,6 +57,7 @@ respondents = Table(
     Column("unasked", JSON, nullable=False, server_default="[]"),
     Column("attempts", JSON, nullable=False, server_default="{}"),
     Column("entered", JSON, nullable=False, server_default="{}"),
+    Column("play", JSON(none_as_null=True)),
     # A deleted person's number is never given again.
     sqlite_autoincrement=True,
 )

@@ -1,4 +1,4 @@
-"""The stylesheet and the study's images, held in memory and named after their content."""
+"""The stylesheets, the script and the study's images, held in memory and named after their content."""
 
 import hashlib
 from importlib.resources import files
@@ -21,10 +21,11 @@ class Assets:
     def __init__(self, study: Study, content: dict[str, tuple[bytes, str]] | None = None) -> None:
         """Arms and languages share one ``content``, so that each file is held once."""
         self._content = {} if content is None else content
-        sheets = {
-            name: (files(__package__) / "static" / f"{name}.css").read_bytes()
-            for name in ("survey", "questions", "dashboard", "jump")
-        }
+        sheets = {name: _static(f"{name}.css") for name in ("survey", "questions", "dashboard", "jump")}
+        self.script = None
+        if lotteries := study.settings.lotteries:
+            sheets["trials"] = _static("trials.css") + f":root {{ --pause: {lotteries.pause:f}s; }}".encode()
+            self.script = self._add(_static("trials.js"), ".js", "text/javascript")
         if accent := study.settings.survey.look.accent:
             dark, tint = mixed(accent, "#000000", 0.22), mixed(accent, "#ffffff", 0.92)
             sheets["survey"] += (
@@ -45,3 +46,7 @@ class Assets:
         name = hashlib.sha256(content).hexdigest()[:20] + suffix
         self._content[name] = content, kind
         return name
+
+
+def _static(name: str) -> bytes:
+    return (files(__package__) / "static" / name).read_bytes()

@@ -37,7 +37,7 @@ _LINGERING = (
 )
 _NOTICE_COOKIE, _NOTICE_SECONDS = "choosery_notice", 60
 """A notice names a person, so it does not travel in the address, which proxies log and browsers keep."""
-_TABLES = ("choices", "people", "wordings", "codebook")
+_TABLES = ("choices", "people", "wordings", "codebook", "bonuses")
 
 
 def dashboard_path(field: Fieldwork) -> str:
@@ -128,12 +128,14 @@ class DashboardRoutes:
             if status.edition != self._field.launch.edition:
                 # People may be on pages and in arms that this server does not know.
                 return self._views.render("replaced", code, base=base, notice=notice)
-            counted = counts.count(connection, self._field.survey, deciding_facts(self._field))
+            counted = counts.count(connection, self._field.study, deciding_facts(self._field))
             places = self._places.read(connection, paused=status.paused)
         estimates: dict[str, Any] = status.estimates or {}
         items = self._field.study.experiment.items
         enough = counted.outcomes.get("complete", 0) >= LEAST_COMPLETES_FITTED
-        fitting = enough and are_stale(estimates, counted.answers)
+        fitting = (
+            enough and not self._field.study.settings.lotteries and are_stale(estimates, counted.answers)
+        )
         if fitting:
             self._refits.estimate(counted.answers)
         return self._views.render(

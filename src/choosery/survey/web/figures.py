@@ -39,6 +39,8 @@ def fieldwork_figures(field: Fieldwork, counts: Counts, prior: int) -> dict[str,
         "stages": _stages(field, counts),
         "has_attention_tasks": any(each.attention_tasks for each in surveys),
         "has_repeated_tasks": any(each.repeated_tasks for each in surveys),
+        "has_lotteries": bool(field.study.settings.lotteries),
+        "has_bonus": bool(field.study.settings.bonus),
         "prior": prior if learns else None,
         "next_prior_at": next(iter(learnt_at(field.study)[prior:]), None),
     }

@@ -14,7 +14,7 @@ from choosery.survey.fieldwork import Fieldwork
 from choosery.survey.naming import OUTCOMES, arms_name, page_name
 from choosery.survey.picking import read_picks
 from choosery.survey.questionnaire.entries import Entries
-from choosery.survey.questionnaire.pages import Page
+from choosery.survey.questionnaire.pages import PROBLEM, Page
 from choosery.survey.questionnaire.questions import Form
 from choosery.survey.questionnaire.routes import leading_to, rules_of
 from choosery.survey.questionnaire.variables import Facts
@@ -108,7 +108,7 @@ class Jumps:
         number = self._field.launch.version_numbering(
             self._variants.design_name(self._variants.cells[spot.arm])
         )
-        return {n: number(n) for n in range(self._field.served(self._assigned(spot)).tasks.policy.versions)}
+        return {n: number(n) for n in range(self._field.served(self._assigned(spot)).versions)}
 
     def _earlier_answers(self, spot: _Spot) -> Facts:
         """Those of somebody who meets the page's conditions, if it has any."""
@@ -143,8 +143,10 @@ class Jumps:
         if spot.page not in served.flow.positions:
             return replace(person, outcome=spot.page.removeprefix(_ENDING))  # type: ignore[arg-type]
         page, answers = served.flow.pages[served.flow.positions[spot.page]], list[Answer]()
+        if served.game and page.kind == PROBLEM:
+            person = replace(person, play=served.game.begun(page, person))
         # An adaptive or repeated task depends on the answers before it.
-        for task in served.flow.tasks[: max(page.task - 1, 0)]:
+        for task in () if served.game else served.flow.tasks[: max(page.task - 1, 0)]:
             shown = served.tasks.task(task, person, answers)
             picked, _ = read_picks(
                 served.tasks.asking, shown, some_picks(served.tasks.asking, task.task, shown)

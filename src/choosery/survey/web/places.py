@@ -98,7 +98,7 @@ class Places:
             if outcome == "complete":
                 completes[variants.design_name(variants.cell_of(facts)), version] += people
         versions = {
-            variants.design_name(cell): self._field.served(variants.arms_of(cell)).tasks.policy.versions
+            variants.design_name(cell): self._field.served(variants.arms_of(cell)).versions
             for cell in variants.cells
         }
         own = "the study’s own design" if len(versions) > 1 else ""

@@ -23,6 +23,10 @@ HEADERS = {
     "x-content-type-options": "nosniff",
     "x-robots-tag": "noindex",
 }
+WITH_SCRIPT = {
+    "content-security-policy": HEADERS["content-security-policy"] + "; script-src 'self'; connect-src 'self'"
+}
+"""For the page of trials, which alone has one."""
 
 
 class Refusal(Exception):

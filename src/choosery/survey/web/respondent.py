@@ -147,6 +147,9 @@ class RespondentRoutes:
                 if moved := interview.record(self._field, here, reply):
                     if moved.outcome == "complete":
                         self._refits.learn_if_due()
+                    if reply.press and "in_place" in request.query_params:
+                        # The script asks for this, which saves a round trip on every trial.
+                        return self._page(request, session, moved)
                     return redirect(address)
             respondent = self._known(session.key)
         if respondent.receipt == receipt:

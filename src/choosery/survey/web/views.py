@@ -15,19 +15,20 @@ from choosery.core.numerals import numerals
 from choosery.core.settings.phrases import filled
 from choosery.core.settings.shorthands import LANGUAGE
 from choosery.core.wording import markdown
-from choosery.survey.asking import importance_field
+from choosery.survey.asking import Asking, importance_field
 from choosery.survey.fieldwork import Fieldwork, Served
 from choosery.survey.panel import exit_link
 from choosery.survey.picking import Form
-from choosery.survey.questionnaire.pages import Page
+from choosery.survey.questionnaire.pages import PROBLEM, Page
 from choosery.survey.questionnaire.piping import piped_names
 from choosery.survey.questionnaire.prose import page_html
 from choosery.survey.questionnaire.questions import MOST_CHARACTERS
 from choosery.survey.records import Respondent
 from choosery.survey.revisiting import entry_of, way_back
 from choosery.survey.web.assets import Assets
-from choosery.survey.web.requests import HEADERS
+from choosery.survey.web.requests import HEADERS, WITH_SCRIPT
 from choosery.survey.web.task_view import TaskView
+from choosery.survey.web.trial_view import TrialView
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,9 @@ class _Variant:
     def __init__(self, fieldwork: Fieldwork, served: Served, assets: Assets, compiled: BytecodeCache) -> None:
         self._field, self._served, self.assets = fieldwork, served, assets
         self._survey, self._experiment = served.study.settings.survey, served.study.experiment
-        self._phrases, self._asking = self._survey.phrases, served.tasks.asking
+        self._phrases, self._asking = self._survey.phrases, Asking(served.study)
         self._tasks = TaskView(self._asking, assets)
+        self._trials = TrialView(served.game) if served.game else None
         self._text = lru_cache(maxsize=256)(self._page_html)
         self._templates = Environment(
             loader=PackageLoader("choosery.survey.web"),
@@ -108,6 +110,7 @@ class _Variant:
             "asking": self._asking,
             "direction": language.locale.text_direction,
             "styles": assets.styles,
+            "script": assets.script,
             "logo": assets.logo,
             "total": served.flow.total,
             "most_characters": MOST_CHARACTERS,
@@ -116,7 +119,8 @@ class _Variant:
             self._templates.get_template(name)
 
     def render(self, template: str, status: int = 200, **context: Any) -> Response:
-        return HTMLResponse(self._templates.get_template(f"{template}.html").render(context), status, HEADERS)
+        headers = HEADERS | WITH_SCRIPT if template == "trial" else HEADERS
+        return HTMLResponse(self._templates.get_template(f"{template}.html").render(context), status, headers)
 
     def page(self, respondent: Respondent, form: FormState, status: int = 200) -> Response:
         """The page that the person has reached. Only the browser that gave an answer is shown it again."""
@@ -130,6 +134,10 @@ class _Variant:
             context["posted"] = entry_of(respondent, page)["form"]
         if page.name:
             return self.render("questions", status, **context | self._questions(page, respondent, form))
+        if self._trials and respondent.play and page.kind == PROBLEM:
+            return self.render("trial", status, **context, page=page, **self._trials.trial(respondent.play))
+        if self._trials:
+            return self.render(page.kind, status, **context, **self._trials.instructions())
         if respondent.shown:
             task = self._tasks.context(respondent.shown, respondent.background)
             template = "picks" if self._field.study.model.response.has_later_picks else "task"
@@ -173,11 +181,13 @@ class _Variant:
             getattr(self._survey.endings, outcome),
             exit_link(self._survey, respondent),
         )
+        earnings = self._trials.earnings(respondent.play) if self._trials and outcome == "complete" else []
         return {
             "complete": outcome == "complete",
+            "earnings": earnings,
             "text": written or getattr(phrases, outcome),
             "link": link,
-            "follow": bool(link) and not written and not respondent.preview,
+            "follow": bool(link) and not (written or earnings or respondent.preview),
         }
 
 

@@ -1,0 +1,1 @@
+"""A repeated-choice experiment: its problems, its trials, its bonus and its table."""
