@@ -62,6 +62,7 @@ def design(
     out = out or _USUAL
     check_outputs([study, extend, prior], tables=[out], others=[report])
     loaded = study_with_prior(study, prior)
+    loaded.check_has_tasks()
     warn_of_arms(loaded)
     rules = loaded.experiment.rules
     search = search_for(loaded)(loaded, seed, threads, effort, extend)

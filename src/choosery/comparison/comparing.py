@@ -84,6 +84,7 @@ def run_study(
     With ``out``, tables and a report are written to that folder, and a stopped run resumes from it.
     ``scheduler`` is the address of a Dask cluster to run on.
     """
+    study.check_has_tasks()
     warn_of_arms(study)
     tasks = tasks_per_person(study)
     for length in lengths or ():

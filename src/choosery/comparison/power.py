@@ -141,6 +141,7 @@ def power_analysis(
     """
     sizes = tuple(sorted(set(people or ((SIMULATED_SIZE,) if replications else USUAL_SIZES))))
     _check(sizes, power, alpha, replications)
+    study.check_has_tasks()
     warn_of_arms(study)
     rules = study.experiment.rules
     if replications:

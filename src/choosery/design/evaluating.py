@@ -13,6 +13,7 @@ def evaluate_design(study: Study, design: Source | Tasks, *, seed: int = 0) -> E
     A design of items is scored by how evenly it shows them. Its result also has ``evenness``, ``pairs``,
     ``efficiency``, ``connected`` and ``balanced``.
     """
+    study.check_has_tasks()
     study, tasks = read_any_design(study, design)
     if study.experiment.items:
         from choosery.design.items.evaluation import ItemEvaluation

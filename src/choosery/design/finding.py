@@ -31,6 +31,7 @@ def find_design(
     ``extend`` is a design whose tasks are kept, while more are added up to the study's tasks and blocks.
     A heterogeneous study gets ``blocks`` personal designs, and a sequential one its first stage.
     """
+    study.check_has_tasks()
     warn_of_arms(study)
     return searched(search_for(study)(study, seed, threads, effort, extend), time_limit)
 

@@ -94,6 +94,7 @@ def simulate_respondents(
     People come from ``truth``, by default the study's prior. They take the versions of ``design`` in turn.
     Without one, tasks are chosen as the study's ``kind`` says.
     """
+    study.check_has_tasks()
     warn_of_arms(study)
     tasks = design if design is None or isinstance(design, Tasks) else parse_design(study, design)
     check_size(study, people, study.experiment.rules.tasks or 1)

@@ -80,6 +80,7 @@ def check_columns(count: int, source: str) -> None:
 
 
 def _check_kind(study: Study) -> None:
+    study.check_has_tasks()
     experiment = study.experiment
     if experiment.has_items:
         raise InputError(

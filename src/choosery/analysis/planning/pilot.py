@@ -40,6 +40,7 @@ def with_pilot(study: Study, pilot: Fit | str | Path | None) -> Study:
     """
     if pilot is None:
         return study
+    study.check_has_tasks()
     fit, place = (pilot, "the pilot") if isinstance(pilot, Fit) else (load(pilot), str(pilot))
     if not fit.converged:
         raise InputError(f"{place}: cannot be a prior. {fit.verdict}")

@@ -66,6 +66,7 @@ _MAY_BE_BLANK = (CHOSEN, BEST, WORST, RANK, IMPORTANT)
 
 def long_answers(study: Study, source: Answers, design: Source | None = None) -> Table:
     """The answered tasks of all the files."""
+    study.check_has_tasks()
     data, tables = study.settings.data, []
     with Faults() as faults:
         for each in as_several(source):

@@ -86,6 +86,7 @@ def parse_scenarios(study: Study, source: Source, *, answered: bool = False) -> 
 
 
 def _long_design(study: Study, source: Source) -> Table:
+    study.check_has_tasks()
     table = with_plain_header(read_table(source, decimal=study.settings.data.decimal))
     if SITUATION in table:
         return long_from_ngene(study, table)
