@@ -231,3 +231,85 @@ def test_firefox_goes_back_reloads_and_returns_over_https(live, plain, tab):
             tab.choose("Option B")
     assert [cookie["secure"] for cookie in tab.context.cookies()] == [True, True]
     assert survey.picks()["position"].tolist() == [3, 2, 2, 2]
+
+
+@pytest.fixture
+def at_trials(live, tab, tmp_path):
+    """A repeated-choice experiment, and a tab on its first trial."""
+
+    def at_trials(*screen, pause, **options):
+        (tmp_path / "lotteries.csv").write_text("problem,option,payoff,probability\np,A,3,1\np,B,-1250.5,1")
+        lotteries = {"file": "lotteries.csv", "trials": 4, "keys": ["f", "j"], "pause": pause}
+        survey = live(Study.from_dict({"lotteries": lotteries, "survey": {"shuffle": False}}), design=None)
+        opened = tab(*screen, **options)
+        opened.page.goto(survey.server.url)
+        opened.press("I agree")
+        opened.press("Begin")
+        opened.page.wait_for_load_state()
+        return survey, opened
+
+    return at_trials
+
+
+@pytest.mark.parametrize(
+    "screen", [[PHONE], pytest.param([DESKTOP, "firefox"], marks=pytest.mark.slow)], ids=str
+)
+def test_trials_by_key_and_click_stay_on_one_page_and_outlive_the_server(at_trials, screen):
+    survey, tab = at_trials(*screen, pause=0.3)
+    page, button = tab.page, tab.page.get_by_role("button", name="Option 2")
+    box, loads = button.bounding_box(), []
+    page.on("load", lambda _: loads.append(1))
+
+    def wait_for(trial):
+        page.locator("#position", has_text=f"Choice {trial} of").wait_for()
+        page.wait_for_timeout(350)
+
+    page.keyboard.press("f")
+    wait_for(2)
+    assert " ".join(page.get_by_role("status").text_content().split()) == (
+        "Option 1: You got 3. Option 2: You would have got −1,250.5. Points: 3. Choice 2 of 4"
+    )
+    # A double click whose second half comes just after the payoffs, however busy the machine is.
+    button.evaluate(
+        """button => {
+            const count = document.getElementById("count");
+            const watch = new MutationObserver(() => (watch.disconnect(), setTimeout(() => button.click())));
+            watch.observe(count, { childList: true });
+        }"""
+    )
+    button.click()
+    wait_for(3)
+    assert (button.bounding_box(), loads) == (box, [])
+    tab.check("trial")
+    survey.server.kill()
+    survey.server.start()
+    page.keyboard.press("j")
+    wait_for(4)
+    # Another tab plays the last trial, so this one's choice comes too late.
+    other = tab.context.new_page()
+    other.goto(page.url)
+    other.wait_for_timeout(350)
+    other.get_by_role("button", name="Option 1").click()
+    other.locator("#onward:focus").wait_for()
+    other.close()
+    button.click()
+    page.get_by_text("the first answer stands").wait_for()
+    assert button.is_disabled()
+    tab.press("Continue")
+    trials = survey.export().choices
+    assert "".join(trials["choice"]) == "ABBA"
+    assert trials["response_seconds"][1:].between(0.3, trials["seconds"][1:]).all()
+
+
+def test_trials_without_javascript(at_trials):
+    survey, tab = at_trials(PHONE, pause=10, java_script_enabled=False)
+    box = tab.page.get_by_role("button", name="Option 2").bounding_box()
+    tab.press("Option 2")
+    assert "You got −1,250.5" in tab.page.locator(":focus").text_content()
+    assert tab.page.get_by_role("button", name="Option 2").bounding_box() == box
+    # The second half of a slow double click.
+    tab.page.mouse.click(box["x"] + 9, box["y"] + 9)
+    tab.type("Tab", "Enter")
+    tab.page.go_back()
+    tab.page.reload()
+    assert "".join(survey.export().choices["choice"]) == "BA"
