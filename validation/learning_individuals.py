@@ -16,7 +16,7 @@ def gain(trials: Trials, known: int) -> str:
     seen = order[trials.person, trials.problem] < known
     train, test = trials.select(seen), trials.select(~seen)
     correlated, independent = (
-        np.log(predict_held_out(train, test, candidate, rng)[0])
+        np.log(predict_held_out(train, test, candidate, rng)[0].mean(axis=0))
         for candidate in full_candidates(learning.Model()).values()
     )
     by_person = np.bincount(test.person[~test.opens_run], correlated - independent) * 1000 / len(correlated)

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 import choosery
 from choosery import InputError, LatentClass, MixedLogit, Study, willingness_to_pay
-from choosery.io.fit_file import _SEAL_BYTES
+from choosery.io.netcdf import _SEAL_BYTES
 from choosery.pages.document import Table
 from choosery.report.fit.money import willingness
 

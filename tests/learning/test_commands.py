@@ -64,7 +64,7 @@ def test_the_report_keeps_names_as_text(played, tmp_path, browser):
         "Correlations",
         "Group effects",
     ]
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
 
 
 def test_the_reproduction_recomputes_only_what_it_has_data_for(run, games, played):

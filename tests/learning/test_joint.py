@@ -8,11 +8,12 @@ from scipy import special, stats
 
 from benchmarks.learning_baseline import Person
 from choosery import InputError, learning
+from choosery.learning.data.conditions import cells_of
 from choosery.learning.data.reading import parse_trials
 from choosery.learning.estimate.diagnostics import Diagnosis, diagnose
-from choosery.learning.estimate.joint import population_of
-from choosery.learning.estimate.panel import panel_of
 from choosery.learning.estimate.sampling import BRIEF, Effort, sample
+from choosery.learning.estimate.summaries import population_of
+from choosery.learning.learners.isaw.learner import ISaw
 from choosery.learning.model import TRAITS
 from validation.learning_false_alarms import p_values
 from validation.learning_players import binary_payoffs, lottery_payoffs, play, uniform_traits
@@ -24,7 +25,7 @@ SD_PRIOR = stats.gamma(2, scale=1 / 3)
 def test_without_data_the_chain_returns_its_prior(worked):
     first_trials = parse_trials(pd.concat(worked[:1].assign(person=person) for person in range(3)))
     effort = Effort(1, 12_000, 12_000)
-    posterior = sample(first_trials, learning.Model(mu=(1, 3)), True, effort, np.random.default_rng(0), 1)
+    posterior = sample(first_trials, ISaw(learning.Model(mu=(1, 3))), effort, np.random.default_rng(0), 1)
     assert posterior.means.std(axis=1)[0] == pytest.approx([1] * 5, abs=0.08)
     assert posterior.sds.mean(axis=1)[0] == pytest.approx([SD_PRIOR.mean()] * 5, abs=0.04)
     assert posterior.sds.std(axis=1)[0] == pytest.approx([SD_PRIOR.std()] * 5, abs=0.04)
@@ -59,7 +60,7 @@ def test_one_free_trait_matches_quadrature(trait):
     mean = np.average(cells @ values, weights=weights)
     sd = np.average((cells @ values - mean) ** 2, weights=weights) ** 0.5
     model = learning.Model(**FIXED | {trait: (1, 3) if trait == "mu" else (0, 1)})
-    posterior = sample(parse_trials(trials), model, True, Effort(1, 20_000, 20_000), rng, 1)
+    posterior = sample(parse_trials(trials), ISaw(model), Effort(1, 20_000, 20_000), rng, 1)
     assert population_of(posterior).loc[trait, "mean"] == pytest.approx(mean, abs=0.1 * sd)
     assert posterior.sds.mean() == pytest.approx(np.average(sds[:, 0], weights=weights), rel=0.08)
 
@@ -76,7 +77,7 @@ def test_one_free_trait_matches_quadrature(trait):
 def test_truths_on_and_beyond_the_published_bounds_are_recovered(truth, checked, error):
     rng = np.random.default_rng(0)
     trials = play(rng, uniform_traits(rng, 24, **truth), lottery_payoffs(rng, 24, 8, 50))
-    posterior = sample(parse_trials(trials), learning.Model(), True, BRIEF, rng, 1)
+    posterior = sample(parse_trials(trials), ISaw(learning.Model()), BRIEF, rng, 1)
     assert population_of(posterior).loc[checked, "mean"] == pytest.approx(truth[checked], abs=error)
 
 
@@ -84,7 +85,7 @@ def test_truths_on_and_beyond_the_published_bounds_are_recovered(truth, checked,
 def test_ties_at_w_zero_are_not_taken_for_exploring(model):
     rng = np.random.default_rng(0)
     trials = play(rng, uniform_traits(rng, 60, w=0, epsilon=0.115), binary_payoffs(rng, 60, 8, 50))
-    population = population_of(sample(parse_trials(trials), model, True, BRIEF, rng, 1))
+    population = population_of(sample(parse_trials(trials), ISaw(model), BRIEF, rng, 1))
     assert population.loc["w", "mean"] < 0.01
     assert population.loc["epsilon", "mean_low"] < 0.115 < population.loc["epsilon", "mean_high"] < 0.2
 
@@ -95,11 +96,9 @@ def test_the_joint_likelihood_keeps_the_ties_at_simple_values_of_w(model, w):
     rng = np.random.default_rng(0)
     truth = uniform_traits(rng, 1, **FIXED | {"mu": 3, "w": w})
     trials, model = play(rng, truth, binary_payoffs(rng, 1, 30, 12)), model.for_estimation()
-    posterior = sample(parse_trials(trials), model.but(mu=(1, 3)), True, Effort(1, 20, 20), rng, 1)
     shares = (truth[list(TRAITS)].to_numpy() - model.bounds[:, 0]) / np.ptp(model.bounds, axis=1)
-    probabilities = replace(posterior, shares=shares[None]).probabilities(
-        panel_of(parse_trials(trials), model, 1)
-    )
+    parsed = parse_trials(trials)
+    probabilities = ISaw(model).likelihood(parsed, cells_of(parsed), 1).probabilities([3 * (shares - 0.5)])
     plain = Person(trials)
     expected = plain.log_likelihood((0.1, 0.3, 0.1), plain.exploit(3, np.array([w]))[0])
     assert np.log(probabilities).sum() == pytest.approx(expected, abs=1e-3)

@@ -1,18 +1,11 @@
 """A saved fit: a NetCDF file that ArviZ opens. It holds arrays and JSON, never code."""
 
-import io
 import json
-import mmap
-import os
 import zlib
-from collections.abc import Sequence
 from dataclasses import fields, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import h5netcdf
-import h5py
 import numpy as np
 import pandas as pd
 
@@ -21,19 +14,13 @@ from choosery.core.model import Model
 from choosery.core.population import PopulationDraws
 from choosery.core.study import Study
 from choosery.core.tasks import Choices, Tasks
-from choosery.errors import InputError, LimitError
 from choosery.io.kept_columns import kept_columns
+from choosery.io.netcdf import Format, as_json, get_array, label, put_array
 from choosery.io.tasks.levels import with_own_levels
-from choosery.runtime.writing import replacing
 
-FORMAT = "choosery fit"
-FORMAT_VERSION = 3
-MOST_BYTES = 16 * 2**30
+FORMAT = Format("choosery fit", 3, "choosery fit")
 
 _DETAILS = ("options", "seconds", "problems", "statistics", "notes", "cautions")
-# After the NetCDF content, where its readers do not look: this mark, and the content's CRC-32 in hexadecimal.
-_SEAL = b"choosery crc32 "
-_SEAL_BYTES = len(_SEAL) + 8
 
 
 def save(fit: Fit, path: str | Path) -> Path:
@@ -43,57 +30,17 @@ def save(fit: Fit, path: str | Path) -> Path:
     describe people; never free text or outside ids. A measure of complexity that is a Python function is
     stored as a column of its values.
     """
-    # HDF5 crashes the process when a disk fills under it, so it writes to memory.
-    content = io.BytesIO()
-    with h5netcdf.File(content, "w") as file:
+    with FORMAT.writing(path) as file:
         _write_fit(file, fit)
-    with replacing(path) as draft, draft.open("wb") as out:
-        out.write(content.getbuffer())
-        out.write(_seal(content.getbuffer()))
     return Path(path)
 
 
 def load(path: str | Path) -> Fit:
     """Read a fit that `save` or ``choosery fit`` wrote, in this or any earlier release."""
-    try:
-        sealed = _check_seal(Path(path))
-        with h5netcdf.File(Path(path), "r", decode_vlen_strings=True) as file:
-            _check_format(file, path)
-            if not sealed:
-                _check_version_1(file.attrs)
-            return _read_fit(file, Path(path))
-    except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
-        if isinstance(error, OSError) and error.errno:
-            raise InputError(
-                f"{path}: cannot be read ({os.strerror(error.errno)}). Check the path."
-            ) from None
-        raise InputError(
-            f"{path}: is not a saved fit, or is damaged. Give a file that choosery fit wrote, "
-            "or copy or fit it again."
-        ) from error
-
-
-def _check_format(file: Any, path: str | Path) -> None:
-    if file.attrs.get("format") != FORMAT:
-        raise InputError(f"{path}: was written by another program. Give a file that choosery fit wrote.")
-    if (found := file.attrs["format_version"]) > FORMAT_VERSION:
-        raise InputError(
-            f"{path}: has format version {found}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade choosery."
-        )
-
-
-def _seal(content: memoryview) -> bytes:
-    return _SEAL + b"%08x" % zlib.crc32(content)
-
-
-def _check_seal(path: Path) -> bool:
-    """Whether the file has one. It is checked first, because HDF5 can crash or hang on a damaged file."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
-        seal = whole[-_SEAL_BYTES:]
-        if seal.startswith(_SEAL) and seal != _seal(memoryview(whole)[:-_SEAL_BYTES]):
-            raise ValueError("the file's checksum differs")
-    return seal.startswith(_SEAL)
+    with FORMAT.reading(path) as (file, sealed):
+        if not sealed:
+            _check_version_1(file.attrs)
+        return _read_fit(file, Path(path))
 
 
 def _check_version_1(attributes: Any) -> None:
@@ -109,15 +56,11 @@ def _write_fit(file: Any, fit: Fit) -> None:
         "tables": {title: _table_to_json(table) for title, table in fit.tables.items()},
     }
     file.attrs.update(
-        format=FORMAT,
-        format_version=FORMAT_VERSION,
-        inference_library="choosery",
-        inference_library_version=version("choosery"),
         method=fit.method,
         seed=fit.seed,
         verdict=fit.verdict,
-        study=_json(fit.study.to_dict()),
-        details=_json(details),
+        study=as_json(fit.study.to_dict()),
+        details=as_json(details),
     )
     _write_population(file.create_group("posterior"), fit, fit.draws, fit.chains)
     _write_population(file.create_group("point_estimate"), fit, fit.point, 1)
@@ -131,12 +74,14 @@ def _read_fit(file: Any, path: Path) -> Fit:
     details, choices = json.loads(file.attrs["details"]), _read_answers(file["observed_data"])
     individuals = None
     if "individuals" in file.groups:
-        individuals = Individuals(*(_get(file["individuals"], each.name) for each in fields(Individuals)))
+        individuals = Individuals(
+            *(get_array(file["individuals"], each.name) for each in fields(Individuals))
+        )
     study = _with_money(with_own_levels(study, choices.tasks), choices)
     fit = Fit(
         study=study,
         choices=choices,
-        used=_get(file["observed_data"], "used").astype(bool),
+        used=get_array(file["observed_data"], "used").astype(bool),
         method=file.attrs["method"],
         options=details["options"],
         seed=int(file.attrs["seed"]),
@@ -189,19 +134,19 @@ def _with_money(study: Study, choices: Choices) -> Study:
 def _write_population(group: Any, fit: Fit, draws: PopulationDraws, chains: int) -> None:
     """Only the parts that the model has, so that ArviZ lists nothing empty."""
     model, classes = fit.study.model, draws.mean.shape[1]
-    _label(group, chain=np.arange(chains), draw=np.arange(len(draws) // chains), coefficient=model.names)
+    label(group, chain=np.arange(chains), draw=np.arange(len(draws) // chains), coefficient=model.names)
 
     def put(name: str, dimensions: str, values: np.ndarray) -> None:
-        _put(group, name, f"chain draw {dimensions}", values.reshape(chains, -1, *values.shape[1:]))
+        put_array(group, name, f"chain draw {dimensions}", values.reshape(chains, -1, *values.shape[1:]))
 
     if classes == 1:
         put("population_mean", "coefficient", draws.mean[:, 0])
     else:
-        _label(group, latent_class=np.arange(classes) + 1, predictor=("constant", *model.explanatory_names))
+        label(group, latent_class=np.arange(classes) + 1, predictor=("constant", *model.explanatory_names))
         put("class_mean", "latent_class coefficient", draws.mean)
         put("class_membership", "predictor latent_class", draws.membership)
     if draws.covariance.any():
-        _label(group, other_coefficient=model.names)
+        label(group, other_coefficient=model.names)
         mean, covariance = draws.moments()
         put("population_sd", "coefficient", np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)))
         put("population_covariance", "coefficient other_coefficient", covariance)
@@ -209,7 +154,7 @@ def _write_population(group: Any, fit: Fit, draws: PopulationDraws, chains: int)
             put("population_mean", "coefficient", mean)
             put("class_covariance", "latent_class coefficient other_coefficient", draws.covariance)
     if draws.shift.size:
-        _label(group, covariate=model.explanatory_names)
+        label(group, covariate=model.explanatory_names)
         put("covariate_shift", "covariate coefficient", draws.shift)
 
 
@@ -219,7 +164,7 @@ def _read_population(group: Any, model: Model) -> PopulationDraws:
     def get(name: str, *absent: int) -> np.ndarray:
         if name not in group.variables and absent:
             return np.broadcast_to(0.0, (count, *absent))
-        values = _get(group, name)
+        values = get_array(group, name)
         return values.reshape(count, *values.shape[2:])
 
     mean = get("class_mean") if "class_mean" in group.variables else get("population_mean")[:, None]
@@ -239,14 +184,14 @@ def _read_population(group: Any, model: Model) -> PopulationDraws:
 
 def _write_answers(group: Any, fit: Fit) -> None:
     choices, tasks, model = fit.choices, fit.choices.tasks, fit.study.model
-    _label(group, person=choices.people, alternative=tasks.labels, attribute=fit.study.experiment.names)
-    _put(group, "attribute_value", "answer slot attribute", tasks.values)
-    _put(group, "available", "answer slot", tasks.available)
-    _put(group, "alternative_index", "answer slot", tasks.label)
-    _put(group, "chosen_slot", "answer", choices.chosen)
-    _put(group, "person_index", "answer", choices.person)
-    _put(group, "weight", "answer", choices.weight)
-    _put(group, "used", "answer", fit.used)
+    label(group, person=choices.people, alternative=tasks.labels, attribute=fit.study.experiment.names)
+    put_array(group, "attribute_value", "answer slot attribute", tasks.values)
+    put_array(group, "available", "answer slot", tasks.available)
+    put_array(group, "alternative_index", "answer slot", tasks.label)
+    put_array(group, "chosen_slot", "answer", choices.chosen)
+    put_array(group, "person_index", "answer", choices.person)
+    put_array(group, "weight", "answer", choices.weight)
+    put_array(group, "used", "answer", fit.used)
     context = kept_columns(fit.study, choices)
     if model.functions:
         measured = zip(model.measures, model.complexity(tasks).T, strict=True)
@@ -258,59 +203,33 @@ def _write_answers(group: Any, fit: Fit) -> None:
         if column.dtype.kind not in "biuf":
             column, distinct = pd.factorize(column)
             columns[name]["values"] = distinct.astype(str) if distinct.dtype.kind == "M" else distinct
-        _put(group, f"column_{n}", "answer", column)
-    group.attrs["columns"] = _json(columns)
+        put_array(group, f"column_{n}", "answer", column)
+    group.attrs["columns"] = as_json(columns)
 
 
 def _read_answers(group: Any) -> Choices:
     context = {}
     for n, (name, kept) in enumerate(json.loads(group.attrs["columns"]).items()):
-        column = _get(group, f"column_{n}")
+        column = get_array(group, f"column_{n}")
         if "values" in kept:
             column = np.array([*kept["values"], None], object)[column]
         context[name] = column.astype(kept["dtype"])
     tasks = Tasks(
-        _get(group, "attribute_value"),
-        _get(group, "available").astype(bool),
-        _get(group, "alternative_index"),
-        tuple(_get(group, "alternative")),
+        get_array(group, "attribute_value"),
+        get_array(group, "available").astype(bool),
+        get_array(group, "alternative_index"),
+        tuple(get_array(group, "alternative")),
         context,
     )
-    chosen, person, weight = (_get(group, name) for name in ("chosen_slot", "person_index", "weight"))
-    return Choices(tasks, chosen, person, tuple(_get(group, "person")), weight)
+    chosen, person, weight = (get_array(group, name) for name in ("chosen_slot", "person_index", "weight"))
+    return Choices(tasks, chosen, person, tuple(get_array(group, "person")), weight)
 
 
 def _write_individuals(group: Any, fit: Fit, individuals: Individuals) -> None:
-    _label(group, person=fit.choices.people, coefficient=fit.study.model.names)
+    label(group, person=fit.choices.people, coefficient=fit.study.model.names)
     for name in "mean", "sd", "low", "high":
-        _put(group, name, "person coefficient", getattr(individuals, name))
-    _put(group, "draws", "sample person coefficient", individuals.draws)
-
-
-def _label(group: Any, **coordinates: np.ndarray | Sequence[str]) -> None:
-    for name, labels in coordinates.items():
-        group.dimensions[name] = len(labels)
-        if isinstance(labels, np.ndarray):
-            group.create_variable(name, (name,), data=labels)
-        else:
-            group.create_variable(name, (name,), h5py.string_dtype())[:] = np.array(labels, object)
-
-
-def _put(group: Any, name: str, dimensions: str, values: np.ndarray) -> None:
-    for dimension, size in zip(dimensions.split(), values.shape, strict=True):
-        if dimension not in group.dimensions:
-            group.dimensions[dimension] = size
-    # Chunks of about a megabyte, each with a checksum, so that damage is noticed instead of read as numbers.
-    chunks = (min(len(values), 2**20 // values[:1].nbytes + 1), *values.shape[1:]) if values.size else True
-    data = values.astype(np.int8) if values.dtype == bool else values
-    group.create_variable(name, tuple(dimensions.split()), data=data, chunks=chunks, fletcher32=True)
-
-
-def _get(group: Any, name: str) -> np.ndarray:
-    variable = group[name]
-    if np.prod(variable.shape, dtype=float) * 8 > MOST_BYTES:
-        raise LimitError(f"The fit's {name} is over {MOST_BYTES // 2**30} GB. Fit again with fewer draws.")
-    return variable[...]
+        put_array(group, name, "person coefficient", getattr(individuals, name))
+    put_array(group, "draws", "sample person coefficient", individuals.draws)
 
 
 def _table_to_json(table: pd.DataFrame) -> dict[str, Any]:
@@ -320,7 +239,3 @@ def _table_to_json(table: pd.DataFrame) -> dict[str, Any]:
 
 def _table_from_json(kept: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(kept["columns"], index=pd.Index(kept["index"], name=kept["index_name"]))
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else str(each))

@@ -1,4 +1,4 @@
-"""Learning from experience: the I-SAW model, with correlated traits."""
+"""Learning from experience: I-SAW and its rivals, with correlated traits."""
 
 import lazy_loader
 

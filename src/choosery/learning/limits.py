@@ -10,3 +10,11 @@ MOST_PEOPLE = 1_000_000
 MOST_BYTES = 2 * 2**30
 """Of the trials in the form that a joint estimate reads."""
 LARGEST_PAYOFF = 1e100
+MOST_TRAITS = 40
+"""Of a learner, counting each one's effects within people."""
+MOST_FORMULAS = 10_000
+"""In a user's own rule."""
+MOST_RECALLED = 2000
+"""Trials in one problem, for a rule that weighs every past trial afresh."""
+MOST_REPEATS = 10_000
+"""Of a check of recovery."""

@@ -133,7 +133,7 @@ class Model:
 
 
 ModelSource = Model | str | Path | None
-_PRESETS: dict[str, dict[str, Any]] = {
+PRESETS: dict[str, dict[str, Any]] = {
     "isaw": {"memory": None},
     "bisaw": {"memory": 6},
     "published": {"bounds": "published", "invariant": False},
@@ -147,10 +147,11 @@ def as_model(source: ModelSource) -> Model:
     if not source:
         return Model()
     name = str(source).lower().replace("-", "")
-    if name in _PRESETS:
-        return Model(**_PRESETS[name])
+    if name in PRESETS:
+        return Model(**PRESETS[name])
     if not Path(str(source)).suffix:
         raise InputError(
-            f'Unknown model "{source}". Give isaw, bisaw, published, or a .toml file of settings.'
+            f'"{source}" is not one of the published forms of I-SAW, which this needs. Give isaw, bisaw, '
+            "published, or a .toml file of settings."
         )
     return Model(str(source), **read_toml(str(source)))

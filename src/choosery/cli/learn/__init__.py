@@ -7,7 +7,9 @@ from cyclopts import App
 from choosery.cli.learn import checks, fitting, simulation
 
 learn = App(
-    name="learn", help="Learning from experience: fit, simulate and test I-SAW.", help_format="plaintext"
+    name="learn",
+    help="Learning from experience: fit, simulate and compare I-SAW and its rivals.",
+    help_format="plaintext",
 )
 
 _COMMANDS: list[Callable[..., int | None]] = [

@@ -1,37 +1,70 @@
 """The learning commands that estimate traits from trials, or use them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from choosery.cli.common import UNTRUSTED, Json, Seed, Threads, check_outputs, emit
-from choosery.cli.learn.options import Blocks, ExploreA, Model, Sweeps, Trials, written
+from choosery.cli.common import Json, Seed, Threads, check_outputs, emit
+from choosery.cli.learn.estimates import conclude, show_joint, show_pooled
+from choosery.cli.learn.options import Blocks, By, ExploreA, Learner, Mapping, Save, Sweeps, Trials, written
+from choosery.errors import InputError
 
 if TYPE_CHECKING:
-    from choosery.learning import JointFit
+    import pandas as pd
 
 
 def fit(
     trials: Trials,
     /,
     *,
+    model: Learner = None,
+    pooled: bool = False,
+    by: By = None,
     out: Path | None = None,
+    save: Save = None,
+    mapping: Mapping = None,
     explore_a: ExploreA = None,
-    model: Model = None,
+    sweeps: Sweeps = None,
+    seed: Seed = 0,
     threads: Threads = None,
     json: Json = False,
-) -> None:
-    """Find each person's most likely traits, and correlate them as the paper does.
+) -> int:
+    """Fit a learner to people's trials.
+
+    I-SAW is fitted to each person alone, as in the paper, unless --by, --save or --sweeps is given. Any other
+    learner is fitted as by learn joint. The exit status is 3 if the estimate did not converge.
 
     Parameters
     ----------
+    pooled
+        Find one set of traits for everybody, by maximum likelihood.
     out
-        Write each person's traits here, with those on a bound or not identified marked.
+        Write each person's traits here.
     """
-    from choosery.learning import correlate, describe_traits, fit_traits
+    from choosery.learning import fit_jointly, fit_pooled, fit_traits
+    from choosery.learning.data.reading import parse_trials
+    from choosery.learning.learners.catalogue import as_learner, published_isaw
+
+    check_outputs([trials, model, mapping], tables=[out], others=[save])
+    if pooled and (by or save or sweeps):
+        raise InputError(
+            "--by, --save and --sweeps belong to the joint estimate. Leave them out, or --pooled."
+        )
+    learner, parsed = as_learner(model), parse_trials(trials, explore_a, mapping)
+    if pooled:
+        return show_pooled(
+            fit_pooled(parsed, model=learner, seed=seed, threads=threads), len(parsed.people), out, json
+        )
+    if (isaw := published_isaw(learner)) and not (by or save or sweeps):
+        _show_traits(fit_traits(parsed, model=isaw, threads=threads), out, json)
+        return 0
+    result = fit_jointly(parsed, model=learner, by=by or (), sweeps=sweeps, seed=seed, threads=threads)
+    return show_joint(result, out, save, json)
+
+
+def _show_traits(traits: "pd.DataFrame", out: Path | None, json: bool) -> None:
+    from choosery.learning import correlate, describe_traits
     from choosery.learning.estimate.correlations import starred
 
-    check_outputs([trials, model], tables=[out])
-    traits = fit_traits(trials, explore_a=explore_a, model=model, threads=threads)
     correlations, summary, total = correlate(traits), describe_traits(traits), traits["log_likelihood"].sum()
     counts = {
         "approximate": int(traits["approximate"].sum()),
@@ -59,15 +92,18 @@ def joint(
     trials: Trials,
     /,
     *,
+    model: Learner = None,
+    by: By = None,
     out: Path | None = None,
+    save: Save = None,
+    mapping: Mapping = None,
     explore_a: ExploreA = None,
-    model: Model = None,
     sweeps: Sweeps = None,
     seed: Seed = 0,
     threads: Threads = None,
     json: Json = False,
 ) -> int:
-    """Estimate the traits' correlations jointly, with 95% intervals.
+    """Estimate traits, their correlations and conditions' effects jointly, with 95% intervals.
 
     The exit status is 3 if the chains did not converge.
 
@@ -78,14 +114,18 @@ def joint(
     """
     from choosery.learning import fit_jointly
 
-    check_outputs([trials, model], tables=[out])
-    result = fit_jointly(trials, explore_a=explore_a, model=model, sweeps=sweeps, seed=seed, threads=threads)
-    facts = {
-        "correlations": result.correlations.to_dict("records"),
-        "traits": result.population.to_dict("index"),
-    }
-    tables = [table.round(3) for table in (result.population, result.correlations) if len(table)]
-    return _conclude(result, json, facts, *tables, *written(result.people, out))
+    check_outputs([trials, model, mapping], tables=[out], others=[save])
+    result = fit_jointly(
+        trials,
+        explore_a=explore_a,
+        model=model,
+        by=by or (),
+        mapping=mapping,
+        sweeps=sweeps,
+        seed=seed,
+        threads=threads,
+    )
+    return show_joint(result, out, save, json)
 
 
 def likelihood(
@@ -95,7 +135,8 @@ def likelihood(
     traits: Path,
     out: Path | None = None,
     explore_a: ExploreA = None,
-    model: Model = None,
+    model: Learner = None,
+    mapping: Mapping = None,
     threads: Threads = None,
     json: Json = False,
 ) -> None:
@@ -106,20 +147,24 @@ def likelihood(
     Parameters
     ----------
     traits
-        A table of person, epsilon, pi, mu, rho and w. Unless it has the column invariant, as learn fit writes
-        it, the first trial's gap is measured from payoffs of 0.
+        A table of person and each trait. Unless I-SAW's has the column invariant, as learn fit writes it, the
+        first trial's gap is measured from payoffs of 0.
     out
         Write each person's log-likelihood here.
     """
     from choosery.errors import listed
     from choosery.learning import log_likelihood
     from choosery.learning.estimate.likelihood import scoring_model
+    from choosery.learning.learners.catalogue import as_learner, published_isaw
 
-    check_outputs([trials, traits, model], tables=[out])
-    scores = log_likelihood(trials, traits, explore_a=explore_a, model=model, threads=threads)
+    check_outputs([trials, traits, model, mapping], tables=[out])
+    learner = as_learner(model)
+    scores = log_likelihood(
+        trials, traits, explore_a=explore_a, model=learner, mapping=mapping, threads=threads
+    )
     total, impossible = scores["log_likelihood"].sum(), scores["impossible"].sum()
-    used = scoring_model(traits, model)
-    from_zero = used.first_gap and not used.invariant
+    used = (isaw := published_isaw(learner)) and scoring_model(traits, isaw)
+    from_zero = bool(used and used.first_gap and not used.invariant)
     blame = (
         f" Impossible choices: {impossible}, by person {listed(scores.query('impossible > 0')['person'])}."
     )
@@ -146,7 +191,8 @@ def predict(
     out: Path,
     blocks: Blocks = 2,
     explore_a: ExploreA = None,
-    model: Model = None,
+    model: Learner = None,
+    mapping: Mapping = None,
     sweeps: Sweeps = None,
     seed: Seed = 0,
     threads: Threads = None,
@@ -157,22 +203,28 @@ def predict(
     Parameters
     ----------
     new
-        Games or lotteries, to get each person's rates by block; or the same people's trials in other
-        problems, to get the chance of A in each trial.
+        The same people's trials in other problems, to get the probability of each choice; or, for I-SAW,
+        games or lotteries, to get each person's rates by block.
     out
         Write the predictions here.
     """
+    from choosery.io.tables.reading import read_table
     from choosery.learning import fit_jointly, predict_choices, predict_people
-    from choosery.learning.data.problems import Recording, parse_problems
+    from choosery.learning.data.problems import parse_problems
+    from choosery.learning.data.reading import parse_trials
 
-    check_outputs([trials, new, model], tables=[out])
-    problems = parse_problems(new, explore_a)
-    result = fit_jointly(trials, explore_a=explore_a, model=model, sweeps=sweeps, seed=seed, threads=threads)
-    if isinstance(problems[0], Recording):
-        table = predict_choices(result, problems[0].source, threads=threads)
+    check_outputs([trials, new, model, mapping], tables=[out])
+    given = read_table(new)
+    is_trials = "choice" in given or not ("k" in given or "probability" in given)
+    wanted = parse_trials(new, explore_a, mapping) if is_trials else parse_problems(given, explore_a)
+    result = fit_jointly(
+        trials, explore_a=explore_a, model=model, mapping=mapping, sweeps=sweeps, seed=seed, threads=threads
+    )
+    if isinstance(wanted, list):
+        table = predict_people(result, wanted, blocks=blocks, seed=seed, threads=threads)
     else:
-        table = predict_people(result, problems, blocks=blocks, seed=seed, threads=threads)
-    return _conclude(result, json, {"rows": len(table), "out": out}, *written(table, out))
+        table = predict_choices(result, wanted, threads=threads)
+    return conclude(result, json, {"rows": len(table), "out": out}, *written(table, out))
 
 
 def report(
@@ -180,9 +232,12 @@ def report(
     /,
     *,
     out: Path,
+    tables: Path | None = None,
     compare: bool = False,
+    model: Learner = None,
+    by: By = None,
+    mapping: Mapping = None,
     explore_a: ExploreA = None,
-    model: Model = None,
     sweeps: Sweeps = None,
     seed: Seed = 0,
     threads: Threads = None,
@@ -190,27 +245,37 @@ def report(
 ) -> int:
     """Write one HTML page of learning curves, traits and correlations.
 
+    In place of trials, give the .nc file of a saved fit.
+
     Parameters
     ----------
     out
         The page to write.
+    tables
+        A folder for every table as CSV and LaTeX, one workbook of them all, and every figure as SVG.
     compare
-        Also rank models with fewer traits, which takes several times as long.
+        Also rank the other learners, and I-SAW with fewer traits, which takes several times as long.
     """
     from choosery.learning import write_report
+    from choosery.pages.export import WORKBOOK
 
-    check_outputs([trials, model], others=[out])
+    check_outputs([trials, model, mapping], others=[out, tables and tables / WORKBOOK])
     result = write_report(
         trials,
         out,
         compare=compare,
+        tables=tables,
+        by=by or (),
+        mapping=mapping,
         explore_a=explore_a,
         model=model,
         sweeps=sweeps,
         seed=seed,
         threads=threads,
     )
-    return _conclude(result, json, {"report": out}, f"Wrote {out}.")
+    return conclude(
+        result, json, {"report": out, "tables": tables}, *(f"Wrote {each}." for each in (out, tables) if each)
+    )
 
 
 def otree(export: Path, /, *, mapping: Path, out: Path, json: Json = False) -> None:
@@ -221,9 +286,8 @@ def otree(export: Path, /, *, mapping: Path, out: Path, json: Json = False) -> N
     export
         One app's export, or the wide export of all apps.
     mapping
-        A TOML file that names the columns: choice, with its values a and b; payoff_a and payoff_b, or
-        obtained and forgone; and optionally problem or rounds_per_problem, groups, explore_a and app;
-        timed_out, or page_times and page; and include, for bots or demo sessions.
+        A TOML file that names the columns of the choice and the payoffs, and says how to find timeouts. The
+        manual's page on trials lists its keys.
     out
         The trials table to write.
     """
@@ -242,14 +306,3 @@ def otree(export: Path, /, *, mapping: Path, out: Path, json: Json = False) -> N
         " ".join(f"{name.capitalize()}: {count:,}." for name, count in facts.items()),
         *written(table, out),
     )
-
-
-def _conclude(result: "JointFit", json: bool, facts: dict[str, Any], *shown: Any) -> int:
-    checks = {
-        "converged": result.converged,
-        "min_ess": result.min_ess,
-        "min_tail_ess": result.min_tail_ess,
-        "max_rhat": result.max_rhat,
-    }
-    emit(json, {"people": len(result.people)} | facts | checks, *shown, " ".join(result.verdict))
-    return 0 if result.converged else UNTRUSTED

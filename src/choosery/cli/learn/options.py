@@ -10,7 +10,10 @@ if TYPE_CHECKING:
 
 Trials = Annotated[
     Path,
-    Parameter(help="A table of person, problem, trial, choice (A or B), payoff_a, payoff_b and any group."),
+    Parameter(
+        help="A table of person, problem, trial, choice, and either the payoff of the choice or a column "
+        "payoff_<option> for each option, empty where it was not seen."
+    ),
 ]
 Problems = Annotated[
     Path,
@@ -33,6 +36,30 @@ Model = Annotated[
         "Default: isaw, or what a table of traits says."
     ),
 ]
+Learner = Annotated[
+    str | None,
+    Parameter(
+        help="isaw, bisaw, published, isaw-extended, delta (with any of +trace, +forgetting, +asymmetry and "
+        "+scaling), ibl, kalman, pvl-delta, pvl-decay, vpp, orl, history, a TOML file of settings, or a "
+        "Python file with a rule of your own. Default: isaw."
+    ),
+]
+Learners = Annotated[
+    list[str] | None,
+    Parameter(consume_multiple=True, negative=(), help="The learners to rank, each as for --model."),
+]
+By = Annotated[
+    list[str] | None,
+    Parameter(
+        consume_multiple=True,
+        negative=(),
+        help="Columns of conditions or covariates that shift every trait, or only some, as in drug:rate.",
+    ),
+]
+Mapping = Annotated[
+    Path | None, Parameter(help="A TOML file that names the trials' columns, if they are unusual.")
+]
+Save = Annotated[Path | None, Parameter(help="Save the joint estimate here, as NetCDF, for learn report.")]
 Sweeps = Annotated[
     int | None, Parameter(help="The most sweeps of each chain, which stops once converged. Default: 16,000.")
 ]

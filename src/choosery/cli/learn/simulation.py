@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from choosery.cli.common import Json, Seed, Threads, check_outputs, emit
-from choosery.cli.learn.options import Blocks, Correlation, ExploreA, Model, Problems, written
+from choosery.cli.learn.options import Blocks, Correlation, ExploreA, Learner, Model, Problems, written
 from choosery.errors import InputError
 
 Observed = Annotated[
@@ -45,7 +45,7 @@ def play(
     traits: Path | None = None,
     truth: Path | None = None,
     explore_a: ExploreA = None,
-    model: Model = None,
+    model: Learner = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -62,16 +62,22 @@ def play(
     truth
         Write the traits that were drawn here.
     """
-    from choosery.learning import draw_traits, simulate_trials
+    from choosery.learning import draw_traits, simulate_learner, simulate_trials
     from choosery.learning.data.problems import parse_problems, people_of
+    from choosery.learning.learners.catalogue import as_learner, published_isaw
 
     if traits and (people is not None or correlation or truth):
         raise InputError("--traits gives the people. Leave out --people, --correlation and --truth.")
     check_outputs([problems, traits, model, correlation], tables=[out, truth])
-    parsed = parse_problems(problems, explore_a)
-    names = people_of(parsed, people)
-    drawn = draw_traits(len(names), correlation=correlation, model=model, seed=seed).assign(person=names)
-    table = simulate_trials(parsed, traits or drawn, model=model, seed=seed)
+    if isaw := published_isaw(learner := as_learner(model)):
+        parsed = parse_problems(problems, explore_a)
+        names = people_of(parsed, people)
+        drawn = draw_traits(len(names), correlation=correlation, model=isaw, seed=seed).assign(person=names)
+        table = simulate_trials(parsed, traits or drawn, model=isaw, seed=seed)
+    else:
+        table, drawn = simulate_learner(
+            problems, learner, people=people, traits=traits, correlation=correlation, seed=seed
+        )
     facts = {"people": table["person"].nunique(), "trials": len(table)}
     summary = f"Simulated people: {facts['people']:,}. Trials: {len(table):,}."
     emit(json, facts, summary, *written(table, out), *written(drawn, truth))

@@ -11,6 +11,7 @@ import math
 import numpy as np
 
 from choosery.kernels.compile import inlined
+from choosery.kernels.learning.chain import Population
 from choosery.kernels.learning.population import conditional_mean, normal_share
 
 WHOLE_CELLS = -1.0
@@ -48,7 +49,7 @@ def _fill_masses(centre: float, scale: float, cuts: np.ndarray, offset: float, m
 def log_marginal(
     latents: np.ndarray,
     latent: int,
-    mean: np.ndarray,
+    population: Population,
     precision: np.ndarray,
     cuts: np.ndarray,
     offsets: np.ndarray,
@@ -57,7 +58,7 @@ def log_marginal(
 ) -> float:
     scale, total = math.sqrt(precision[latent, latent]), 0.0
     for person in range(len(latents)):
-        centre = conditional_mean(latents, person, latent, mean, precision)
+        centre = conditional_mean(latents, person, latent, population, precision)
         _fill_masses(centre, scale, cuts, offsets[person], masses)
         likelihood = 0.0
         for cell in range(len(masses)):

@@ -1,20 +1,29 @@
-"""Markov chain for people's traits and their population, which is normal on a latent scale.
-
-The first latents differ between people; any further ones are shared by everybody. A trait's share of its
-bounds rises with ±latent, so that several traits can follow one latent.
-"""
+"""The moves that every learner's chain makes: of people's latents, and of their normal population."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from choosery.kernels.compile import helper, inlined, kernel
-from choosery.kernels.learning.collapsed import WHOLE_CELLS, log_marginal, node, offset_of, redraw
-from choosery.kernels.learning.model import MOST_MU
-from choosery.kernels.learning.panel import Layout, TrialPanel, alike, log_likelihood
+from choosery.kernels.compile import helper, inlined, subroutine
+from choosery.kernels.learning.chain import (
+    ABOUT_BOUND,
+    CARRIED,
+    EFFECT,
+    HELD,
+    SHIFT,
+    SHIFT_ALONG,
+    STRETCH,
+    STRETCH_ALONG,
+    Chain,
+    Layout,
+    Population,
+    accept,
+    copy_people,
+    score,
+    score_all,
+)
+from choosery.kernels.learning.panel import TrialPanel
 from choosery.kernels.learning.population import (
-    LATENT_RANGE,
     conditional_mean,
     copy,
     invert,
@@ -22,295 +31,271 @@ from choosery.kernels.learning.population import (
     log_prior,
     propose,
     propose_about,
-    trait_share,
+    propose_along,
 )
+from choosery.kernels.learning.steps import StepPanel
 
-_PERSON_ROUNDS, _POPULATION_ROUNDS, _CARRIED_ROUNDS, _COLLAPSED_ROUNDS = 2, 12, 3, 4
-_LEAPS, _VAGUE_STEP = 0.25, 0.85
-_HELD, _CARRIED, _COLLAPSED = range(3)
-_SHIFT, _STRETCH, _ABOUT_BOUND = range(3)
-
-
-class Chain(NamedTuple):
-    latents: np.ndarray
-    """[person, latent]."""
-    shares: np.ndarray
-    fits: np.ndarray
-    """Each person's log-likelihood."""
-    mean: np.ndarray
-    covariance: np.ndarray
-    """Of the latents that differ between people."""
-    person_steps: np.ndarray
-    """[person, latent]."""
-    population_steps: np.ndarray
-    """[people held, carried along or summed out, shifting or stretching, latent]."""
+_EFFECT_ROUNDS = 4
+_LEAPS = 0.25
+Panel = TrialPanel | StepPanel
 
 
-@kernel
-def advance(
-    panel: TrialPanel,
+@subroutine
+def start(panel: Panel, layout: Layout, chain: Chain) -> None:
+    """Score a chain that is new."""
+    people = len(chain.people.fits)
+    if math.isnan(chain.people.fits[0]):
+        copy_people(layout, chain.people, chain.new_people, 0, people)
+        score_all(panel, layout, chain.people, chain.new_people)
+        copy_people(layout, chain.new_people, chain.people, 0, people)
+
+
+@helper
+def move_people(
+    panel: Panel, layout: Layout, chain: Chain, latents: np.ndarray, rng: np.random.Generator, tuning: float
+) -> None:
+    """Propose each of these latents in turn, so as to keep its conditional prior. The likelihood decides."""
+    precision = np.empty(chain.population.covariance.shape)
+    invert(chain.population.covariance, precision)
+    _move_people(
+        panel, layout, chain, latents, precision, np.empty(len(chain.people.fits), np.bool_), rng, tuning
+    )
+
+
+@subroutine
+def _move_people(
+    panel: Panel,
     layout: Layout,
     chain: Chain,
+    latents: np.ndarray,
+    precision: np.ndarray,
+    leaps: np.ndarray,
     rng: np.random.Generator,
-    tuning: np.ndarray,
-    means: np.ndarray,
-    covariances: np.ndarray,
+    tuning: float,
 ) -> None:
-    """Make one sweep for each entry of ``tuning``, the rate at which step sizes adapt (0 after warm-up)."""
-    people, latents = chain.latents.shape
-    size, steps, weights = len(chain.covariance), chain.population_steps, np.empty(MOST_MU + 1, np.float32)
-    for person in range(people):
-        for latent in range(latents):
-            _follow(layout, chain.shares, person, latent, chain.latents[person, latent])
-        chain.fits[person] = log_likelihood(panel, layout, chain.shares, person, weights)
-    precision, shares = chain.covariance.copy(), chain.shares.copy()
-    for sweep in range(len(tuning)):
-        _move_people(panel, layout, chain, precision, shares, weights, rng, tuning[sweep])
-        _move_population(layout, chain, rng, tuning[sweep])
-        for latent in range(latents):
-            if latent == layout.mu_latent or (latent == layout.w_latent and _is_vague(chain, latent)):
-                _move_collapsed(panel, layout, chain, latent, weights, rng, tuning[sweep])
-            if latent == layout.mu_latent:
-                continue
-            for move in range(3 * _CARRIED_ROUNDS if latent < size else 1):
-                kind, step, pivot = move % 3, 0.0, 0.0
-                if kind == _ABOUT_BOUND:
-                    pivot, step = _crowded_bound(chain.latents, latent)
-                elif latent >= size or (tuning[sweep] > 0 and move < 2):
-                    step = steps[_CARRIED, kind, latent]
-                else:
-                    # Carrying people along costs a pass over the data, so it must allow the longer steps.
-                    invert(chain.covariance, precision)
-                    if steps[_CARRIED, kind, latent] > _held_step(chain, precision, kind, latent):
-                        step = steps[_CARRIED, kind, latent]
-                if step > 0:
-                    accepted = _move_together(panel, layout, chain, latent, kind, step, pivot, weights, rng)
-                    if kind != _ABOUT_BOUND:
-                        steps[_CARRIED, kind, latent] *= 1.0 + tuning[sweep] * (accepted - 0.3)
-        copy(chain.mean, means[sweep])
-        copy(chain.covariance, covariances[sweep])
+    now, new, steps = chain.people, chain.new_people, chain.person_steps
+    for part in range(len(layout.parts) - 1):
+        first, stop = layout.parts[part], layout.parts[part + 1]
+        copy_people(layout, now, new, first, stop)
+        for latent in latents:
+            sd = 1.0 / math.sqrt(precision[latent, latent])
+            for person in range(first, stop):
+                # A likelihood may have many peaks, and only a long step gets from one to another.
+                leaps[person] = rng.random() < _LEAPS
+                step = rng.random() if leaps[person] else steps[person, latent]
+                centre = conditional_mean(now.latents, person, latent, chain.population, precision)
+                kept = math.sqrt(1.0 - step * step) * (now.latents[person, latent] - centre)
+                new.latents[person, latent] = centre + kept + step * sd * rng.standard_normal()
+            score(panel, layout, now, new, part)
+            for person in range(first, stop):
+                accepted = accept(new.fits[person] - now.fits[person], rng.random())
+                if accepted:
+                    copy_people(layout, new, now, person, person + 1)
+                new.latents[person, latent] = now.latents[person, latent]
+                if not leaps[person]:
+                    steps[person, latent] = min(
+                        steps[person, latent] * (1.0 + tuning * (accepted - 0.4)), 1.0
+                    )
 
 
-@inlined
-def _is_vague(chain: Chain, latent: int) -> bool:
-    """Whether people's tuned steps are nearly draws from the prior. Only then is summing out worth it."""
-    total = 0.0
-    for person in range(len(chain.latents)):
-        total += chain.person_steps[person, latent]
-    return total > _VAGUE_STEP * len(chain.latents)
+@helper
+def move_population(
+    layout: Layout, chain: Chain, rounds: int, rng: np.random.Generator, tuning: float
+) -> None:
+    """Move the population while people stay put, which mixes well for traits that the trials reveal."""
+    people, size = len(chain.people.fits), len(chain.population.covariance)
+    centre, moments, precision = np.empty(size), np.empty((size, size)), np.empty((size, size))
+    if len(layout.shifted):
+        _draw_effects(layout, chain, precision, rng)
+    _fill_moments(chain.people.latents, chain.population.shifts, centre, moments)
+    mean, covariance = chain.new_population.mean, chain.new_population.covariance
+    mixture, steps = np.empty(size), chain.population_steps[HELD]
+    now = log_density(mean, covariance, precision, centre, moments, people)
+    for move in range(rounds * size * ABOUT_BOUND):
+        latent, kind = move % size, move // size % ABOUT_BOUND
+        invert(covariance, precision)
+        step = _held_step(chain, precision, kind, latent)
+        jacobian = _propose(mean, covariance, latent, kind, layout.correlated, step, rng, mixture)
+        proposed = log_density(mean, covariance, precision, centre, moments, people)
+        accepted = accept(proposed - now + jacobian, rng.random())
+        now = proposed if accepted else now
+        settle(chain, accepted, False)
+        steps[kind, latent] *= 1.0 + tuning * (accepted - 0.3) / 4
+
+
+@helper
+def _propose(
+    mean: np.ndarray,
+    covariance: np.ndarray,
+    latent: int,
+    kind: int,
+    correlated: bool,
+    step: float,
+    rng: np.random.Generator,
+    mixture: np.ndarray,
+) -> float:
+    if kind < SHIFT_ALONG:
+        return propose(mean, covariance, latent, kind == STRETCH, correlated, step, rng, mixture)
+    return propose_along(
+        mean, covariance, latent, kind == STRETCH_ALONG, step * rng.standard_normal(), mixture
+    )
+
+
+@subroutine
+def _fill_moments(latents: np.ndarray, shifts: np.ndarray, centre: np.ndarray, moments: np.ndarray) -> None:
+    """The mean and second moments of people's own latents, less their covariates' effects."""
+    for row in range(len(centre)):
+        for column in range(row + 1):
+            first = second = 0.0
+            for person in range(len(latents)):
+                own = latents[person, row] - shifts[person, row]
+                first += own
+                second += own * (latents[person, column] - shifts[person, column])
+            centre[row] = first / len(latents)
+            moments[row, column] = moments[column, row] = second / len(latents)
+
+
+@helper
+def _draw_effects(layout: Layout, chain: Chain, precision: np.ndarray, rng: np.random.Generator) -> None:
+    """Each effect from its normal conditional. The prior is N(0, 1)."""
+    now, new, x, size = chain.population, chain.new_population, layout.covariates, len(precision)
+    invert(now.covariance, precision)
+    squares, products = np.zeros((x.shape[1], x.shape[1])), np.zeros((x.shape[1], size))
+    for person in range(len(x)):
+        for column in range(x.shape[1]):
+            for other in range(x.shape[1]):
+                squares[column, other] += x[person, column] * x[person, other]
+            for latent in range(size):
+                residual = (
+                    chain.people.latents[person, latent] - now.mean[latent] - now.shifts[person, latent]
+                )
+                products[column, latent] += x[person, column] * residual
+    direction = np.empty(size)
+    for move in range(_EFFECT_ROUNDS * x.shape[1] * size):
+        column, latent, along = move // size % x.shape[1], move % size, move // (size * x.shape[1]) % 2
+        if not layout.shifted[column, latent]:
+            continue
+        # One effect alone, or with the others following by their regression on its latent.
+        for a in range(size):
+            direction[a] = now.covariance[latent, a] * layout.shifted[column, a] if along else a == latent
+        pull = weight = 0.0
+        for a in range(size):
+            pull -= direction[a] * new.effects[column, a]
+            weight += direction[a] * direction[a]
+            for b in range(size):
+                pull += direction[a] * precision[a, b] * products[column, b]
+                weight += direction[a] * precision[a, b] * direction[b] * squares[column, column]
+        change = pull / weight + rng.standard_normal() / math.sqrt(weight)
+        for a in range(size):
+            new.effects[column, a] += change * direction[a]
+            for other in range(x.shape[1]):
+                products[other, a] -= squares[other, column] * change * direction[a]
+    for latent in range(size):
+        _shift(layout, new, latent)
+    settle(chain, True, True)
+
+
+@subroutine
+def _shift(layout: Layout, population: Population, latent: int) -> None:
+    for person in range(len(population.shifts)):
+        population.shifts[person, latent] = 0.0
+        for column in range(len(population.effects)):
+            population.shifts[person, latent] += (
+                layout.covariates[person, column] * population.effects[column, latent]
+            )
 
 
 @inlined
 def _held_step(chain: Chain, precision: np.ndarray, kind: int, latent: int) -> float:
     """Shifts are in units of the latent's conditional SD, which they leave as it is."""
-    step = chain.population_steps[_HELD, kind, latent]
-    return step / math.sqrt(precision[latent, latent]) if kind == _SHIFT else step
+    step = chain.population_steps[HELD, kind, latent]
+    return step / math.sqrt(precision[latent, latent]) if kind == SHIFT else step
 
 
-@inlined
-def _crowded_bound(latents: np.ndarray, latent: int) -> tuple[float, float]:
-    """A bound at which most people are censored, and a step for stretching about it; or no step.
-
-    Trials say nothing of how far past a bound people lie, and this stretch takes nobody across it.
-    """
-    for bound in -LATENT_RANGE / 2, LATENT_RANGE / 2:
-        others = 0
-        for person in range(len(latents)):
-            others += latents[person, latent] / bound < 1.0
-        if 2 * others < len(latents):
-            return bound, 1.0 / math.sqrt(1.0 + others)
-    return 0.0, 0.0
-
-
-@inlined
-def _follow(layout: Layout, shares: np.ndarray, person: int, latent: int, value: float) -> None:
-    for trait in range(shares.shape[1]):
-        if layout.signs[latent, trait] != 0:
-            shares[person, trait] = trait_share(trait, layout.signs[latent, trait] * value)
-
-
-@inlined
-def _refit(
-    panel: TrialPanel, layout: Layout, chain: Chain, shares: np.ndarray, person: int, weights: np.ndarray
-) -> float:
-    if alike(panel, layout, shares, chain.shares, person):
-        return chain.fits[person]
-    return log_likelihood(panel, layout, shares, person, weights)
-
-
-@inlined
-def _move_people(
-    panel: TrialPanel,
-    layout: Layout,
-    chain: Chain,
-    precision: np.ndarray,
-    shares: np.ndarray,
-    weights: np.ndarray,
-    rng: np.random.Generator,
-    tuning: float,
-) -> None:
-    """Propose each latent so as to keep its conditional prior; the likelihood alone then decides."""
-    size, latents, steps = len(chain.covariance), chain.latents, chain.person_steps
-    copy(chain.shares, shares)
-    invert(chain.covariance, precision)
-    for person in range(len(latents)):
-        for move in range(_PERSON_ROUNDS * size):
-            latent = move % size
-            if latent == layout.mu_latent:
-                continue
-            # The likelihood has many peaks in w, and only a long step gets from one to another.
-            leap = rng.random() < _LEAPS
-            step = rng.random() if leap else steps[person, latent]
-            centre = conditional_mean(latents, person, latent, chain.mean, precision)
-            noise = step * rng.standard_normal() / math.sqrt(precision[latent, latent])
-            proposed = centre + math.sqrt(1.0 - step * step) * (latents[person, latent] - centre) + noise
-            _follow(layout, shares, person, latent, proposed)
-            fit = _refit(panel, layout, chain, shares, person, weights)
-            accepted = _accept(fit - chain.fits[person], rng.random())
-            if accepted:
-                latents[person, latent], chain.fits[person] = proposed, fit
-            for trait in range(shares.shape[1]):
-                kept = shares[person, trait] if accepted else chain.shares[person, trait]
-                shares[person, trait] = chain.shares[person, trait] = kept
-            if not leap:
-                steps[person, latent] = min(step * (1.0 + tuning * (accepted - 0.4)), 1.0)
+@subroutine
+def is_worth_carrying(chain: Chain, kind: int, latent: int, precision: np.ndarray) -> bool:
+    """Carrying people along costs a pass over the data, so it must allow the longer steps."""
+    invert(chain.population.covariance, precision)
+    return chain.population_steps[CARRIED, kind, latent] > _held_step(chain, precision, kind, latent)
 
 
 @helper
-def _move_population(layout: Layout, chain: Chain, rng: np.random.Generator, tuning: float) -> None:
-    """Move the population while people stay put, which mixes well for traits that the trials reveal."""
-    people, size = len(chain.latents), len(chain.covariance)
-    centre, moments = np.zeros(size), np.zeros((size, size))
-    for person in range(people):
-        for row in range(size):
-            centre[row] += chain.latents[person, row] / people
-            for column in range(size):
-                moments[row, column] += chain.latents[person, row] * chain.latents[person, column] / people
-    mean, covariance, precision = chain.mean.copy(), chain.covariance.copy(), np.empty((size, size))
-    mixture, steps = np.empty(size), chain.population_steps[_HELD]
-    now = log_density(mean, covariance, precision, centre, moments, people)
-    for move in range(_POPULATION_ROUNDS * size * 2):
-        latent, kind = move % size, move // size % 2
-        invert(covariance, precision)
-        step = _held_step(chain, precision, kind, latent)
-        jacobian = propose(mean, covariance, latent, kind == _STRETCH, layout.correlated, step, rng, mixture)
-        proposed = log_density(mean, covariance, precision, centre, moments, people)
-        accepted = _accept(proposed - now + jacobian, rng.random())
-        now = proposed if accepted else now
-        _settle(chain, mean, covariance, accepted)
-        steps[kind, latent] *= 1.0 + tuning * (accepted - 0.3) / 4
-
-
-@helper
-def _move_together(
-    panel: TrialPanel,
+def propose_population(
     layout: Layout,
     chain: Chain,
     latent: int,
     kind: int,
     step: float,
     pivot: float,
-    weights: np.ndarray,
     rng: np.random.Generator,
-) -> bool:
-    """Move the population and carry everybody along, which mixes well for traits that the trials hide."""
-    people, size = len(chain.latents), len(chain.covariance)
-    mean, covariance, precision = chain.mean.copy(), chain.covariance.copy(), np.empty((size, size))
-    mixture, values, fits, shares = np.empty(size), np.empty(people), np.empty(people), chain.shares.copy()
+    mixture: np.ndarray,
+) -> float:
+    """Change the new population and ``mixture``, as `propose` does. Return log Jacobian and prior ratio."""
+    new = chain.new_population
+    mean, covariance, precision = new.mean, new.covariance, np.empty(new.covariance.shape)
     change = -log_prior(mean, covariance, invert(covariance, precision))
-    if kind == _ABOUT_BOUND:
+    if kind >= EFFECT:
+        for other in range(len(mixture)):
+            mixture[other] = other == latent
+        old = new.effects[kind - EFFECT, latent]
+        new.effects[kind - EFFECT, latent] += step * rng.standard_normal()
+        change += 0.5 * (old * old - new.effects[kind - EFFECT, latent] ** 2)
+        _shift(layout, new, latent)
+    elif kind == ABOUT_BOUND:
         change += propose_about(mean, covariance, latent, pivot, step * rng.standard_normal(), mixture)
     else:
-        change += propose(mean, covariance, latent, kind == _STRETCH, layout.correlated, step, rng, mixture)
-    change += log_prior(mean, covariance, invert(covariance, precision))
-    for person in range(people):
-        values[person] = mean[latent]
-        for other in range(size):
-            values[person] += mixture[other] * (chain.latents[person, other] - chain.mean[other])
-        _follow(layout, shares, person, latent, values[person])
-    change += _refit_all(panel, layout, chain, shares, weights, fits)
-    accepted = _accept(change, rng.random())
-    if accepted:
-        for person in range(people):
-            chain.latents[person, latent], chain.fits[person] = values[person], fits[person]
-        copy(shares, chain.shares)
-    _settle(chain, mean, covariance, accepted)
-    return accepted
+        change += _propose(mean, covariance, latent, kind, layout.correlated, step, rng, mixture)
+    return change + log_prior(mean, covariance, invert(covariance, precision))
 
 
 @helper
-def _move_collapsed(
-    panel: TrialPanel,
+def move_together(
+    panel: Panel,
     layout: Layout,
     chain: Chain,
     latent: int,
-    weights: np.ndarray,
+    kind: int,
+    step: float,
+    pivot: float,
     rng: np.random.Generator,
     tuning: float,
 ) -> None:
-    """Move μ's or w's part of the population with everybody's own summed out, then draw those afresh."""
-    cuts, people = layout.mu_cuts if latent == layout.mu_latent else layout.w_cuts, len(chain.latents)
-    fits, odds = np.empty((len(cuts) + 1, people)), np.empty((people, len(cuts) + 1))
-    shares, offsets, masses = chain.shares.copy(), np.empty(people), np.empty(len(cuts) + 1)
-    for person in range(people):
-        whole = latent == layout.mu_latent
-        offsets[person] = WHOLE_CELLS if whole else offset_of(chain.latents[person, latent], cuts, rng)
-    for cell in range(len(fits)):
-        for person in range(people):
-            _follow(layout, shares, person, latent, node(cuts, cell, offsets[person]))
-        _refit_all(panel, layout, chain, shares, weights, fits[cell])
-    for person in range(people):
-        largest = -1e300
-        for cell in range(len(fits)):
-            largest = max(largest, fits[cell, person])
-        for cell in range(len(fits)):
-            odds[person, cell] = math.exp(fits[cell, person] - largest)
-    mean, covariance, precision = chain.mean.copy(), chain.covariance.copy(), chain.covariance.copy()
-    mixture, steps = np.empty(len(covariance)), chain.population_steps[_COLLAPSED]
-    now = log_prior(mean, covariance, invert(covariance, precision))
-    now += log_marginal(chain.latents, latent, mean, precision, cuts, offsets, odds, masses)
-    for move in range(2 * _COLLAPSED_ROUNDS):
-        kind = move % 2
-        jacobian = propose(
-            mean, covariance, latent, kind == _STRETCH, layout.correlated, steps[kind, latent], rng, mixture
-        )
-        proposed = log_prior(mean, covariance, invert(covariance, precision))
-        proposed += log_marginal(chain.latents, latent, mean, precision, cuts, offsets, odds, masses)
-        accepted = _accept(proposed - now + jacobian, rng.random())
-        now = proposed if accepted else now
-        _settle(chain, mean, covariance, accepted)
-        steps[kind, latent] *= 1.0 + tuning * (accepted - 0.3) / 2
-    invert(covariance, precision)
-    for person in range(people):
-        centre = conditional_mean(chain.latents, person, latent, mean, precision)
-        scale = math.sqrt(precision[latent, latent])
-        value, cell = redraw(centre, scale, cuts, offsets[person], odds, person, masses, rng)
-        chain.latents[person, latent], chain.fits[person] = value, fits[cell, person]
-        _follow(layout, chain.shares, person, latent, value)
-
-
-@inlined
-def _settle(chain: Chain, mean: np.ndarray, covariance: np.ndarray, accepted: bool) -> None:
-    """Make the chain's population and the proposed one the same again."""
+    """Move the population and carry everybody along, which mixes well for traits that the trials hide."""
+    now, new, latents = chain.population, chain.new_population, chain.new_people.latents
+    mixture = np.empty(len(now.covariance))
+    change = propose_population(layout, chain, latent, kind, step, pivot, rng, mixture)
+    copy(chain.people.latents, latents)
+    for person in range(len(latents)):
+        value = new.mean[latent] + new.shifts[person, latent]
+        for other in range(len(mixture)):
+            value += mixture[other] * (latents[person, other] - now.mean[other] - now.shifts[person, other])
+        latents[person, latent] = value
+    accepted = accept(change + score_all(panel, layout, chain.people, chain.new_people), rng.random())
     if accepted:
-        copy(mean, chain.mean)
-        copy(covariance, chain.covariance)
-    else:
-        copy(chain.mean, mean)
-        copy(chain.covariance, covariance)
+        copy_people(layout, chain.new_people, chain.people, 0, len(latents))
+    settle(chain, accepted, kind >= EFFECT)
+    chain.population_steps[CARRIED, kind, latent] *= 1.0 + tuning * (accepted - 0.3)
 
 
-@inlined
-def _refit_all(
-    panel: TrialPanel, layout: Layout, chain: Chain, shares: np.ndarray, weights: np.ndarray, fits: np.ndarray
-) -> float:
-    change = 0.0
-    for person in range(len(fits)):
-        fits[person] = _refit(panel, layout, chain, shares, person, weights)
-        change += fits[person] - chain.fits[person]
-    return change
+@subroutine
+def settle(chain: Chain, accepted: bool, effects: bool) -> None:
+    """Make the population and the new one the same again."""
+    source = chain.new_population if accepted else chain.population
+    target = chain.population if accepted else chain.new_population
+    copy(source.mean, target.mean)
+    copy(source.covariance, target.covariance)
+    if effects:
+        copy(source.effects, target.effects)
+        copy(source.shifts, target.shifts)
 
 
-@inlined
-def _accept(log_ratio: float, uniform_draw: float) -> bool:
-    return log_ratio >= 0 or uniform_draw < math.exp(log_ratio)
+@subroutine
+def record(population: Population, draws: np.ndarray, sweep: int) -> None:
+    """A row of ``draws`` holds the mean, the covariance and the effects."""
+    place = 0
+    for part in population.mean.flat:
+        draws[sweep, place], place = part, place + 1
+    for part in population.covariance.flat:
+        draws[sweep, place], place = part, place + 1
+    for part in population.effects.flat:
+        draws[sweep, place], place = part, place + 1

@@ -10,9 +10,10 @@ from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.lanes import Lanes, filled, load, store
 from choosery.kernels.learning.model import chance, inertia
 
-EXPLORE, REPEAT, SURPRISE = range(3)
-"""The fields of the facts: the choice's probability when exploring and when repeating, and the surprise."""
-PADDING = 1.0, 1.0, 0.0
+EXPLORE, REPEAT, SURPRISE, HABITUAL = range(4)
+"""The fields of the facts: the choice's probability when exploring and when repeating the last, the surprise,
+and the choice's share of all earlier ones."""
+PADDING = 1.0, 1.0, 0.0, 1.0
 
 
 @inlined
@@ -35,10 +36,11 @@ def weighted(wins: np.ndarray, row: int, mu: int, weights: np.ndarray, block: in
 
 
 @inlined
-def block_chances(facts: np.ndarray, block: int, epsilon: float, log_pi: float, exploit: Lanes) -> Lanes:
+def block_chances(
+    facts: np.ndarray, block: int, epsilon: float, log_pi: float, repeat: Lanes, exploit: Lanes
+) -> Lanes:
     inert = inertia(load(facts, SURPRISE, block), log_pi)
-    explore, repeat = load(facts, EXPLORE, block), load(facts, REPEAT, block)
-    return chance(filled(facts, epsilon), explore, inert, repeat, exploit)
+    return chance(filled(facts, epsilon), load(facts, EXPLORE, block), inert, repeat, exploit)
 
 
 @kernel
@@ -48,4 +50,5 @@ def fill_chances(
     mu, weights = len(wins) - 1, np.empty(len(wins))
     weigh_recency(weights, mu, rho)
     for block in range(len(out)):
-        store(out, block_chances(facts, block, epsilon, log_pi, weighted(wins, 0, mu, weights, block)), block)
+        repeat, exploit = load(facts, REPEAT, block), weighted(wins, 0, mu, weights, block)
+        store(out, block_chances(facts, block, epsilon, log_pi, repeat, exploit), block)

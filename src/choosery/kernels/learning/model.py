@@ -6,10 +6,10 @@ import numpy as np
 
 from choosery.kernels.compile import inlined
 from choosery.kernels.lane_math import exp
-from choosery.kernels.lanes import Lanes, load, store, where
+from choosery.kernels.lanes import Lanes, filled, load, store, where
 
-EPSILON, PI, MU, RHO, W = range(5)
-"""The order of the traits."""
+EPSILON, PI, MU, RHO, W, HABIT = range(6)
+"""The order of the traits. Only the extended model has the last."""
 MOST_MU = 10
 
 LAST_A, LAST_B, SUM_A, SUM_B, MEAN_GAP, SURPRISE, MEAN_DIFFERENCE, TOLERANCE = range(8)
@@ -69,6 +69,31 @@ def observe(
 @inlined
 def inertia(surprise: Lanes, log_pi: Any) -> Lanes:
     return exp(surprise * log_pi)
+
+
+@inlined
+def repeating(last: Lanes, share_so_far: Lanes, habit: Any) -> Lanes:
+    """The extended model's inertia repeats the last choice or, by habit, any earlier one."""
+    return last + habit * (share_so_far - last)
+
+
+@inlined
+def imputed(seen: np.ndarray, a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+    """The extended model takes an unseen payoff, NaN, to be the mean of those that its option showed.
+
+    An option that has shown none is taken to pay as the other does. ``seen`` is [option, sum and count,
+    lanes].
+    """
+    a, b = _or_mean(seen, 0, a), _or_mean(seen, 1, b)
+    a = where(a == a, a, where(b == b, b, 0.0))
+    return a, where(b == b, b, a)
+
+
+@inlined
+def _or_mean(seen: np.ndarray, option: int, payoff: Lanes) -> Lanes:
+    store(seen, load(seen, option, 0) + where(payoff == payoff, payoff, 0.0), option, 0)
+    store(seen, load(seen, option, 1) + where(payoff == payoff, filled(seen, 1.0), 0.0), option, 1)
+    return where(payoff == payoff, payoff, load(seen, option, 0) / load(seen, option, 1))
 
 
 @inlined

@@ -1,6 +1,6 @@
-"""The likelihood of any person's traits, from a table of everybody's wins.
+"""I-SAW's likelihood of any person's traits, from a table of everybody's wins.
 
-Traits come as *shares*, [person, trait]: where each lies between its bounds.
+Traits come as ``values``, [cell, trait]: their latents, where a cell is one person in one condition.
 """
 
 import math
@@ -10,114 +10,168 @@ import numpy as np
 
 from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.lane_math import log
-from choosery.kernels.lanes import filled, load, store, total
-from choosery.kernels.learning.likelihood import block_chances, weigh_recency, weighted
-from choosery.kernels.learning.model import EPSILON, LOG_ZERO, MOST_MU, MU, PI, RHO, W
+from choosery.kernels.lanes import WIDTH, Lanes, aligned_zeros, filled, load, store, total
+from choosery.kernels.learning.likelihood import (
+    HABITUAL,
+    REPEAT,
+    block_chances,
+    weigh_recency,
+    weighted,
+)
+from choosery.kernels.learning.model import EPSILON, HABIT, LOG_ZERO, MOST_MU, MU, PI, RHO, W, repeating
 
+LATENT_RANGE = 3.0
+"""The length of a trait's range on its latent's scale, centred on 0."""
 _BLOCKS_PER_LOG = 4
 
 
 class TrialPanel(NamedTuple):
-    """Everybody's trials in single precision, with the wins at one value in each cell of w.
+    """Everybody's trials in single precision, with the wins at one value in each step of w.
 
-    The first and last cells hold only the bounds themselves; those between are of equal width.
+    The first and last steps hold only the bounds themselves; those between are of equal width.
     """
 
     facts: np.ndarray
     wins: np.ndarray
-    """[cell and each μ's k, block, lanes]."""
+    """[step and each μ's k, block, lanes]."""
     edges: np.ndarray
-    """Each person's first block, and the end."""
-    cells: int
-
-
-class Layout(NamedTuple):
+    """Each cell's first block, and the end."""
+    w_steps: int
     bounds: np.ndarray
     """[trait, low and high]."""
-    signs: np.ndarray
-    """[latent, trait]: 1 or −1 where the trait follows the latent, else 0."""
-    correlated: bool
-    mu_latent: int
-    """The personal latent that μ alone follows, or −1."""
     mu_cuts: np.ndarray
-    """Where that latent passes from one μ to the next."""
-    w_latent: int
-    """The personal latent that w alone follows, or −1."""
-    w_cuts: np.ndarray
-    """Evenly spaced along that latent, from one bound of w to the other."""
+    """Where μ's latent passes from one μ to the next: μ is an ordered probit."""
+    weights: np.ndarray = np.empty(0, np.float32)
+
+    def with_own_room(self) -> "TrialPanel":
+        """Ready for one thread to sample with."""
+        return self._replace(weights=aligned_zeros((WIDTH,), np.float32))
+
+
+@inlined
+def _share(latent: float) -> float:
+    """Where a trait lies between its bounds.
+
+    Censoring lets people sit exactly on a bound, where the likelihood jumps: at w = 0, ties are coin flips.
+    """
+    return min(max(0.5 + latent / LATENT_RANGE, 0.0), 1.0)
+
+
+@inlined
+def _trait(bounds: np.ndarray, values: np.ndarray, cell: int, trait: int) -> float:
+    return bounds[trait, 0] + (bounds[trait, 1] - bounds[trait, 0]) * _share(values[cell, trait])
+
+
+@inlined
+def _mu(bounds: np.ndarray, mu_cuts: np.ndarray, latent: float) -> int:
+    mu = int(bounds[MU, 0])
+    for cut in range(len(mu_cuts)):
+        mu += latent >= mu_cuts[cut]
+    return mu
 
 
 @kernel
-def add_chances(panel: TrialPanel, layout: Layout, shares: np.ndarray, out: np.ndarray) -> None:
+def to_traits(bounds: np.ndarray, mu_cuts: np.ndarray, values: np.ndarray) -> None:
+    """In place."""
+    for row in range(len(values)):
+        for trait in range(values.shape[1]):
+            is_mu = trait == MU
+            values[row, trait] = (
+                _mu(bounds, mu_cuts, values[row, MU]) if is_mu else _trait(bounds, values, row, trait)
+            )
+
+
+@kernel
+def add_chances(panel: TrialPanel, values: np.ndarray, least_epsilon: float, out: np.ndarray) -> None:
     """Add the probability of each choice, at one draw of everybody's traits, to [block, lanes]."""
     weights = np.empty(MOST_MU + 1, np.float32)
-    for person in range(len(shares)):
-        epsilon, log_pi, mu, row = _prepare(panel, layout, shares, person, weights)
-        for block in range(panel.edges[person], panel.edges[person + 1]):
-            exploit = weighted(panel.wins, row, mu, weights, block)
-            probabilities = block_chances(panel.facts, block, epsilon, log_pi, exploit)
-            store(out, load(out, block) + filled(out, probabilities), block)
+    for cell in range(len(values)):
+        epsilon, log_pi, habit, mu, row = _prepare(panel, values, cell, weights)
+        for block in range(panel.edges[cell], panel.edges[cell + 1]):
+            chances = _chances(panel, block, max(epsilon, least_epsilon), log_pi, habit, mu, row, weights)
+            store(out, load(out, block) + filled(out, chances), block)
 
 
 @inlined
 def _prepare(
-    panel: TrialPanel, layout: Layout, shares: np.ndarray, person: int, weights: np.ndarray
-) -> tuple[float, float, int, int]:
-    """A person's ε, log π, μ and first row of wins; ρ goes into the weights."""
-    least = int(layout.bounds[MU, 0])
-    mu = least + _cell(shares[person, MU], _mus(layout))
+    panel: TrialPanel, values: np.ndarray, cell: int, weights: np.ndarray
+) -> tuple[float, float, float, int, int]:
+    """A cell's ε, log π, habit, μ and first row of wins; ρ goes into the weights."""
+    bounds = panel.bounds
+    least, mu = int(bounds[MU, 0]), _mu(bounds, panel.mu_cuts, values[cell, MU])
     row = (
-        _w_cell(shares[person, W], panel.cells) * (len(panel.wins) // panel.cells)
+        _w_step(values[cell, W], panel.w_steps) * (len(panel.wins) // panel.w_steps)
         + (mu * (mu + 1) - least * (least + 1)) // 2
     )
-    weigh_recency(weights, mu, _trait(layout, shares, person, RHO))
-    log_pi = max(math.log(_trait(layout, shares, person, PI)), LOG_ZERO)
-    return _trait(layout, shares, person, EPSILON), log_pi, mu, row
+    weigh_recency(weights, mu, _trait(bounds, values, cell, RHO))
+    log_pi = max(math.log(_trait(bounds, values, cell, PI)), LOG_ZERO)
+    habit = _trait(bounds, values, cell, HABIT) if len(bounds) > HABIT else 0.0
+    return _trait(bounds, values, cell, EPSILON), log_pi, habit, mu, row
 
 
 @inlined
-def _trait(layout: Layout, shares: np.ndarray, person: int, trait: int) -> float:
-    low, high = layout.bounds[trait, 0], layout.bounds[trait, 1]
-    return low + (high - low) * shares[person, trait]
+def _chances(
+    panel: TrialPanel,
+    block: int,
+    epsilon: float,
+    log_pi: float,
+    habit: float,
+    mu: int,
+    row: int,
+    weights: np.ndarray,
+) -> Lanes:
+    repeat = load(panel.facts, REPEAT, block)
+    if habit > 0:
+        repeat = repeating(repeat, load(panel.facts, HABITUAL, block), habit)
+    return block_chances(
+        panel.facts, block, epsilon, log_pi, repeat, weighted(panel.wins, row, mu, weights, block)
+    )
 
 
 @inlined
-def log_likelihood(
-    panel: TrialPanel, layout: Layout, shares: np.ndarray, person: int, weights: np.ndarray
-) -> float:
-    epsilon, log_pi, mu, row = _prepare(panel, layout, shares, person, weights)
-    logs, stop = filled(panel.facts, 0.0), panel.edges[person + 1]
-    for first in range(panel.edges[person], stop, _BLOCKS_PER_LOG):
+def refit_isaw(
+    panel: TrialPanel,
+    cell_edges: np.ndarray,
+    first: int,
+    stop: int,
+    old_values: np.ndarray,
+    old_fits: np.ndarray,
+    values: np.ndarray,
+    fits: np.ndarray,
+) -> None:
+    """The log-likelihoods of the people from ``first`` to ``stop``."""
+    for person in range(first, stop):
+        same = not math.isnan(old_fits[person])
+        for cell in range(cell_edges[person], cell_edges[person + 1]):
+            same = same and _alike(panel, values, old_values, cell)
+        fits[person] = old_fits[person] if same else 0.0
+        for cell in range(cell_edges[person], cell_edges[person + (not same)]):
+            fits[person] += _log_likelihood(panel, values, cell, panel.weights)
+
+
+@inlined
+def _log_likelihood(panel: TrialPanel, values: np.ndarray, cell: int, weights: np.ndarray) -> float:
+    epsilon, log_pi, habit, mu, row = _prepare(panel, values, cell, weights)
+    logs, stop = filled(panel.facts, 0.0), panel.edges[cell + 1]
+    for first in range(panel.edges[cell], stop, _BLOCKS_PER_LOG):
         product = filled(logs, 1.0)
         for block in range(first, min(first + _BLOCKS_PER_LOG, stop)):
-            exploit = weighted(panel.wins, row, mu, weights, block)
-            product *= block_chances(panel.facts, block, epsilon, log_pi, exploit)
+            product *= _chances(panel, block, epsilon, log_pi, habit, mu, row, weights)
         logs += log(product)
     return total(logs)
 
 
 @inlined
-def alike(panel: TrialPanel, layout: Layout, shares: np.ndarray, others: np.ndarray, person: int) -> bool:
-    """Whether the two give one likelihood, as they do after a small move in μ or w."""
-    return (
-        shares[person, EPSILON] == others[person, EPSILON]
-        and shares[person, PI] == others[person, PI]
-        and shares[person, RHO] == others[person, RHO]
-        and _cell(shares[person, MU], _mus(layout)) == _cell(others[person, MU], _mus(layout))
-        and _w_cell(shares[person, W], panel.cells) == _w_cell(others[person, W], panel.cells)
-    )
+def _alike(panel: TrialPanel, values: np.ndarray, others: np.ndarray, cell: int) -> bool:
+    """Whether the two give one likelihood, as they do after a small move in μ or w, or past a bound."""
+    for trait in range(values.shape[1]):
+        if trait != MU and trait != W and _share(values[cell, trait]) != _share(others[cell, trait]):
+            return False
+    bounds, cuts, steps = panel.bounds, panel.mu_cuts, panel.w_steps
+    same_mu = _mu(bounds, cuts, values[cell, MU]) == _mu(bounds, cuts, others[cell, MU])
+    return same_mu and _w_step(values[cell, W], steps) == _w_step(others[cell, W], steps)
 
 
 @inlined
-def _mus(layout: Layout) -> int:
-    return int(layout.bounds[MU, 1] - layout.bounds[MU, 0]) + 1
-
-
-@inlined
-def _cell(share: float, cells: int) -> int:
-    return min(int(share * cells), cells - 1)
-
-
-@inlined
-def _w_cell(share: float, cells: int) -> int:
-    return 0 if cells == 1 or share <= 0 else 1 + int(share * (cells - 2))
+def _w_step(latent: float, steps: int) -> int:
+    return 0 if steps == 1 or _share(latent) <= 0 else 1 + int(_share(latent) * (steps - 2))

@@ -8,6 +8,7 @@ from choosery.kernels.lanes import WIDTH, Lanes, filled, load, store, total, whe
 from choosery.kernels.learning.lane_draws import gather, uniform
 from choosery.kernels.learning.model import (
     EPSILON,
+    HABIT,
     LOG_ZERO,
     MEAN_DIFFERENCE,
     MIND_SIZE,
@@ -20,8 +21,10 @@ from choosery.kernels.learning.model import (
     W,
     advantage,
     chance,
+    imputed,
     inertia,
     observe,
+    repeating,
     start_problem,
 )
 
@@ -63,7 +66,9 @@ def play(
     seated = np.empty((players, _PER_OTHER + 1, WIDTH))
     past = np.empty((players * trials, WIDTH))
     for chunk in range(chunks):
-        draws = _seat(traits, chunk, seated, minds, invariant)
+        draws = _seat(traits, chunk, seated)
+        for player in range(players):
+            start_problem(minds, player, invariant)
         for trial in range(trials):
             entrants = filled(choices, 0.0)
             for player in range(players):
@@ -85,13 +90,52 @@ def play(
                 observe(minds, player, a, b, trial, trials, first_gap, invariant)
 
 
+@kernel
+def replay(
+    traits: np.ndarray,
+    cells: np.ndarray,
+    edges: np.ndarray,
+    payoffs: np.ndarray,
+    explore_a: np.ndarray,
+    memory: int,
+    first_gap: bool,
+    invariant: bool,
+    key: int,
+    choices: np.ndarray,
+) -> None:
+    """Play recorded runs again, one at a time, with habit, unseen payoffs and traits that change by trial.
+
+    ``traits`` is [trait, cell, 1], and ``payoffs`` is [row, option chosen, option], NaN where unseen.
+    ``choices`` holds each run's first, and gets the others: 0 for A.
+    """
+    minds, seated = np.empty((1, MIND_SIZE, WIDTH)), np.empty((1, _PER_OTHER + 1, WIDTH))
+    past, draws = np.empty((np.diff(edges).max(), WIDTH)), 1
+    for run in range(len(edges) - 1):
+        first, trials, seen, of_a = edges[run], edges[run + 1] - edges[run], np.zeros((2, 2, WIDTH)), 0.0
+        start_problem(minds, 0, invariant)
+        for trial in range(trials):
+            row = first + trial
+            if trial > 0:
+                if trial == 1 or cells[row] != cells[row - 1]:
+                    draws = _seat(traits, cells[row], seated)
+                counter, habit = row * _DRAWS_PER_CHOICE, traits[HABIT, cells[row], 0]
+                sample = _sample_mean(seated, 0, past, trial - 1, min(trial, memory), draws, key, counter)
+                last = repeating(filled(past, 1.0 - choices[row - 1]), filled(past, of_a / trial), habit)
+                chance_a = _chance_of_a(seated, minds, 0, sample, last, load(explore_a, row))
+                store(past, chance_a - uniform(key, counter), trial)
+                choices[row] = past[trial, 0] <= 0
+            of_a += 1 - choices[row]
+            a, b = imputed(seen, load(payoffs, row, choices[row], 0), load(payoffs, row, choices[row], 1))
+            store(past, a - b, trial)
+            observe(minds, 0, a, b, trial, trials, first_gap, invariant)
+
+
 @inlined
-def _seat(traits: np.ndarray, chunk: int, seated: np.ndarray, minds: np.ndarray, invariant: bool) -> int:
-    """Ready one chunk's players for the first trial, and return the largest μ among them."""
+def _seat(traits: np.ndarray, chunk: int, seated: np.ndarray) -> int:
+    """Take one chunk's players' traits, and return the largest μ among them."""
     draws = 1
     for player in range(len(seated)):
-        start_problem(minds, player, invariant)
-        for trait in range(len(traits)):
+        for trait in range(HABIT):
             store(seated, load(traits, trait, chunk, player), player, trait)
         mu = load(seated, player, MU)
         store(seated, max(log(load(seated, player, PI)), LOG_ZERO), player, _LOG_PI)

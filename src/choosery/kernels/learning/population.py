@@ -4,13 +4,11 @@ import math
 
 import numpy as np
 
-from choosery.kernels.compile import helper, inlined, kernel
-from choosery.kernels.learning.model import MU
+from choosery.kernels.compile import helper, inlined, subroutine
+from choosery.kernels.learning.chain import Population
 
 # The priors: mean ~ N(0, 1), SD ~ Gamma(2, rate _SD_RATE) and correlations ~ LKJ(_LKJ).
 _SD_RATE, _LKJ = 3.0, 2.0
-LATENT_RANGE = 3.0
-"""The length of a trait's range on its latent's scale, centred on 0."""
 
 
 @inlined
@@ -19,30 +17,14 @@ def normal_share(z: float) -> float:
 
 
 @inlined
-def trait_share(trait: int, latent: float) -> float:
-    """Where a trait lies between its bounds. μ is an ordered probit, and the rest are censored normals.
-
-    Censoring lets people sit exactly on a bound, where the likelihood jumps: at w = 0, ties are coin flips.
-    """
-    return normal_share(latent) if trait == MU else min(max(0.5 + latent / LATENT_RANGE, 0.0), 1.0)
-
-
-@kernel
-def to_shares(values: np.ndarray) -> None:
-    """Turn the latents of [row, trait] into shares, in place."""
-    for row in range(len(values)):
-        for trait in range(values.shape[1]):
-            values[row, trait] = trait_share(trait, values[row, trait])
-
-
-@inlined
 def conditional_mean(
-    latents: np.ndarray, person: int, latent: int, mean: np.ndarray, precision: np.ndarray
+    latents: np.ndarray, person: int, latent: int, population: Population, precision: np.ndarray
 ) -> float:
     """Of one latent, given the person's others."""
     pull = 0.0
     for other in range(len(precision)):
-        pull += precision[latent, other] * (latents[person, other] - mean[other])
+        residual = latents[person, other] - population.mean[other] - population.shifts[person, other]
+        pull += precision[latent, other] * residual
     return latents[person, latent] - pull / precision[latent, latent]
 
 
@@ -81,7 +63,26 @@ def propose(
     return (2 if partly else size + 1) * move if stretching else 0.0
 
 
-@helper
+@subroutine
+def propose_along(
+    mean: np.ndarray, covariance: np.ndarray, latent: int, stretching: bool, move: float, slopes: np.ndarray
+) -> float:
+    """Shift one latent, in units of its SD, or stretch it. The others follow by their regression on it.
+
+    Where latents are almost collinear, no one of them can move far by itself.
+    """
+    size, variance = len(covariance), covariance[latent, latent]
+    for other in range(size):
+        slopes[other] = covariance[latent, other] / variance
+    gain = variance * math.expm1(2 * move) if stretching else 0.0
+    for row in range(size):
+        mean[row] += 0.0 if stretching else move * math.sqrt(variance) * slopes[row]
+        for column in range(size):
+            covariance[row, column] += gain * (slopes[row] * slopes[column])
+    return 2 * size * move if stretching else 0.0
+
+
+@subroutine
 def propose_about(
     mean: np.ndarray,
     covariance: np.ndarray,
@@ -98,7 +99,7 @@ def propose_about(
     return (len(covariance) + 2) * log_factor
 
 
-@helper
+@subroutine
 def _mix(covariance: np.ndarray, latent: int, mixture: np.ndarray) -> None:
     variance = 0.0
     for other in range(len(covariance)):
@@ -112,7 +113,7 @@ def _mix(covariance: np.ndarray, latent: int, mixture: np.ndarray) -> None:
     covariance[latent, latent] = variance
 
 
-@helper
+@subroutine
 def log_density(
     mean: np.ndarray,
     covariance: np.ndarray,
@@ -130,7 +131,7 @@ def log_density(
     return log_prior(mean, covariance, log_determinant) - 0.5 * people * (log_determinant + distance)
 
 
-@helper
+@subroutine
 def log_prior(mean: np.ndarray, covariance: np.ndarray, log_determinant: float) -> float:
     """As a density over the covariance's own elements."""
     size, density = len(covariance), (_LKJ - 1) * log_determinant
@@ -142,7 +143,7 @@ def log_prior(mean: np.ndarray, covariance: np.ndarray, log_determinant: float) 
     return density
 
 
-@helper
+@subroutine
 def invert(matrix: np.ndarray, inverse: np.ndarray) -> float:
     """Gauss–Jordan, which a positive definite matrix allows without pivoting. Return the log determinant."""
     copy(matrix, inverse)
@@ -160,7 +161,7 @@ def invert(matrix: np.ndarray, inverse: np.ndarray) -> float:
     return math.log(determinant)
 
 
-@helper
+@subroutine
 def copy(source: np.ndarray, target: np.ndarray) -> None:
     """``target[:] = source``, which would take seconds to compile."""
     for place in range(source.size):

@@ -1,29 +1,30 @@
-"""Models with fewer traits, and simple baselines, ranked on problems that they were not fitted to."""
+"""I-SAW with fewer traits, and simple baselines, ranked on choices that they were not fitted to."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from choosery.errors import InputError, check_count
+from choosery.errors import InputError
+from choosery.learning.checks.held_out import FOLDS, TWO_CHAINS, Fold, HoldOut, folds_of, ranking_of
 from choosery.learning.data.complete import complete_trials
+from choosery.learning.data.mapping import MappingSource
 from choosery.learning.data.problems import Game, Problem, ProblemsSource, parse_problems, recordings
 from choosery.learning.data.trials import Trials, TrialsSource
 from choosery.learning.estimate.fitting import fit_traits
 from choosery.learning.estimate.likelihood import chances_of_choices
-from choosery.learning.estimate.panel import affordable_threads, panel_of, scored_places
-from choosery.learning.estimate.sampling import BRIEF, sample
+from choosery.learning.estimate.sampling import sample
+from choosery.learning.learners.isaw.learner import ISaw
+from choosery.learning.learners.isaw.panel import affordable_threads
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 from choosery.learning.simulate.averages import average_play
 from choosery.learning.simulate.observation import observed_statistics
 from choosery.learning.simulate.playing import drawing_from
 from choosery.learning.simulate.scoring import Target, as_target
-from choosery.runtime.seeds import stream
-from choosery.runtime.work import each
 
 FULL, INDEPENDENT, POINT = "all traits, correlated", "all traits, independent", "all traits, point estimates"
-FOLDS = 3
 _GROUPS = 2000
 
 
@@ -70,83 +71,61 @@ def compare_models(
     models: Mapping[str, ModelSource] | None = None,
     *,
     problems: ProblemsSource | None = None,
+    hold_out: HoldOut = "auto",
     folds: int = FOLDS,
     explore_a: float | None = None,
     model: ModelSource = None,
+    mapping: MappingSource | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> pd.DataFrame:
-    """Rank models by how well they predict known people's choices in held-out problems.
+    """Rank forms of I-SAW by how well they predict known people's held-out choices.
 
-    The problems are split into ``folds``; each is predicted from the others. ``model`` is always fitted with
-    and without correlations. Beside it stand ``models``, by name, or else its usual reductions (each trait
-    shared, fixed or tied) and four baselines. The columns are:
-
-    - ``traits``: how many traits differ freely between people
-    - ``log_likelihood`` and ``per_trial``: of the held-out choices, each given the trials before it
-    - ``gain`` and ``gain_se``: the log-likelihood less the full model's, with its standard error over people
-    - ``impossible``: held-out choices that were given no chance at all
-    - ``nmsd``: of simulated play in the held-out problems. Give the games as ``problems`` to simulate whole
-      groups; otherwise each person meets the payoffs that were recorded.
+    ``model`` is always fitted with and without correlations. Beside it stand ``models``, by name, or else its
+    usual reductions (each trait shared, fixed or tied) and four baselines. ``hold_out``, ``folds`` and the
+    columns are as in `compare_learners`, with two differences. ``gain`` is over the full model. ``nmsd`` is
+    of new players drawn from the population, in held-out problems: give the games as ``problems`` to simulate
+    whole groups, or else each meets the payoffs that were recorded.
     """
-    parsed, model = complete_trials(trials, explore_a), as_model(model)
+    parsed, model = complete_trials(trials, explore_a, mapping), as_model(model)
     model.require_whole("The full model of a comparison")
     own = {name: Candidate(as_model(each)) for name, each in (models or {}).items()}
     candidates = full_candidates(model) | own if own else usual_candidates(model)
     games = None if problems is None else parse_problems(problems, explore_a)
-    return ranked(parsed, candidates, games, folds, seed, threads)
+    return ranked(parsed, candidates, games, folds_of(parsed, hold_out, folds, seed), seed, threads)
 
 
 def ranked(
     trials: Trials,
     candidates: Mapping[str, Candidate],
     games: list[Problem] | None,
-    folds: int,
+    folds: list[Fold],
     seed: int,
     threads: int | None,
 ) -> pd.DataFrame:
-    if len(trials.problems) < 2:
-        raise InputError(f"{trials.source}: holding out a problem needs at least two. Add more problems.")
-    check_count("folds", folds, 2, 100)
     games = games if games and isinstance(games[0], Game) else None
-    fold_of = stream(seed, "folds").permutation(len(trials.problems)) % folds
-    splits = [fold_of[trials.problem] == fold for fold in np.unique(fold_of)]
-    target = _target(trials, games)
+    target = _target(trials, games) if folds[0].test.counted is None else None
 
-    def score(name: str) -> tuple[np.ndarray, int, float]:
-        candidate, probabilities, predictions = candidates[name], np.ones(len(trials.person)), []
-        for fold, held in enumerate(splits):
-            test = trials.select(held)
-            rng = stream(seed, "fold", fold)
-            probabilities[held & ~trials.opens_run], traits = predict_held_out(
-                trials.select(~held), test, candidate, rng
-            )
-            names = {trials.problems[problem] for problem in np.unique(test.problem)}
-            playable = [game for game in games if game.name in names] if games else recordings(test)
-            predictions.append(
-                average_play(playable, drawing_from(traits), candidate.model, _GROUPS, 2, seed, 1)
-            )
-        with np.errstate(divide="ignore"):
-            by_person = np.bincount(trials.person, np.log(probabilities))
-        nmsd = target.deviations(target.aligned(pd.concat(predictions))).mean() if target else np.nan
-        return by_person, int((probabilities == 0).sum()), nmsd
+    def predict(
+        candidate: Candidate, fold: Fold, rng: np.random.Generator
+    ) -> tuple[np.ndarray, pd.DataFrame | None]:
+        probabilities, traits = predict_held_out(fold.train, fold.test, candidate, rng)
+        if not target:
+            return probabilities, None
+        names = {trials.problems[problem] for problem in np.unique(fold.test.problem)}
+        playable = [game for game in games if game.name in names] if games else recordings(fold.test)
+        return probabilities, average_play(
+            playable, drawing_from(traits), candidate.model, _GROUPS, 2, seed, 1
+        )
 
     threads = affordable_threads(len(trials.person), candidates[FULL].model, threads)
-    scores = each(score, list(candidates), "Comparing", threads)
-    by_person, impossible, nmsd = map(np.array, zip(*scores, strict=True))
-    with np.errstate(invalid="ignore"):
-        gains = pd.DataFrame(by_person - by_person[0])
-        errors = gains.std(axis=1, skipna=False).to_numpy() * np.sqrt(len(trials.people))
-    columns = {
-        "traits": [len(candidate.model.personal) for candidate in candidates.values()],
-        "log_likelihood": by_person.sum(axis=1),
-        "per_trial": by_person.sum(axis=1) / (~trials.opens_run).sum(),
-        "gain": gains.sum(axis=1, skipna=False).to_numpy(),
-        "gain_se": errors,
-        "impossible": impossible,
-        "nmsd": nmsd,
-    }
-    ranking = pd.DataFrame(columns, pd.Index(candidates, name="model"))
+    predictors = {name: partial(predict, candidate) for name, candidate in candidates.items()}
+    ranking, plays = ranking_of(trials, folds, predictors, FULL, seed, threads)
+    ranking.insert(0, "traits", [len(candidate.model.personal) for candidate in candidates.values()])
+    ranking["nmsd"] = [
+        target.deviations(target.aligned(pd.concat(parts))).mean() if target else np.nan
+        for parts in plays.values()
+    ]
     return ranking.sort_values("log_likelihood", ascending=False)
 
 
@@ -162,13 +141,11 @@ def _target(trials: Trials, games: list[Problem] | None) -> Target | None:
 def predict_held_out(
     train: Trials, test: Trials, candidate: Candidate, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The probability of each scored choice of ``test``, and rows of traits that stand for the population."""
+    """Each chain's probabilities of the scored choices of ``test``, and rows of traits for the population."""
     model = candidate.model
     if not (candidate.jointly and model.varying):
-        traits = fit_traits(train, model=model, threads=1)[list(TRAITS)].to_numpy()
-        return chances_of_choices(test, traits, model, 1), traits
-    posterior = sample(train, model, candidate.correlated, BRIEF, rng, 1)
-    panel = panel_of(test, posterior.model, 1)
-    return posterior.probabilities(panel)[scored_places(test, panel)], posterior.traits.reshape(
-        -1, len(TRAITS)
-    )
+        known = train if train.counted is None else train.select(train.counted)
+        traits = fit_traits(known, model=model, threads=1)[list(TRAITS)].to_numpy()
+        return chances_of_choices(test, traits, model, 1)[None, test.scored[~test.opens_run]], traits
+    posterior = sample(train, ISaw(model), TWO_CHAINS, rng, 1, correlated=candidate.correlated)
+    return posterior.probabilities(test), posterior.traits.reshape(-1, len(TRAITS))

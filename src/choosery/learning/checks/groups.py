@@ -5,10 +5,10 @@ import pandas as pd
 from scipy import sparse
 
 from choosery.errors import InputError, check_count
-from choosery.learning.data.complete import complete_trials
+from choosery.learning.data.reading import parse_trials
 from choosery.learning.data.trials import Trials, TrialsSource
-from choosery.learning.estimate.sampling import BRIEF, posterior_of
-from choosery.learning.model import TRAITS, ModelSource, as_model
+from choosery.learning.estimate.sampling import BRIEF, explained, sample
+from choosery.learning.learners.catalogue import LearnerSource, as_learner
 from choosery.runtime.seeds import stream
 
 _MOST_PERMUTATIONS = 1_000_000
@@ -19,7 +19,7 @@ def group_effects(
     *,
     permutations: int = 4999,
     explore_a: float | None = None,
-    model: ModelSource = None,
+    model: LearnerSource = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> pd.DataFrame:
@@ -30,9 +30,9 @@ def group_effects(
     at once. Traits are posterior means, which shared payoffs do not correlate, and people are regrouped
     only with others who played the same problems.
     """
-    parsed, model = complete_trials(trials, explore_a), as_model(model)
+    parsed, learner = parse_trials(trials, explore_a), as_learner(model)
     check_count("permutations", permutations, 19, _MOST_PERMUTATIONS)
-    if not model.personal:
+    if not learner.personal:
         raise InputError("No trait of the model differs between people, so groups cannot. Give one a range.")
     if not can_regroup(parsed):
         raise InputError(
@@ -40,9 +40,9 @@ def group_effects(
             f"the same problems. Add {'more groups' if parsed.groups else 'a column group'}."
         )
     rng = stream(seed, "groups")
-    posterior = posterior_of(parsed, model, BRIEF, rng, threads)
-    traits = pd.DataFrame(posterior.traits.mean(axis=0), columns=TRAITS)
-    return permutation_test(parsed, traits[model.personal], permutations, rng)
+    posterior = explained(sample(parsed, learner, BRIEF, rng, threads), parsed)
+    traits = pd.DataFrame(posterior.traits.mean(axis=0), columns=list(learner.meanings))
+    return permutation_test(parsed, traits[learner.personal], permutations, rng)
 
 
 def can_regroup(trials: Trials) -> bool:

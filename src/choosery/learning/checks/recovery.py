@@ -6,28 +6,32 @@ import numpy as np
 import pandas as pd
 
 from choosery.errors import InputError, check_count
+from choosery.learning.checks.learner_recovery import EFFORT, recovered_traits
+from choosery.learning.data.mapping import MappingSource
 from choosery.learning.data.problems import ProblemsSource, parse_problems, people_of
 from choosery.learning.data.trials import Trials
 from choosery.learning.estimate.correlations import correlate
 from choosery.learning.estimate.fitting import fit_traits
-from choosery.learning.estimate.joint import correlations_of
-from choosery.learning.estimate.panel import affordable_threads
-from choosery.learning.estimate.sampling import Effort, posterior_of
-from choosery.learning.model import TRAITS, Model, ModelSource, as_model
+from choosery.learning.estimate.sampling import explained, sample
+from choosery.learning.estimate.summaries import correlations_of
+from choosery.learning.learners.catalogue import LearnerSource, as_learner, published_isaw
+from choosery.learning.learners.isaw.learner import ISaw
+from choosery.learning.learners.isaw.panel import affordable_threads
+from choosery.learning.limits import MOST_REPEATS
+from choosery.learning.model import TRAITS, Model
 from choosery.learning.simulate.dependence import Dependence, DependenceSource, as_dependence
+from choosery.learning.simulate.experiments import as_experiment
 from choosery.learning.simulate.simulation import played
 from choosery.runtime.seeds import stream
 from choosery.runtime.work import each
 
-# Chains' noise averages out over the repeats, so one chain each is enough.
-_EFFORT = Effort(1, 1200, 1200)
-_MOST_REPEATS, _LARGE_POPULATION = 10_000, 200_000
+_LARGE_POPULATION = 200_000
 _PAIR = ["first", "second"]
 
 
 @dataclass(frozen=True, eq=False)
 class Recovery:
-    """Columns led by ``point`` are for maximum likelihood, and by ``joint`` for `fit_jointly`."""
+    """Columns led by ``point`` are for I-SAW's maximum likelihood, and by ``joint`` for `fit_jointly`."""
 
     traits: pd.DataFrame
     """For each trait, the estimates' correlation with the truth, and their root mean squared error."""
@@ -38,9 +42,8 @@ class Recovery:
     @property
     def errors(self) -> dict[str, float]:
         """Each method's root mean squared error over all pairs."""
-        return {
-            name: float((self.correlations[f"{name}_rmse"] ** 2).mean() ** 0.5) for name in ("point", "joint")
-        }
+        errors = self.correlations.filter(like="_rmse")
+        return {name.removesuffix("_rmse"): float((errors[name] ** 2).mean() ** 0.5) for name in errors}
 
 
 def check_recovery(
@@ -48,22 +51,32 @@ def check_recovery(
     *,
     people: int | None = None,
     repeats: int = 10,
-    correlation: DependenceSource = "published",
+    correlation: DependenceSource = None,
     explore_a: float | None = None,
-    model: ModelSource = None,
+    model: LearnerSource = None,
+    mapping: MappingSource | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> Recovery:
     """Simulate people with known traits, estimate those both ways, and measure the errors.
 
     ``problems`` is a table of games or lotteries, which each of ``people`` (120 by default) plays in full,
-    or a trials table, whose people get new traits and meet the payoffs that they saw. A trait that ``model``
-    leaves out is drawn from its published range, which the estimates are not told.
+    or a trials table, whose people get new traits and meet the payoffs that they saw. An I-SAW trait that
+    ``model`` leaves out is drawn from its published range, which the estimates are not told, and
+    ``correlation`` is the published one by default. Any other learner is only fitted jointly. Its simulated
+    people come from the population that real trials point to, or else vary about the typical traits.
     """
-    parsed = parse_problems(problems, explore_a)
-    model, dependence = as_model(model), as_dependence(correlation)
+    learner = as_learner(model)
+    check_count("repeats", repeats, 1, MOST_REPEATS)
+    if not (isaw := published_isaw(learner)):
+        if not learner.personal:
+            raise InputError("The recovery check needs a trait that differs between people. Free one.")
+        experiment = as_experiment(problems, people, explore_a, mapping)
+        tables = recovered_traits(experiment, learner, correlation, repeats, seed, threads)
+        return Recovery(*tables, len(experiment.trials.people))
+    parsed = parse_problems(problems, explore_a, mapping)
+    model, dependence = isaw, as_dependence("published" if correlation is None else correlation)
     model.require_whole("The recovery check")
-    check_count("repeats", repeats, 1, _MOST_REPEATS)
     if len(model.personal) < 2:
         raise InputError("The recovery check needs at least two traits that vary. Give them ranges.")
     names = people_of(parsed, people)
@@ -82,7 +95,7 @@ def check_recovery(
 def _recover(
     trials: Trials, truth: np.ndarray, model: Model, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    posterior = posterior_of(trials, model, _EFFORT, rng, 1)
+    posterior = explained(sample(trials, ISaw(model), EFFORT, rng, 1), trials)
     point = fit_traits(trials, model=model, threads=1)
     estimates = {
         "truth": truth,

@@ -3,12 +3,15 @@
 import numpy as np
 
 from choosery.errors import InputError
+from choosery.learning.data.mapping import MappingSource
 from choosery.learning.data.reading import parse_trials
 from choosery.learning.data.trials import MISSED, Trials, TrialsSource
 
 
-def complete_trials(source: TrialsSource, explore_a: float | None = None) -> Trials:
-    trials = parse_trials(source, explore_a)
+def complete_trials(
+    source: TrialsSource, explore_a: float | None = None, mapping: MappingSource | None = None
+) -> Trials:
+    trials = parse_trials(source, explore_a, mapping)
     if reason := why_not_paired(trials) or why_incomplete(trials):
         raise InputError(reason)
     return trials

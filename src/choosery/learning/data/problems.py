@@ -15,6 +15,7 @@ from choosery.kernels.learning.play import draw_outcomes
 from choosery.learning import published
 from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.lotteries import Lottery, problem_lengths, read_lotteries
+from choosery.learning.data.mapping import MappingSource
 from choosery.learning.data.reading import exploration
 from choosery.learning.data.trials import PAIR, Trials, TrialsSource
 from choosery.learning.limits import MOST_PEOPLE
@@ -90,12 +91,14 @@ class Recording(Problem):
 ProblemsSource = TrialsSource | list[Problem]
 
 
-def parse_problems(source: ProblemsSource, explore_a: float | None = None) -> list[Problem]:
+def parse_problems(
+    source: ProblemsSource, explore_a: float | None = None, mapping: MappingSource | None = None
+) -> list[Problem]:
     """Read a table of games, of lotteries or of trials, told apart by their columns."""
     if isinstance(source, list):
         return source
-    if isinstance(source, Trials):
-        return recordings(source)
+    if isinstance(source, Trials) or mapping is not None:
+        return recordings(complete_trials(source, explore_a, mapping))
     table = replace(read_table(source), keys=("problem",))
     if "choice" in table:
         return recordings(complete_trials(table, explore_a))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from choosery.errors import InputError, listed
-from choosery.io.tables.reading import Source, read_table
+from choosery.io.tables.reading import Source, Table, read_table
 from choosery.io.tables.spelling import positions_among
 from choosery.kernels.learning.model import MOST_MU
 from choosery.learning.model import TRAITS, Model, ModelSource, as_model
@@ -16,9 +16,7 @@ from choosery.learning.model import TRAITS, Model, ModelSource, as_model
 
 def parse_traits(source: Source, people: Sequence[str] | None = None) -> tuple[tuple[str, ...], np.ndarray]:
     """The names and [person, trait] of these people, or of everybody in the table."""
-    table = replace(read_table(source), keys=("person",))
-    names = pd.Index(table.text("person"))
-    table.refuse(names.duplicated(), "person", "Give each person one row.")
+    table, names, rows = people_in(source, people)
     traits = np.column_stack([table.numbers(trait) for trait in TRAITS])
     for trait, values in zip(TRAITS, traits.T, strict=True):
         if trait == "mu":
@@ -27,13 +25,21 @@ def parse_traits(source: Source, people: Sequence[str] | None = None) -> tuple[t
             )
         else:
             table.refuse((values < 0) | (values > 1), trait, "Give a number from 0 to 1.")
+    return names, traits[rows]
+
+
+def people_in(source: Source, people: Sequence[str] | None) -> tuple[Table, tuple[str, ...], np.ndarray]:
+    """A table of traits, the names of these people or of everybody in it, and their rows."""
+    table = replace(read_table(source), keys=("person",))
+    names = pd.Index(table.text("person"))
+    table.refuse(names.duplicated(), "person", "Give each person one row.")
     wanted = names if people is None else pd.Index(people)
     rows = positions_among(names, wanted)
     if (rows < 0).any():
         raise InputError(
             f"{table.source}: has no row for person {listed(wanted[rows < 0])}. Add their traits."
         )
-    return tuple(wanted), traits[rows]
+    return table, tuple(wanted), rows
 
 
 def model_of_traits(source: Source, model: ModelSource, **unstated: bool) -> Model:

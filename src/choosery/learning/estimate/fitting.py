@@ -8,10 +8,11 @@ from scipy.special import chdtrc
 
 from choosery.kernels.learning.model import MU, W
 from choosery.learning.data.complete import complete_trials
+from choosery.learning.data.mapping import MappingSource
 from choosery.learning.data.traits import traits_table
 from choosery.learning.data.trials import Trials, TrialsSource
-from choosery.learning.estimate.history import History
 from choosery.learning.estimate.optimum import Optimum, boxes_within, maximised, most_likely, peaks_at
+from choosery.learning.learners.isaw.history import History
 from choosery.learning.model import TRAITS, WIDER_MU, Model, ModelSource, as_model
 from choosery.runtime.work import each
 
@@ -25,6 +26,7 @@ def fit_traits(
     *,
     explore_a: float | None = None,
     model: ModelSource = None,
+    mapping: MappingSource | None = None,
     threads: int | None = None,
 ) -> pd.DataFrame:
     """Each person's most likely traits within any bounds that the model gives, and otherwise learnt ranges.
@@ -35,7 +37,7 @@ def fit_traits(
     where w has too many steps to try, so that a refined grid stood in for them or a larger μ was not tried.
     The last columns record the model, for whatever reads the table.
     """
-    parsed, given = complete_trials(trials, explore_a), as_model(model)
+    parsed, given = complete_trials(trials, explore_a, mapping), as_model(model)
     given.require_whole("Fitting each person alone")
     whole = given.for_estimation()
     # One person's trials say so little of ρ that needless room would fill its estimates with noise.

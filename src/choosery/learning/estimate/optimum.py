@@ -10,7 +10,7 @@ import numpy as np
 from choosery.kernels.learning.likelihood import SURPRISE
 from choosery.kernels.learning.model import EPSILON, LOG_ZERO, MOST_MU, PI, RHO, W
 from choosery.kernels.learning.search import NEGLIGIBLE, bound_ranges, climb_each
-from choosery.learning.estimate.history import History, log_of
+from choosery.learning.learners.isaw.history import History, log_of
 from choosery.learning.model import WIDER_MU, Model
 from choosery.runtime.work import checkpoint
 

@@ -2,94 +2,59 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from choosery.learning.estimate.joint import JointFit
-from choosery.learning.model import TRAITS
-from choosery.pages.charts import COLOURS, MUTED, chart
+from choosery.pages.charts import COLOURS, MUTED, chart, row_chart
 
-MOST_PANELS = 30
-_PANELS_ACROSS, _BINS = 5, 12
+_PANELS_ACROSS, _BINS = 2, 14
 
 
-def overall_curves(observed: pd.DataFrame, predicted: pd.DataFrame) -> Figure:
-    means = [table.groupby("block").mean(numeric_only=True) for table in (observed, predicted)]
-    with chart(1, 2, height=2.8) as (figure, axes):
-        for panel, statistic, title in zip(
-            axes, ["a_rate", "alternation"], ["Share choosing A", "Share switching"], strict=True
-        ):
-            _curves(panel, *(table[statistic] for table in means))
-            panel.set(title=title, xlabel="Trial within the problem")
-        axes[0].set_ylim(0, 1)
-        axes[1].set_ylim(bottom=0)
-        axes[0].legend()
-    return figure
-
-
-def problem_curves(observed: pd.DataFrame, predicted: pd.DataFrame) -> Figure:
-    problems = observed["problem"].unique()[:MOST_PANELS]
-    across = min(len(problems), _PANELS_ACROSS)
-    down = -(-len(problems) // across)
-    with chart(down, across, height=0.6 + 1.3 * down, sharey=True) as (figure, axes):
-        for panel, problem in zip(axes, problems, strict=False):
-            _curves(
-                panel,
-                *(
-                    table[table["problem"] == problem].set_index("block")["a_rate"]
-                    for table in (observed, predicted)
-                ),
-            )
-            panel.set(title=f"Problem {problem}"[:22], ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
-        for unused in axes[len(problems) :]:
+def trait_distributions(point: pd.DataFrame | None, joint: JointFit) -> Figure:
+    traits, names = joint.learner.personal, list(joint.learner.meanings)
+    across = min(len(traits), _PANELS_ACROSS)
+    down = -(-len(traits) // across)
+    with chart(down, across, height=0.5 + 1.35 * down, half=True) as (figure, axes):
+        for panel, trait in zip(axes, traits, strict=False):
+            draws = joint.draws[..., names.index(trait)].ravel()
+            edges = _edges(draws, None if point is None else point[trait].to_numpy())
+            if point is not None:
+                shares = np.histogram(point[trait], edges)[0] / len(point)
+                panel.stairs(shares, edges, fill=True, color=MUTED, alpha=0.55, label="Point estimates")
+            shares = np.histogram(draws, edges)[0] / len(draws)
+            panel.stairs(shares, edges, color=COLOURS[0], linewidth=1.6, label="Joint estimate")
+            panel.set_title(trait)
+            panel.xaxis.set_major_locator(MaxNLocator(4, integer=bool(edges[1] - edges[0] == 1)))
+        for unused in axes[len(traits) :]:
             unused.set_axis_off()
+        figure.supylabel("Share of people", size=9)
+        if point is not None:
+            figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 
 
-def _curves(panel: Axes, observed: pd.Series, predicted: pd.Series) -> None:
-    panel.plot(observed, ".", color=COLOURS[1], markersize=4, label="Observed")
-    panel.plot(predicted, color=COLOURS[0], label="Model")
-    panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+def _edges(draws: np.ndarray, points: np.ndarray | None) -> np.ndarray:
+    """Without the far tails of the draws, which a skewed trait would fill the axis with."""
+    ends = [*np.quantile(draws, [0.01, 0.98], method="nearest"), *([] if points is None else points)]
+    if (draws == draws.round()).all():
+        return np.arange(min(ends) - 0.5, max(ends) + 1)
+    return np.histogram_bin_edges(ends, _BINS)
 
 
-def trait_distributions(point: pd.DataFrame, joint: JointFit) -> Figure:
-    model = joint.model
-    with chart(1, len(model.varying), height=2.5, sharey=True) as (figure, axes):
-        for panel, trait in zip(axes, model.varying, strict=True):
-            place = TRAITS.index(trait)
-            low, bound = model.bounds[place]
-            # A learnt range may be far narrower than the bounds. A person's own μ may be above them.
-            reach = max(point[trait].max(), np.quantile(joint.draws[..., place], 0.999))
-            high = max(reach, bound) if trait == "mu" else min(np.floor(reach * 5 + 1) / 5, bound)
-            edges = np.arange(low - 0.5, high + 1) if trait == "mu" else np.linspace(low, high, _BINS + 1)
-            of_points, of_draws = (
-                np.histogram(values, edges)[0] / values.size
-                for values in (point[trait], joint.draws[..., place])
-            )
-            panel.stairs(of_points, edges, fill=True, color=MUTED, alpha=0.55, label="Point estimates")
-            panel.stairs(of_draws, edges, color=COLOURS[0], linewidth=1.6, label="Joint estimate")
-            ticks = (
-                np.arange(low, high + 1, 1 + high // 6) if trait == "mu" else [low, (low + high) / 2, high]
-            )
-            panel.set(title=trait, xticks=ticks)
-        axes[0].set_ylabel("Share of people")
-        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    return figure
-
-
-def correlation_intervals(point: pd.DataFrame, joint: pd.DataFrame) -> Figure:
-    pairs = joint.merge(point, on=["first", "second"], suffixes=("", "_point"))
-    labels = pairs["first"] + " and " + pairs["second"]
-    with chart(height=1.1 + 0.25 * len(pairs)) as (figure, (panel,)):
+def correlation_intervals(point: pd.DataFrame | None, joint: pd.DataFrame) -> Figure:
+    labels = list(joint["first"] + " and " + joint["second"])
+    with row_chart(labels, "Correlation", extra=0.4 * (point is not None)) as (figure, panel, rows):
         panel.axvline(0, color=MUTED, linewidth=0.8)
-        panel.hlines(labels, pairs["low"], pairs["high"], color=COLOURS[0])
+        panel.hlines(rows, joint["low"], joint["high"], color=COLOURS[0])
         panel.plot(
-            pairs["correlation"], labels, "o", color=COLOURS[0], label="Joint estimate, with 95% interval"
+            joint["correlation"], rows, "o", color=COLOURS[0], label="Joint estimate, with 95% interval"
         )
-        panel.plot(pairs["correlation_point"], labels, "x", color=COLOURS[1], label="Point estimates")
-        panel.set(xlim=(-1, 1), ylim=(len(pairs) - 0.5, -0.5), xlabel="Correlation")
-        figure.legend(loc="outside lower center", ncols=2)
+        if point is not None:
+            pairs = joint[["first", "second"]].merge(point, how="left")
+            panel.plot(pairs["correlation"], rows, "x", color=COLOURS[1], label="Point estimates")
+            figure.legend(loc="outside lower center")
+        panel.set_xlim(-1.04, 1.04)
     return figure
 
 

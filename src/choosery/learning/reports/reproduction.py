@@ -12,7 +12,8 @@ from choosery.io.tables.reading import Source, read_table
 from choosery.io.tables.spelling import respelled
 from choosery.io.tables.writing import write_table
 from choosery.learning import published
-from choosery.learning.checks.comparison import FOLDS, full_candidates, ranked
+from choosery.learning.checks.comparison import full_candidates, ranked
+from choosery.learning.checks.held_out import FOLDS, folds_of
 from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.generation import random_games
 from choosery.learning.data.problems import Problem, parse_problems
@@ -183,7 +184,9 @@ def _fit(
     point = fit_traits(trials, model=_MODEL, threads=threads)
     joint = fit_jointly(trials, model=_MODEL, seed=seed, threads=threads)
     if len(trials.problems) > 1:
-        ranking = ranked(trials, full_candidates(joint.model), None, FOLDS, seed, threads)
+        ranking = ranked(
+            trials, full_candidates(joint.model), None, folds_of(trials, "auto", FOLDS, seed), seed, threads
+        )
         result.findings.append(claims.individuals_gain(ranking, who))
     result.tables |= {f"{kind}_traits": point, f"{kind}_correlations": joint.correlations}
     result.sections.append(correlations_section(point, joint, f"Correlations among {who}"))

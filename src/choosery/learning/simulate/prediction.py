@@ -8,12 +8,12 @@ import pandas as pd
 from choosery.errors import InputError, listed
 from choosery.io.tables.spelling import positions_among
 from choosery.kernels.lanes import from_lanes
-from choosery.learning.data.complete import complete_trials
 from choosery.learning.data.problems import Problem, ProblemsSource, Recording, parse_problems
+from choosery.learning.data.reading import parse_trials
 from choosery.learning.data.trials import TrialsSource
 from choosery.learning.estimate.joint import JointFit
 from choosery.learning.estimate.likelihood import with_probabilities
-from choosery.learning.estimate.panel import panel_of, scored_places
+from choosery.learning.learners.catalogue import published_isaw
 from choosery.learning.model import TRAITS
 from choosery.learning.simulate.averages import check_blocks, moments, statistics_table
 from choosery.learning.simulate.playing import PlayedProblem, block_edges, drawing_from, seated, tallied
@@ -35,6 +35,11 @@ def predict_people(
     A person plays each of the games or lotteries once for each posterior draw of their traits. In games,
     their fellow players are drawn from everybody. Columns that end in ``_se`` are Monte Carlo errors.
     """
+    if not published_isaw(fit.learner):
+        raise InputError(
+            f"Only I-SAW predicts play in games and lotteries, and this fit is of {fit.learner.name}. "
+            "Give its people's traits to simulate_learner, or to choosery learn play."
+        )
     parsed, everybody = parse_problems(problems, explore_a), drawing_from(fit.draws.reshape(-1, len(TRAITS)))
     check_blocks(blocks)
     if isinstance(parsed[0], Recording):
@@ -63,14 +68,18 @@ def predict_people(
 def predict_choices(
     fit: JointFit, trials: TrialsSource, *, explore_a: float | None = None, threads: int | None = None
 ) -> pd.DataFrame:
-    """New trials of fitted people, with probability_a: the chance of A, given the trials before."""
-    parsed = complete_trials(trials, explore_a)
-    places = positions_among(fit.people["person"], parsed.people)
+    """New trials of fitted people, with the probability of each choice, given the trials before.
+
+    With two options, probability_a is that of the first. A run's first choice has no probability of its own.
+    """
+    parsed = parse_trials(trials, explore_a)
+    if reason := fit.learner.unsuited(parsed):
+        raise InputError(reason)
+    places = positions_among(fit.trials.people, parsed.people)
     if (places < 0).any():
         unknown = listed(np.array(parsed.people)[places < 0])
         raise InputError(
             f"{parsed.source}: person {unknown} was not fitted. Fit their trials too, or leave them out."
         )
-    panel = panel_of(parsed, fit.model, threads)
-    posterior = replace(fit.posterior, shares=fit.posterior.shares.take(places, axis=1))
-    return with_probabilities(parsed, posterior.probabilities(panel)[scored_places(parsed, panel)])
+    posterior = replace(fit.posterior, latents=fit.posterior.latents.take(places, axis=1))
+    return with_probabilities(parsed, posterior.probabilities(parsed, threads).mean(axis=0))

@@ -37,10 +37,13 @@ class History:
         trace(trials.payoff_a[rows], trials.payoff_b[rows], edges, model.first_gap, model.invariant, fields)
         facts = aligned_zeros((len(PADDING), max(1, math.ceil(len(scored) / WIDTH)) * WIDTH))
         facts.T[:] = PADDING
+        before, first = np.append(0, chose_a.cumsum()), edges[opens.cumsum()[scored] - 1]
+        share_of_a = (before[scored] - before[first]) / (scored - first)
         facts[:, : len(scored)] = (
             np.where(chose_a, explore_a, 1 - explore_a)[scored],
             chose_a[scored] == chose_a[scored - 1],
             fields[SURPRISED, scored - 1],
+            np.where(chose_a[scored], share_of_a, 1 - share_of_a),
         )
         whose = f"{trials.source}, person {trials.people[person]}"
         return cls(whose, model.memory, fields, edges, _in_blocks(facts), len(scored))

@@ -1,0 +1,1 @@
+"""The models of learning that can be fitted: I-SAW, its rivals and users' own."""

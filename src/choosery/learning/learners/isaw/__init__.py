@@ -1,0 +1,1 @@
+"""I-SAW as a learner: its exact likelihood, and its extension."""
