@@ -62,7 +62,7 @@ def standardise(
             room.latents[person // WIDTH, a, person % WIDTH] = latents[person, a]
     for block in range(len(out.z)):
         _fill_log_shares(guide, block, room)
-        store(out.component, drawn(room.terms, load(uniforms, block)), block)
+        store(out.component, drawn(room.terms[: guide.level.shape[1]], load(uniforms, block)), block)
         log_volume = _condition(guide, block, load(out.component, block), room)
         for a in range(size):
             value = load(room.latents, block, a) / load(room.root, a, a) - load(room.centre, a)
@@ -115,13 +115,13 @@ def _condition(guide: Guide, block: int, component: Lanes, room: Room) -> Lanes:
     precision, root, centre, volume = room.precision, room.root, room.centre, filled(component, 1.0)
     for a in range(len(precision)):
         pull = filled(component, 0.0)
-        for k in range(len(room.terms)):
+        for k in range(guide.level.shape[1]):
             pull = where(component == k, load(guide.pull, block, k, a), pull)
         for b in range(len(precision)):
             pull += precision[a, b] * load(room.means, block, b)
         for b in range(a + 1):
             entry = filled(component, 0.0)
-            for k in range(len(room.terms)):
+            for k in range(guide.level.shape[1]):
                 entry = where(component == k, load(guide.curvature, block, k, a, b), entry)
             entry += precision[a, b]
             for k in range(b):
@@ -137,7 +137,7 @@ def _condition(guide: Guide, block: int, component: Lanes, room: Room) -> Lanes:
 @subroutine
 def _fill_log_shares(guide: Guide, block: int, room: Room) -> None:
     """Of each component in the guide, at the room's latents."""
-    latents, terms, largest = room.latents, room.terms, filled(room.terms, -np.inf)
+    latents, terms, largest = room.latents, room.terms[: guide.level.shape[1]], filled(room.terms, -np.inf)
     for k in range(len(terms)):
         term = load(guide.level, block, k)
         for a in range(latents.shape[1]):

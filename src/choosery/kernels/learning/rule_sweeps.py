@@ -12,6 +12,7 @@ Both are accepted on the exact density, so a poor guide costs only time.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,7 +34,6 @@ from choosery.kernels.learning.hierarchy import (
     is_worth_carrying,
     move_people,
     move_population,
-    move_together,
     propose_population,
     record,
     settle,
@@ -47,12 +47,19 @@ _GUIDED_ROUNDS, _POPULATION_ROUNDS = 2, 2
 _WIDTH, _LEAST_STEP = 1.1, 0.2
 
 
+class Guides(NamedTuple):
+    mixture: Guide
+    """For people's moves."""
+    normal: Guide
+    """For the population's. It has one component, since holding one of several would pin people down."""
+
+
 @kernel
 def advance(
     panel: StepPanel,
     layout: Layout,
     chain: Chain,
-    guide: Guide,
+    guides: Guides,
     first: int,
     held: bool,
     rng: np.random.Generator,
@@ -63,7 +70,7 @@ def advance(
 
     Sweeps are counted from ``first``, and each attends to the next latent. The population may be ``held``.
     """
-    blocks, components, size, _ = guide.pull.shape
+    blocks, components, size, _ = guides.mixture.pull.shape
     each, pair = (blocks, size, WIDTH), (blocks, WIDTH)
     now, new = (
         Guided(np.zeros(pair), np.zeros(each), np.zeros(pair)),
@@ -77,7 +84,7 @@ def advance(
         np.zeros((size, WIDTH)),
         np.zeros((components, WIDTH)),
     )
-    mixture, one = np.empty(size), np.empty(1, np.int64)
+    mixture, one, steps = np.empty(size), np.empty(1, np.int64), chain.population_steps[CARRIED]
     start(panel, layout, chain)
     for sweep in range(len(tuning)):
         rate, latent = tuning[sweep], (first + sweep) % len(chain.population.mean)
@@ -86,21 +93,23 @@ def advance(
             move_people(panel, layout, chain, one, rng, rate)
             for _ in range(_GUIDED_ROUNDS):
                 move_population(layout, chain, 0 if held else _POPULATION_ROUNDS, rng, rate)
-                _standardise(chain, guide, room, now, rng)
-                _move_guided(panel, layout, chain, guide, room, now, new, rng, rate)
-            _standardise(chain, guide, room, now, rng)
+                _standardise(chain, guides.mixture, room, now, rng)
+                _move_guided(panel, layout, chain, guides.mixture, room, now, new, rng, rate)
+        _standardise(chain, guides.normal, room, now, rng)
         for kind in range(0 if held else EFFECT + len(layout.shifted)):
-            step = chain.population_steps[CARRIED, kind, latent]
-            if kind == ABOUT_BOUND or (kind >= EFFECT and not layout.shifted[kind - EFFECT, latent]):
-                continue
-            if latent >= size:
-                if kind == SHIFT or kind >= EFFECT:
-                    move_together(panel, layout, chain, latent, kind, step, 0.0, rng, rate)
-            elif rate > 0 or kind >= EFFECT or is_worth_carrying(chain, kind, latent, room.precision):
+            if kind >= EFFECT:
+                wanted = layout.shifted[kind - EFFECT, latent]
+            elif latent >= size:
+                wanted = kind == SHIFT
+            else:
+                wanted = kind != ABOUT_BOUND and (
+                    rate > 0 or is_worth_carrying(chain, kind, latent, room.precision)
+                )
+            if wanted:
+                step = steps[kind, latent]
                 change = propose_population(layout, chain, latent, kind, step, 0.0, rng, mixture)
-                accepted = _carry(panel, layout, chain, guide, room, now, new, change, rng)
-                settle(chain, accepted, kind >= EFFECT)
-                chain.population_steps[CARRIED, kind, latent] *= 1.0 + rate * (accepted - 0.3)
+                accepted = _carry(panel, layout, chain, guides.normal, room, now, new, change, rng)
+                steps[kind, latent] *= 1.0 + rate * (accepted - 0.3)
         record(chain.population, draws, sweep)
 
 
@@ -166,10 +175,14 @@ def _carry(
     people, proposed = chain.people, chain.new_people
     copy(people.latents, proposed.latents)
     restore(guide, chain.new_population, Guided(now.component, now.z, new.density), room, proposed.latents)
+    population = chain.new_population
     for person in range(len(people.fits)):
         change += new.density.flat[person] - now.density.flat[person]
+        for shared in range(len(room.precision), len(population.mean)):
+            proposed.latents[person, shared] = population.mean[shared] + population.shifts[person, shared]
     accepted = accept(change + score_all(panel, layout, people, proposed), rng.random())
     if accepted:
         copy_people(layout, proposed, people, 0, len(people.fits))
         copy(new.density, now.density)
+    settle(chain, accepted, len(layout.shifted) > 0)
     return accepted

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from choosery.kernels.learning.panel import TrialPanel
+from choosery.kernels.learning.rule_sweeps import Guides
 from choosery.learning.data.conditions import Cells
 from choosery.learning.data.trials import Trials
 from choosery.learning.estimate.guides import flat_guide, learnt_guide
@@ -20,6 +21,7 @@ _ISAW_PART = 8
 _WINDOWS, _FEWEST_LATENTS = (30, 20, 35, 70, 10), 4
 # In the first window the population is held this wide, since a far peak is easier to leave than to find.
 _WIDE_SD = 2.0
+_COMPONENTS = 4, 1
 # Draws of everybody's latents: fewer are kept when there are many people, to bound the memory.
 _MOST_KEPT, _LEAST_KEPT, _KEPT_IN_ALL = 400, 120, 1_000_000
 
@@ -69,14 +71,17 @@ class Chains:
         drawn = self._posterior()
         means = drawn.means.mean(axis=(0, 1)) + self.cells.between @ drawn.effects.mean(axis=(0, 1))
         latents, covariance = drawn.latents[..., :size].swapaxes(0, 1), drawn.covariances.mean(axis=(0, 1))
-        guide = learnt_guide(latents, means[:, :size], covariance, self.threads)
+        guides = Guides(
+            *(learnt_guide(latents, means[:, :size], covariance, each, self.threads) for each in _COMPONENTS)
+        )
         for run in self.runs:
-            run.guide = guide
+            run.guides = guides
 
     def _warm_up_guided(self) -> None:
         size = len(self.structure.personal)
+        flat = flat_guide(len(self.cells.between), size)
         for run in self.runs:
-            run.guide = flat_guide(len(self.cells.between), size)
+            run.guides = Guides(flat, flat)
             for population in run.chain.population, run.chain.new_population:
                 population.covariance[:] = _WIDE_SD**2 * np.eye(size)
         for window, sweeps in enumerate(_WINDOWS):

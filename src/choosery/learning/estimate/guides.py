@@ -6,8 +6,8 @@ from choosery.kernels.lanes import in_lanes
 from choosery.kernels.learning.guides import Guide
 from choosery.runtime.work import each
 
-_COMPONENTS, _ITERATIONS, _PEOPLE_AT_ONCE = 4, 8, 64
-# The last component is flat, so it proposes from the population, and can find a peak that warm-up missed.
+_ITERATIONS, _PEOPLE_AT_ONCE = 8, 64
+# A mixture also has a flat component, which proposes from the population and can find a peak that was missed.
 _FLAT = 0.05
 # A few imagined draws, with this share of the overall covariance, keep a component from collapsing.
 _IMAGINED_SPREAD = 0.3
@@ -18,13 +18,15 @@ def flat_guide(people: int, size: int) -> Guide:
     return Guide(*(in_lanes(np.zeros(shape)) for shape in shapes))
 
 
-def learnt_guide(draws: np.ndarray, means: np.ndarray, covariance: np.ndarray, threads: int | None) -> Guide:
+def learnt_guide(
+    draws: np.ndarray, means: np.ndarray, covariance: np.ndarray, components: int, threads: int | None
+) -> Guide:
     """From ``draws`` [person, draw, latent] under a population with these means [person, latent]."""
     whiten = np.linalg.inv(np.linalg.cholesky(covariance))
 
     def fit(first: int) -> list[np.ndarray]:
         some = slice(first, first + _PEOPLE_AT_ONCE)
-        weights, centres, covariances = _mixtures((draws[some] - means[some, None]) @ whiten.T)
+        weights, centres, covariances = _mixtures((draws[some] - means[some, None]) @ whiten.T, components)
         # A likelihood can only narrow the population, which is standard normal here.
         shares, axes = np.linalg.eigh(covariances)
         shares = shares.clip(1e-6, 1)
@@ -38,6 +40,8 @@ def learnt_guide(draws: np.ndarray, means: np.ndarray, covariance: np.ndarray, t
         shift = np.einsum("pkab,pb->pka", curvature, means[some])
         level -= np.einsum("pka,pa->pk", pull + shift / 2, means[some])
         parts = curvature, pull + shift, level, np.log(weights * (1 - _FLAT))
+        if components == 1:
+            return list(parts)
         flat = 0, 0, np.log(_FLAT), np.log(_FLAT)
         return [np.insert(part, part.shape[1], last, axis=1) for part, last in zip(parts, flat, strict=True)]
 
@@ -45,7 +49,7 @@ def learnt_guide(draws: np.ndarray, means: np.ndarray, covariance: np.ndarray, t
     return Guide(*(in_lanes(np.concatenate(parts)) for parts in zip(*fits, strict=True)))
 
 
-def _mixtures(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _mixtures(draws: np.ndarray, components: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Weights [person, component], centres and covariances, by EM from slices of the longest axis."""
     people, count, size = draws.shape
     middle = draws.mean(axis=1, keepdims=True)
@@ -54,9 +58,9 @@ def _mixtures(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     squares = (draws[..., None] * draws[..., None, :]).reshape(people, count, -1)
     features = np.concatenate([np.ones((people, count, 1)), draws, squares], axis=2)
     ranks = (draws @ np.linalg.eigh(overall)[1][..., -1:])[..., 0].argsort(axis=1).argsort(axis=1)
-    shares = (ranks[:, None] * _COMPONENTS // count == np.arange(_COMPONENTS)[:, None]).astype(float)
+    shares = (ranks[:, None] * components // count == np.arange(components)[:, None]).astype(float)
     imagined = size + 2
-    for _ in range(_ITERATIONS):
+    for _ in range(_ITERATIONS if components > 1 else 1):
         sums = shares @ features
         counts = sums[..., :1] + 1e-9
         centres = sums[..., 1 : size + 1] / counts
@@ -65,11 +69,11 @@ def _mixtures(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         covariances = (scatter + imagined * _IMAGINED_SPREAD * overall[:, None]) / (
             counts[..., None] + imagined
         )
-        weights = (counts[..., 0] + imagined) / (count + _COMPONENTS * imagined)
+        weights = (counts[..., 0] + imagined) / (count + components * imagined)
         precisions = np.linalg.inv(covariances)
         pulls = np.einsum("pkab,pkb->pka", precisions, centres)
         levels = np.log(weights) - (np.linalg.slogdet(covariances)[1] + (pulls * centres).sum(axis=2)) / 2
-        factors = levels[..., None], pulls, -precisions.reshape(people, _COMPONENTS, -1) / 2
+        factors = levels[..., None], pulls, -precisions.reshape(people, components, -1) / 2
         logs = np.concatenate(factors, axis=2) @ features.swapaxes(1, 2)
         shares = np.exp(logs - logs.max(axis=1, keepdims=True))
         shares /= shares.sum(axis=1, keepdims=True)

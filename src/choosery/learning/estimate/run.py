@@ -6,7 +6,6 @@ import numpy as np
 
 from choosery.kernels.learning import isaw_sweeps, rule_sweeps
 from choosery.kernels.learning.chain import EFFECT, Chain, Layout, People, Population
-from choosery.kernels.learning.guides import Guide
 from choosery.runtime.work import checkpoint
 
 SWEEPS_PER_CALL = 5
@@ -18,8 +17,8 @@ class Run:
     ) -> None:
         self.panel, self.layout, self.rng, self.made = panel.with_own_room(), layout, rng, 0
         self.chain = _started(layout, personal, traits, rng)
-        self.guide: Guide | None = None
-        """Only a rule's chain has one."""
+        self.guides: rule_sweeps.Guides | None = None
+        """Only a rule's chain has them."""
         self.forget()
 
     def forget(self) -> None:
@@ -34,10 +33,10 @@ class Run:
             checkpoint()
             state = self.panel, self.layout, self.chain
             draws = np.empty((len(tuning), sum(part.size for part in self.chain.population[:3])))
-            if self.guide is None:
+            if self.guides is None:
                 isaw_sweeps.advance(*state, self.rng, tuning, draws)
             elif draws.size:
-                rule_sweeps.advance(*state, self.guide, self.made, held, self.rng, tuning, draws)
+                rule_sweeps.advance(*state, self.guides, self.made, held, self.rng, tuning, draws)
             if len(self.population) % self.thinning == 0:
                 self.latents.append(self.chain.people.latents.copy())
             if len(self.latents) == 2 * most_kept:

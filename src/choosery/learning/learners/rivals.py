@@ -76,7 +76,7 @@ def pvl_decay(trial: Trial, memory: Memory, traits: Traits) -> Any:
 
 
 def vpp(trial: Trial, memory: Memory, traits: Traits) -> Any:
-    """Value plus perseverance."""
+    """Value plus perseverance, without its weight w, which the other traits can always absorb."""
     rate = traits.share("rate", "the share of each prediction error that is learnt")
     memory.value += rate * trial.chosen * (_utility(trial, traits) - memory.value * _was_shown(trial))
     consistency = _consistency(traits)
@@ -87,8 +87,7 @@ def vpp(trial: Trial, memory: Memory, traits: Traits) -> Any:
     )
     retention = traits.share("retention", "the share of perseverance that is kept from trial to trial")
     memory.perseverance = retention * memory.perseverance + trial.chosen * after
-    weight = traits.share("weight", "the weight of value against perseverance")
-    return consistency * weight * memory.value + consistency * (1 - weight) * memory.perseverance
+    return consistency * memory.value + memory.perseverance
 
 
 def orl(trial: Trial, memory: Memory, traits: Traits) -> Any:
