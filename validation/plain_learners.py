@@ -216,7 +216,7 @@ class PvlDecay(PvlDelta):
 
 
 class Vpp(PvlDelta):
-    """Only a loss that was seen counts as one."""
+    """Only a loss that was seen counts as one. Without ``weight``, this is choosery's form."""
 
     def update(self, p, chosen, payoff, seen):
         super().update(p, chosen, payoff, seen)
@@ -224,6 +224,8 @@ class Vpp(PvlDelta):
         self.trace[chosen] += np.where(payoff < 0, p.after_loss, p.after_gain)[chosen]
 
     def utility(self, p):
+        if not hasattr(p, "weight"):
+            return super().utility(p) + self.trace
         return (3.0**p.consistency - 1) * (p.weight * self.value + (1 - p.weight) * self.trace)
 
 

@@ -1,7 +1,9 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from choosery import learning
+from validation import plain_learners
 
 
 @pytest.fixture
@@ -40,3 +42,15 @@ def players():
 @pytest.fixture(scope="session")
 def played(games, players):
     return learning.simulate_trials(games, players, seed=3)
+
+
+@pytest.fixture(scope="session")
+def bandit():
+    def bandit(people=6, problems=2, trials=12, options=2, **design):
+        """Trials of plain delta learners, who see only what they chose unless ``design`` says otherwise."""
+        rng, runs = np.random.default_rng(0), people * problems
+        payoffs = rng.normal(np.linspace(0, 1, options), 1, (runs, trials, options)).round(1)
+        traits = {"rate": 0.5, "sensitivity": 2, "stickiness": 0.3}
+        return plain_learners.play("delta", traits, payoffs, rng, **design).table(np.arange(runs) // problems)
+
+    return bandit

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from choosery.cli.common import UNTRUSTED, emit
 from choosery.cli.learn.options import written
+from choosery.errors import listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +36,7 @@ def show_joint(result: "JointFit", out: Path | None, save: Path | None, json: bo
 def show_pooled(result: "PooledFit", people: int, out: Path | None, json: bool) -> int:
     facts = {
         name: getattr(result, name)
-        for name in ("model", "log_likelihood", "choices", "aic", "bic", "converged")
+        for name in ("model", "log_likelihood", "choices", "aic", "bic", "converged", "unsettled")
     }
     table: pd.DataFrame = result.traits.dropna(axis=1, how="all")
     verdict = "Only one start reached this maximum, so there may be a higher one. Try another --seed."
@@ -46,7 +47,9 @@ def show_pooled(result: "PooledFit", people: int, out: Path | None, json: bool) 
         f"BIC: {result.bic:,.1f}.",
         *[table] * bool(len(table)),
         "One set of traits for everybody."
-        + " Intervals are 95%, and clustered by person." * ("low" in table),
+        + f" Intervals are 95%{', and clustered by person' * (people > 1)}." * ("low" in table),
+        *[f"Do not rely on {listed(result.unsettled)}: on a bound, or not identified."]
+        * bool(result.unsettled),
         *[verdict] * (not result.converged),
         *written(result.traits.reset_index(), out),
     )

@@ -212,13 +212,18 @@ def predict(
     from choosery.learning import fit_jointly, predict_choices, predict_people
     from choosery.learning.data.problems import parse_problems
     from choosery.learning.data.reading import parse_trials
+    from choosery.learning.learners.catalogue import as_learner
+    from choosery.learning.simulate.prediction import check_predicts_play
 
     check_outputs([trials, new, model, mapping], tables=[out])
     given = read_table(new)
     is_trials = "choice" in given or not ("k" in given or "probability" in given)
+    learner = as_learner(model)
+    if not is_trials:
+        check_predicts_play(learner)
     wanted = parse_trials(new, explore_a, mapping) if is_trials else parse_problems(given, explore_a)
     result = fit_jointly(
-        trials, explore_a=explore_a, model=model, mapping=mapping, sweeps=sweeps, seed=seed, threads=threads
+        trials, explore_a=explore_a, model=learner, mapping=mapping, sweeps=sweeps, seed=seed, threads=threads
     )
     if isinstance(wanted, list):
         table = predict_people(result, wanted, blocks=blocks, seed=seed, threads=threads)

@@ -76,7 +76,13 @@ def play(
         table = simulate_trials(parsed, traits or drawn, model=isaw, seed=seed)
     else:
         table, drawn = simulate_learner(
-            problems, learner, people=people, traits=traits, correlation=correlation, seed=seed
+            problems,
+            learner,
+            people=people,
+            traits=traits,
+            correlation=correlation,
+            explore_a=explore_a,
+            seed=seed,
         )
     facts = {"people": table["person"].nunique(), "trials": len(table)}
     summary = f"Simulated people: {facts['people']:,}. Trials: {len(table):,}."

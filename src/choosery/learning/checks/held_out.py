@@ -35,6 +35,7 @@ Predictor = Callable[[Fold, np.random.Generator], tuple[np.ndarray, Any]]
 def folds_of(trials: Trials, hold_out: HoldOut, count: int, seed: int) -> list[Fold]:
     """Sets of problems, each predicted from the others; or stretches of runs' second halves, from before."""
     check_count("folds", count, 2, 100)
+    trials.check_scored()
     if hold_out not in ("auto", "problems", "trials"):
         raise InputError(f'hold_out is "{hold_out}". Give auto, problems or trials.')
     if hold_out == "problems" and len(trials.problems) < 2:
@@ -53,7 +54,9 @@ def folds_of(trials: Trials, hold_out: HoldOut, count: int, seed: int) -> list[F
             for fold in range(count)
         ]
     if not (folds := [fold for fold in folds if fold.test.scored.any()]):
-        raise InputError(f"{trials.source}: no problem has a second choice. Learning needs more trials.")
+        raise InputError(
+            f"{trials.source}: no choice is late enough to hold out. Learning needs more trials."
+        )
     return folds
 
 

@@ -14,6 +14,7 @@ from choosery.learning.data.trials import TrialsSource
 from choosery.learning.estimate.sampling import BRIEF, Effort, explained, sample
 from choosery.learning.estimate.summaries import correlations_of
 from choosery.learning.learners.protocol import Learner
+from choosery.learning.learners.rules.rule import Rule
 from choosery.learning.limits import MOST_REPEATS
 from choosery.learning.simulate.experiments import Experiment, as_experiment, drawn_latents, usual_population
 from choosery.runtime.seeds import stream
@@ -35,6 +36,8 @@ def recovered_traits(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tables of a `Recovery`, for the joint estimate alone."""
     player, mean, covariance = _truth(experiment, learner, correlation, seed, threads)
+    # A rule is fitted in the unit in which it played. I-SAW is not told its ranges.
+    fitted = player if isinstance(player, Rule) else learner
     people, names = len(experiment.trials.people), list(learner.meanings)
     sds = np.sqrt(np.diag(covariance))
     true_pairs = (covariance / np.outer(sds, sds))[np.triu_indices(len(sds), 1)]
@@ -43,7 +46,7 @@ def recovered_traits(
         rng = stream(seed, "recovery", number)
         values = drawn_latents(mean, covariance, people, rng) @ player.signs
         trials, truth = experiment.played(player, values, rng), player.traits_at(values)
-        posterior = explained(sample(trials, learner, EFFORT, rng, 1), trials)
+        posterior = explained(sample(trials, fitted, EFFORT, rng, 1), trials)
         low, high = np.quantile(posterior.traits, [0.025, 0.975], axis=0)
         columns = {
             "truth": truth,

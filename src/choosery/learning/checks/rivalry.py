@@ -39,7 +39,8 @@ def compare_learners(
 
     Where people played several problems, each of ``folds`` sets of problems is predicted from the others.
     Otherwise, or if ``hold_out`` is "trials", the second half of each problem is predicted in ``folds``
-    stretches, each from the trials before it. ``by`` is as in `fit_jointly`. The columns are:
+    stretches, each from the trials before it. ``by`` is as in `fit_jointly`, and a trait that it names is
+    shifted in the learners that have it. The columns are:
 
     - ``traits``: how many traits differ freely between people
     - ``log_likelihood`` of so many held-out ``choices``, each given the trials before it, and ``per_trial``
@@ -93,8 +94,9 @@ def ranked_learners(
         played = (behaviour(each, own, count) for each in replayed(posterior, fold.test, replays, rng))
         return posterior.probabilities(fold.test), sum(map(np.nan_to_num, played)) * sizes / max(replays, 1)
 
+    traits = [trait for learner in learners.values() for trait in learner.latents]
     predictors = {
-        name: partial(predict, learner, factors_of(trials, by, learner.latents))
+        name: partial(predict, learner, factors_of(trials, by, learner.latents, traits))
         for name, learner in learners.items()
     }
     for learner in learners.values():

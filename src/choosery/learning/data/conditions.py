@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from choosery.errors import InputError, LimitError, unknown_name
+from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Table, read_table
 from choosery.learning.data.trials import MISSED, Trials
 
 # Whole numbers with so few values are usually codes, whose order need not mean anything.
 _MOST_CODES = 6
 MOST_LEVELS = 20
+# Its square must be a number too.
+_LARGEST_NUMBER = 1e100
 
 
 @dataclass(frozen=True)
@@ -69,16 +72,24 @@ class Cells:
         return Cells(self.of_row[rows], self.person, self.within, self.between)
 
 
-def factors_of(trials: Trials, by: Sequence[str], traits: Sequence[str]) -> tuple[Factor, ...]:
-    """From texts such as "group", which shifts all of ``traits``, or "group:rate,sensitivity"."""
+def factors_of(
+    trials: Trials, by: Sequence[str], traits: Sequence[str], rivals: Sequence[str] = ()
+) -> tuple[Factor, ...]:
+    """From texts such as "group", which shifts all of ``traits``, or "group:rate,sensitivity".
+
+    The traits of ``rivals`` may be named too, and are passed over.
+    """
     if not by:
         return ()
+    known = list(dict.fromkeys([*traits, *rivals]))
     (table, rows), shifted = _chosen_rows(trials), dict[str, set[str]]()
     for text in [by] if isinstance(by, str) else by:
         column, _, named = (text, "", "") if text in table or ":" not in text else text.rpartition(":")
         names = [name.strip() for name in named.split(",")] if named else traits
-        if unknown := [name for name in names if name not in traits]:
-            raise unknown_name(f'by "{text}"', "trait", unknown[0], traits)
+        if unknown := [name for name in names if name not in known]:
+            raise unknown_name(f'by "{text}"', "trait", unknown[0], known)
+        if folded(column) == "choice":
+            raise InputError(f'by "{text}": a choice cannot explain itself. Give a column known before it.')
         shifted.setdefault(table.find(column), set()).update(names)
     return tuple(
         _factor(table, trials.person[rows], column, tuple(trait for trait in traits if trait in names))
@@ -133,6 +144,7 @@ def _factor(table: Table, person: np.ndarray, column: str, traits: tuple[str, ..
         values, levels = table.naming(column).codes(column)
     else:
         values = table.numbers(column)
+        table.refuse(abs(values) > _LARGEST_NUMBER, column, "Give it in a larger unit.")
     if len(levels) > MOST_LEVELS:
         raise LimitError(f"{table.source}: {column} has {len(levels):,} levels. Merge them to {MOST_LEVELS}.")
     if not np.ptp(values):

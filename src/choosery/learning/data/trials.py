@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from choosery.errors import InputError
 from choosery.io.tables.reading import Source, Table
 
 MISSED = -1
@@ -89,6 +90,10 @@ class Trials:
             return self.file.place(self.file_row[row])
         person, problem = self.people[self.person[row]], self.problems[self.problem[row]]
         return f"{self.source}, person {person}, problem {problem}, trial {self.trial[row]}"
+
+    def check_scored(self) -> None:
+        if not self.scored.any():
+            raise InputError(f"{self.source}: no problem has a second choice. Learning needs more trials.")
 
     def select(self, rows: np.ndarray) -> "Trials":
         """Some rows, with every person and problem keeping their number."""

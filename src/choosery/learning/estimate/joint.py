@@ -20,6 +20,7 @@ from choosery.learning.estimate.sampling import THOROUGH, explained, sample
 from choosery.learning.learners.catalogue import LearnerSource, as_learner
 from choosery.learning.learners.isaw.learner import ISaw
 from choosery.learning.learners.protocol import Learner
+from choosery.learning.learners.rules.rule import Rule
 from choosery.learning.model import Model
 from choosery.runtime.seeds import stream
 
@@ -61,7 +62,9 @@ class JointFit:
     def people(self) -> pd.DataFrame:
         """Each person's traits and their posterior SDs. As a mean, mu need not be whole."""
         table = summaries.people_of(self.posterior, self.trials.people)
-        return table.assign(**model_columns(self.model)) if isinstance(self.learner, ISaw) else table
+        return table.assign(
+            **self.learner.columns if isinstance(self.learner, Rule) else model_columns(self.model)
+        )
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -141,6 +144,7 @@ def fit_jointly(
         raise InputError(
             "Every trait of the model is fixed, so there is nothing to estimate. Give one a range."
         )
+    parsed.check_scored()
     sweeps = THOROUGH.most_sweeps if sweeps is None else sweeps
     check_count("sweeps", sweeps, _LEAST_SWEEPS, _MOST_SWEEPS)
     effort = replace(THOROUGH, sweeps=min(sweeps, THOROUGH.sweeps), most_sweeps=sweeps)

@@ -77,7 +77,7 @@ def _chances_from_table(
     if reason := learner.unsuited(trials):
         raise InputError(reason)
     if isinstance(learner, Rule):
-        rule = learner.prepared(trials)
+        rule = learner.as_stated_in(table).prepared(trials)
         likelihood = rule.likelihood(trials, cells_of(trials), dtype=np.float64)
         return likelihood.probabilities([rule.values_in(table, trials.people)[1]])
     if not (isaw := published_isaw(learner)):

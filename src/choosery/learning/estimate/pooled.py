@@ -16,6 +16,7 @@ from choosery.learning.data.trials import Trials, TrialsSource
 from choosery.learning.estimate.fitting import fit_traits
 from choosery.learning.learners.catalogue import LearnerSource, as_learner
 from choosery.learning.learners.isaw.learner import ISaw
+from choosery.learning.learners.rules.choosing import NO_NUMBER
 from choosery.learning.learners.rules.rule import Rule
 from choosery.learning.model import TRAITS
 from choosery.runtime.seeds import stream
@@ -42,6 +43,8 @@ class PooledFit:
     parameters: int
     converged: bool
     """Whether the best peak was reached from more than one start. I-SAW's search needs no starts."""
+    unsettled: tuple[str, ...] = ()
+    """A rule's traits that are on a bound or not identified, so that their estimates mean little."""
 
     @property
     def aic(self) -> float:
@@ -68,8 +71,7 @@ def fit_pooled(
     learner, parsed = as_learner(model), parse_trials(trials, explore_a, mapping)
     if reason := learner.unsuited(parsed):
         raise InputError(reason)
-    if not parsed.scored.any():
-        raise InputError(f"{parsed.source}: no problem has a second choice. Learning needs more trials.")
+    parsed.check_scored()
     if isinstance(learner, Rule):
         return _pooled_rule(parsed, learner.prepared(parsed), seed, threads)
     assert isinstance(learner, ISaw)
@@ -86,10 +88,12 @@ def fit_pooled(
 
 def _pooled_rule(trials: Trials, rule: Rule, seed: int, threads: int | None) -> PooledFit:
     likelihood, signs = rule.likelihood(trials, cells_of(trials), dtype=np.float64), rule.signs
-    choices, people = int(trials.scored.sum()), len(trials.people)
+    # Somebody without a scored choice is no cluster.
+    choices, scored = int(trials.scored.sum()), np.unique(trials.person[trials.scored])
+    people = len(scored)
 
     def by_person(latents: np.ndarray) -> np.ndarray:
-        return likelihood.by_person(np.tile(latents @ signs, (people, 1)))
+        return likelihood.by_person(np.tile(latents @ signs, (len(trials.people), 1)))[scored]
 
     def cost(latents: np.ndarray) -> float:
         checkpoint()
@@ -111,10 +115,7 @@ def _pooled_rule(trials: Trials, rule: Rule, seed: int, threads: int | None) -> 
         peaks = sorted(each(climb, list(starts), "Maximising", threads), key=lambda peak: peak.fun)
         latents, converged = peaks[0].x, (peaks[1].fun - peaks[0].fun) * choices < _SAME_PEAK
     if not np.isfinite(total := by_person(latents).sum()):
-        raise InputError(
-            f"{trials.source}: {rule.name} makes some choice impossible. Look for a division by 0, or a "
-            "logarithm or power of 0 or less, in the rule."
-        )
+        raise InputError(f"{trials.source}: {rule.name} makes some choice impossible. {NO_NUMBER}")
     if len(signs):
         errors = _errors(by_person, latents) * stdtrit(people - 1 if people > 1 else choices, 0.975)
     estimate, low, high = rule.traits_at(
@@ -124,7 +125,8 @@ def _pooled_rule(trials: Trials, rule: Rule, seed: int, threads: int | None) -> 
         {"estimate": estimate, "low": low, "high": high}, pd.Index(list(rule.meanings), name="trait")
     )
     traits.loc[low == high, ["low", "high"]] = np.nan
-    return PooledFit(rule.name, traits, float(total), choices, len(signs), bool(converged))
+    unsettled = tuple(name for name, error in zip(rule.latents, errors, strict=True) if np.isnan(error))
+    return PooledFit(rule.name, traits, float(total), choices, len(signs), bool(converged), unsettled)
 
 
 def _errors(by_person: ByPerson, latents: np.ndarray) -> np.ndarray:

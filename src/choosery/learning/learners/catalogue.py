@@ -105,9 +105,8 @@ def _named(text: str, file: str, settings: dict[str, Any]) -> Learner:
                 f"{listed(rivals.DELTA_PARTS)}."
             )
         found = rule(partial(rivals.delta, parts=parts) if parts else _RULES[name], "+".join([name, *parts]))
-    shared = settings.pop("shared", ())
     try:
-        return found.but(shared=shared if isinstance(shared, list | tuple) else [shared], **settings)
+        return found.but(**settings)
     except InputError as error:
         raise InputError(f"{place}{error}") from None
 

@@ -13,7 +13,7 @@ from choosery.learning import published
 from choosery.learning.data.conditions import cells_of
 from choosery.learning.data.lotteries import LotteryProblem, read_lotteries
 from choosery.learning.data.mapping import MappingSource
-from choosery.learning.data.reading import parse_trials
+from choosery.learning.data.reading import exploration, parse_trials
 from choosery.learning.data.replays import Replay, Replays, fresh_starts
 from choosery.learning.data.trials import Trials, TrialsSource
 from choosery.learning.learners.catalogue import LearnerSource, as_learner
@@ -62,9 +62,8 @@ def as_experiment(
             )
         people = len(names) or (published.PEOPLE if people is None else people)
         check_count("people", people, 1, MOST_PEOPLE)
-        return _of_lotteries(
-            read_lotteries(table), names or tuple(map(str, range(1, people + 1))), table.source
-        )
+        names = names or tuple(map(str, range(1, people + 1)))
+        return _of_lotteries(read_lotteries(table), names, table.source, exploration(table, explore_a, 0.5))
     if people is not None:
         raise InputError("A trials table brings its own people. Leave out people, or give the problems.")
     trials = parse_trials(table, explore_a, mapping)
@@ -78,6 +77,7 @@ def simulate_learner(
     people: int | None = None,
     traits: Source | None = None,
     correlation: Source | np.ndarray | None = None,
+    explore_a: float | None = None,
     mapping: MappingSource | None = None,
     seed: int = 0,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -90,18 +90,19 @@ def simulate_learner(
     """
     learner, rng = as_learner(model), stream(seed, "trials")
     if traits is None:
-        experiment = as_experiment(problems, people, mapping=mapping)
+        experiment = as_experiment(problems, people, explore_a, mapping)
         learner, names = experiment.scaled(learner), experiment.trials.people
         values = drawn_latents(*usual_population(learner, correlation), len(names), rng) @ learner.signs
     else:
         if people is not None or correlation is not None or not isinstance(learner, Rule):
             raise InputError("A table of traits gives a rule's people. Give it alone, or leave it out.")
-        everybody = learner.values_in(traits)[0]
-        experiment = as_experiment(problems, None, mapping=mapping, names=everybody)
-        learner = learner.prepared(experiment.trials)
-        names, values = learner.values_in(traits, experiment.trials.people)
+        given = read_table(traits)
+        experiment = as_experiment(problems, None, explore_a, mapping, learner.values_in(given)[0])
+        learner = learner.as_stated_in(given).prepared(experiment.trials)
+        names, values = learner.values_in(given, experiment.trials.people)
     table = pd.DataFrame(learner.traits_at(values), columns=list(learner.meanings))
     table.insert(0, "person", names)
+    table = table.assign(**learner.columns) if isinstance(learner, Rule) else table
     return experiment.played(experiment.scaled(learner), values, rng).table(), table
 
 
@@ -115,10 +116,7 @@ def usual_population(
     if isinstance(correlation, np.ndarray):
         matrix, source = correlation, "The correlation matrix"
     elif correlation is not None and not (isinstance(correlation, str) and correlation == "independent"):
-        table = read_table(correlation)
-        rows, source = table.positions("trait", names), table.source
-        for column, name in ((n, name) for n, name in enumerate(names) if name in table):
-            matrix[rows, column] = np.nan_to_num(table.numbers(name, False))
+        matrix, source = _read_correlations(correlation, names)
     if matrix.shape == (len(names),) * 2:
         matrix = np.where(matrix == 0, matrix.T, matrix)
     if not (
@@ -136,6 +134,20 @@ def usual_population(
     return np.zeros(len(learner.latents)), USUAL_SD**2 * matrix
 
 
+def _read_correlations(source: Source, names: list[str]) -> tuple[np.ndarray, str]:
+    """A triangle is enough, with the other empty or 0. Traits that are left out are independent."""
+    if isinstance(source, pd.DataFrame) and set(source.index) <= set(names):
+        source = source.rename_axis("trait").reset_index()
+    table = read_table(source)
+    rows, matrix = table.positions("trait", names), np.eye(len(names))
+    table.refuse(pd.Index(rows).duplicated(), "trait", "Give each trait one row.")
+    for column, name in enumerate(names):
+        # A trait with a row needs its column, so that a misspelt one is not taken for zeros.
+        if column in rows or name in table:
+            matrix[rows, column] = np.nan_to_num(table.numbers(name, False))
+    return matrix, table.source
+
+
 def drawn_latents(
     mean: np.ndarray, covariance: np.ndarray, people: int, rng: np.random.Generator
 ) -> np.ndarray:
@@ -144,7 +156,10 @@ def drawn_latents(
     return mean + np.pad(own, [(0, 0), (0, len(mean) - len(covariance))])
 
 
-def _of_lotteries(problems: list[LotteryProblem], names: tuple[str, ...], source: str) -> Experiment:
+def _of_lotteries(
+    problems: list[LotteryProblem], names: tuple[str, ...], source: str, explore_a: np.ndarray
+) -> Experiment:
+    """``explore_a`` is for each row of the table."""
     people = len(names)
     options = tuple(dict.fromkeys(option for problem in problems for option in problem.options))
     lengths = [problem.trials for problem in problems]
@@ -178,7 +193,7 @@ def _of_lotteries(problems: list[LotteryProblem], names: tuple[str, ...], source
         trial=trial,
         choice=choice,
         payoffs=np.empty(0),
-        explore_a=np.full(len(trial), 0.5),
+        explore_a=explore_a[[each.rows[0] for each in problems]][problem],
         available=None if available.all() else available,
     )
     # Random choices show a fair sample of the payoffs, by which a rule's traits are scaled.

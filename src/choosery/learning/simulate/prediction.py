@@ -14,6 +14,7 @@ from choosery.learning.data.trials import TrialsSource
 from choosery.learning.estimate.joint import JointFit
 from choosery.learning.estimate.likelihood import with_probabilities
 from choosery.learning.learners.catalogue import published_isaw
+from choosery.learning.learners.protocol import Learner
 from choosery.learning.model import TRAITS
 from choosery.learning.simulate.averages import check_blocks, moments, statistics_table
 from choosery.learning.simulate.playing import PlayedProblem, block_edges, drawing_from, seated, tallied
@@ -35,11 +36,7 @@ def predict_people(
     A person plays each of the games or lotteries once for each posterior draw of their traits. In games,
     their fellow players are drawn from everybody. Columns that end in ``_se`` are Monte Carlo errors.
     """
-    if not published_isaw(fit.learner):
-        raise InputError(
-            f"Only I-SAW predicts play in games and lotteries, and this fit is of {fit.learner.name}. "
-            "Give its people's traits to simulate_learner, or to choosery learn play."
-        )
+    check_predicts_play(fit.learner)
     parsed, everybody = parse_problems(problems, explore_a), drawing_from(fit.draws.reshape(-1, len(TRAITS)))
     check_blocks(blocks)
     if isinstance(parsed[0], Recording):
@@ -63,6 +60,14 @@ def predict_people(
     tables = each(of_person, range(len(fit.people)), "Predicting", threads)
     table = pd.concat(tables, keys=list(fit.people["person"]), names=["person"]).reset_index("person")
     return table.drop(columns=["efficiency", "efficiency_se"], errors="ignore").reset_index(drop=True)
+
+
+def check_predicts_play(learner: Learner) -> None:
+    if not published_isaw(learner):
+        raise InputError(
+            f"Only I-SAW predicts play in games and lotteries, and this fit is of {learner.name}. "
+            "Give its people's traits to simulate_learner, or to choosery learn play."
+        )
 
 
 def predict_choices(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from choosery.errors import InputError
 from choosery.kernels.lanes import WIDTH
 from choosery.kernels.learning.steps import BLOCKS, StepPanel, StepTape, run_steps
 from choosery.learning.data.conditions import Cells
@@ -17,6 +18,7 @@ from choosery.learning.learners.rules.runs import Runs
 from choosery.learning.learners.rules.tapes import Spelled, across, tape_of
 from choosery.runtime.work import checkpoint
 
+NO_NUMBER = "Look for a division by 0, or a logarithm or power of 0 or less, in the rule."
 _Readers = dict[str, Any]
 Speller = Callable[[Mapping[str, Spelled], int], tuple[Spelled, dict[Any, Formula], int]]
 """From a trial's formulas and the count of sets of traits: the utilities, memory and count of latents."""
@@ -78,13 +80,14 @@ class RuleLikelihood:
 
 @dataclass(frozen=True, eq=False)
 class RulePlayer:
+    name: str
     trials: Trials
     runs: Runs
     tape: StepTape
     names: list[Any]
 
     @classmethod
-    def of(cls, spell: Speller, trials: Trials, cells: Cells) -> "RulePlayer":
+    def of(cls, name: str, spell: Speller, trials: Trials, cells: Cells) -> "RulePlayer":
         runs, options = Runs.of(trials, cells, trials.follows_choice), range(len(trials.options))
         choice = operated("where", _input("own"), Formula("memory", "choice"), _input("choice"))
         chosen = [choice == option for option in options]
@@ -95,7 +98,9 @@ class RulePlayer:
         utilities, kept, latents = spell(trial | {"number": [_input("number")]}, runs.cells.shape[1])
         *below, whole = accumulate(np.exp(each) for each in _less_largest(utilities, trials))
         drawn = across("add", [each < _input("uniform") * whole for each in below])
-        return cls(trials, runs, *tape_of(drawn, kept | {"choice": drawn}, latents))
+        # Utilities that are not numbers would always give the first option.
+        result = operated("where", whole > 0, drawn, MISSED)
+        return cls(name, trials, runs, *tape_of(result, kept | {"choice": drawn}, latents))
 
     def __call__(self, values: np.ndarray, replay: Replay) -> np.ndarray:
         runs, own = self.runs, self.trials.follows_choice
@@ -110,6 +115,11 @@ class RulePlayer:
         panel = runs.panel(self.tape, self.names, lambda name: readers[name[0]](*name[1:]), np.float32)
         choice, drawn = replay.choice.copy(), runs.real & own[runs.then]
         choice[runs.then[drawn]] = runs.results(panel, values)[drawn]
+        if (failed := own & (choice == MISSED)).any():
+            raise InputError(
+                f"{self.trials.place(int(failed.argmax()))}: in simulated play, {self.name} gives a utility "
+                f"that is not a number. {NO_NUMBER}"
+            )
         return choice
 
 

@@ -85,8 +85,11 @@ def operated(operation: str, *operands: Any) -> Formula:
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if isinstance(exponent, Real) and exponent in range(1, 9):
-        return base if exponent == 1 else base * _power(base, exponent - 1)
+    # A whole power is a product, which a negative base allows too.
+    if isinstance(exponent, Real) and float(exponent).is_integer() and exponent != 0:
+        if (whole := int(float(exponent))) < 0:
+            return 1 / _power(base, -whole)
+        return base if whole == 1 else _power(base * base, whole // 2) * (base if whole % 2 else 1)
     if not isinstance(base, Formula) and base > 0:
         return np.exp(exponent * np.log(base))
     return np.where(as_formula(exponent) == 0, 1.0, np.exp(exponent * np.log(as_formula(base))))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from choosery.errors import InputError, unknown_name
-from choosery.io.tables.reading import Source
+from choosery.io.tables.reading import Source, Table
 from choosery.learning.data.conditions import Cells
 from choosery.learning.data.replays import Replay
 from choosery.learning.data.traits import people_in
@@ -31,26 +32,48 @@ class Rule:
     formulas: Traced
     fixed: Mapping[str, float] = field(default_factory=dict)
     shared: tuple[str, ...] = ()
-    unit: float = 1.0
-    """The power of ten nearest to the usual size of a payoff other than 0."""
+    unit: float | None = None
+    """``trial.unit``. Traits have their meaning in it, so it is kept once it is given or found."""
     spread: float = 1.0
     """The payoffs' mean absolute deviation."""
 
     def __repr__(self) -> str:
         return f"<learner {self.name}: {', '.join(self.meanings)}>"
 
-    def but(self, *, shared: Sequence[str] = (), **fixed: float) -> "Rule":
-        """With the ``shared`` traits estimated once for everybody, and those named fixed at a value."""
+    def but(self, /, *, shared: Sequence[str] = (), unit: float | None = None, **fixed: float) -> "Rule":
+        """With the ``shared`` traits estimated once for everybody, and those named fixed at a value.
+
+        ``unit`` is the payoff that the Iowa models count as 1, in place of the nearest power of ten.
+        """
         traits = {trait.name: trait for trait in self.formulas.traits}
+        shared = list(map(str, shared if isinstance(shared, list | tuple) else [shared]))
+        if unit is not None and not self.formulas.reads_unit:
+            raise InputError(f"{self.name}: takes payoffs as they are. Leave out unit.")
+        if unit is not None and not (_is_number(unit) and _SIZES[0] <= unit <= _SIZES[1]):
+            raise InputError(f"{self.name}: unit is {unit}. Give the usual size of a payoff, above 0.")
         for name in *shared, *fixed:
             if name not in traits:
                 raise unknown_name(self.name, "trait", name, traits)
         for name, value in fixed.items():
             low = -np.inf if traits[name].link == "real" else 0
             high = traits[name].size if traits[name].link == "share" else np.inf
-            if not (isinstance(value, int | float) and np.isfinite(value) and low <= value <= high):
+            if not (_is_number(value) and low <= value <= high):
                 raise InputError(f"{self.name}: {name} is {value}. Give one number from {low:g} to {high:g}.")
-        return replace(self, fixed={**self.fixed, **fixed}, shared=(*self.shared, *shared))
+        unit = self.unit if unit is None else float(unit)
+        return replace(self, fixed={**self.fixed, **fixed}, shared=(*self.shared, *shared), unit=unit)
+
+    def as_stated_in(self, traits: Table) -> "Rule":
+        """With the unit that a table of traits gives, unless it has its own."""
+        if self.unit or not (self.formulas.reads_unit and "unit" in traits):
+            return self
+        units = traits.numbers("unit")
+        traits.refuse((units != units[0]) | (units <= 0), "unit", "Give everybody the same, above 0.")
+        return self.but(unit=units[0])
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """What a table of its traits must state, for `as_stated_in` to read."""
+        return {"unit": self.unit} if self.unit and self.formulas.reads_unit else {}
 
     @property
     def meanings(self) -> dict[str, str]:
@@ -83,12 +106,16 @@ class Rule:
         return ""
 
     def prepared(self, trials: Trials, pilot: Pilot | None = None) -> "Rule":
-        seen = trials.payoffs[~np.isnan(trials.payoffs)]
+        shown = ~np.isnan(trials.payoffs)
+        # Trials that are held out set the priors' scale only if nothing was paid before them.
+        if trials.counted is not None and trials.payoffs[shown & trials.counted[:, None]].any():
+            shown &= trials.counted[:, None]
+        seen = trials.payoffs[shown]
         if not seen.any():
             return self
         unit = 10 ** np.round(np.log10(abs(seen[seen != 0]).mean()))
         spread = abs(seen - seen.mean()).mean() if np.ptp(seen) else unit
-        return replace(self, unit=float(unit), spread=float(spread))
+        return replace(self, unit=self.unit or float(unit), spread=float(spread))
 
     def widened(self, trials: Trials, means: Callable[[], np.ndarray]) -> None:
         return None
@@ -97,9 +124,11 @@ class Rule:
         return ""
 
     def traits_at(self, values: np.ndarray) -> np.ndarray:
+        traits = np.empty(values.shape)
         with np.errstate(over="ignore"):
-            traits = self._traits(np.moveaxis(values, -1, 0)).values()
-        return np.stack([np.broadcast_to(each, values.shape[:-1]) for each in traits], axis=-1).astype(float)
+            for n, trait in enumerate(self._traits(np.moveaxis(values, -1, 0)).values()):
+                traits[..., n] = trait
+        return traits
 
     def values_in(
         self, source: Source, people: Sequence[str] | None = None
@@ -120,7 +149,7 @@ class Rule:
         return RuleLikelihood.of(self._speller(len(trials.options)), trials, cells, dtype)
 
     def player(self, trials: Trials, cells: Cells) -> Callable[[np.ndarray, Replay], np.ndarray]:
-        return RulePlayer.of(self._speller(len(trials.options)), trials, cells)
+        return RulePlayer.of(self.name, self._speller(len(trials.options)), trials, cells)
 
     def settings(self) -> dict[str, Any]:
         return asdict(self)
@@ -140,7 +169,7 @@ class Rule:
 
     def _speller(self, options: int) -> Speller:
         count = len(self.meanings)
-        numbers = {"unit": [self.unit], "options": [options], "option": range(options)}
+        numbers = {"unit": [self.unit or 1], "options": [options], "option": range(options)}
         constants = {name: list(map(as_formula, values)) for name, values in numbers.items()}  # type: ignore[call-overload]
 
         def spell(trial: Mapping[str, Spelled], sets: int) -> tuple[Spelled, dict[Any, Formula], int]:
@@ -149,6 +178,10 @@ class Rule:
             return *spelled_out(self.formulas, options, constants | dict(trial), traits), sets * count
 
         return spell
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and bool(np.isfinite(float(value)))
 
 
 def rule(step: Step, name: str | None = None) -> Rule:

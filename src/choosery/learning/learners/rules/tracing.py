@@ -4,7 +4,7 @@ import math
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from choosery.learning.limits import MOST_FORMULAS, MOST_TRAITS
 # The logistic of this many standard normals is nearly uniform.
 _LOGISTIC_SPREAD, _LOG_SPREAD = 1.7, 1.5
 _FAR = 50
+# Keys of a settings file, and labels in tables of traits, where a name that ends in _sd is taken too.
+_RESERVED = "person", "learner", "shared", "unit", "trait", "any"
 _POWERS = {None: 0, "payoff": 1, "per payoff": -1}
 Unit = Literal["payoff", "per payoff"] | None
 
@@ -62,6 +64,9 @@ class Traits:
     def __init__(self) -> None:
         self.declared: dict[str, Trait] = {}
 
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f'there is no traits.{name}. Write traits.share("{name}"), or positive or real.')
+
     def share(self, name: str, meaning: str = "", *, most: float = 1, typical: float | None = None) -> Any:
         """Between 0 and ``most``."""
         typical = most / 2 if typical is None else typical
@@ -80,9 +85,10 @@ class Traits:
     def _declare(self, trait: Trait, sensible: bool) -> Formula:
         if not (sensible and math.isfinite(trait.typical + trait.size)):
             raise InputError(f"{trait.name} needs a typical value inside its range, and a spread above 0.")
-        if not trait.name.isidentifier() or trait.name in ("person", "learner", "shared"):
+        if not (name := trait.name.lower()).isidentifier() or name in _RESERVED or name.endswith("_sd"):
             raise InputError(f'a trait cannot be called "{trait.name}". Give a name such as learning_rate.')
-        if self.declared.setdefault(trait.name, trait) != trait:
+        self.declared.setdefault(trait.name, trait)
+        if any(other.name.lower() == name and other != trait for other in self.declared.values()):
             raise InputError(f'two different traits are called "{trait.name}". Rename one.')
         return Formula("trait", trait.name)
 
@@ -131,7 +137,7 @@ class Trial:
     options: Any
     """How many there are."""
     unit: Any
-    """The power of ten nearest to the usual size of a payoff other than 0."""
+    """The power of ten nearest to the usual size of a payoff other than 0, unless the settings give one."""
 
     def __getattr__(self, name: str) -> Any:
         known = Trial.__annotations__
@@ -157,6 +163,10 @@ class Traced:
     @property
     def recalls(self) -> bool:
         return any(node[0] == "recall" for node in self.nodes)
+
+    @property
+    def reads_unit(self) -> bool:
+        return ("trial", "unit") in self.nodes
 
 
 def traced(step: Step, place: str) -> Traced:
