@@ -92,6 +92,14 @@ def add_chances(panel: TrialPanel, values: np.ndarray, least_epsilon: float, out
             store(out, load(out, block) + filled(out, chances), block)
 
 
+@kernel
+def fill_fits(panel: TrialPanel, values: np.ndarray, fits: np.ndarray) -> None:
+    """Each cell's log-likelihood."""
+    weights = np.empty(MOST_MU + 1, np.float32)
+    for cell in range(len(values)):
+        fits[cell] = _log_likelihood(panel, values, cell, weights)
+
+
 @inlined
 def _prepare(
     panel: TrialPanel, values: np.ndarray, cell: int, weights: np.ndarray

@@ -12,7 +12,7 @@ from choosery.learning.data.trials import Trials
 from choosery.learning.estimate.chains import Chains
 from choosery.learning.estimate.posterior import Posterior
 from choosery.learning.estimate.structure import Structure
-from choosery.learning.learners.protocol import Learner
+from choosery.learning.learners.protocol import Learner, Piloted
 
 _PILOT_SWEEPS = 200
 # Chains that differ by more than this are still finding the posterior.
@@ -46,8 +46,15 @@ def sample(
     """The posterior. A range that is learnt is widened while people crowd at its top."""
     if reason := learner.unsuited(trials):
         raise InputError(reason)
-    pilot = partial(sample, trials, effort=BRIEF, rng=rng, threads=threads, correlated=correlated)
-    learner, cells = learner.prepared(trials, lambda each: pilot(each).traits), cells_of(trials, factors)
+
+    def pilot(simpler: Learner) -> Piloted:
+        drawn = sample(trials, simpler, BRIEF, rng, threads, correlated=correlated)
+        return Piloted(drawn.traits, drawn.means.mean(axis=(0, 1)), drawn.covariances.mean(axis=(0, 1)))
+
+    learner, cells = learner.prepared(trials, pilot), cells_of(trials, factors)
+    factors = [
+        replace(each, traits=tuple(t for t in each.traits if t in learner.latents)) for each in factors
+    ]
     chains = Chains(
         trials, cells, Structure(learner, tuple(factors), correlated), effort.chains, rng, threads
     )

@@ -1,7 +1,7 @@
 """What the sampler, the comparisons and the reports ask of a model of learning."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -9,8 +9,19 @@ from choosery.learning.data.conditions import Cells
 from choosery.learning.data.replays import Replay
 from choosery.learning.data.trials import Trials
 
-Pilot = Callable[["Learner"], np.ndarray]
-"""Fits a learner briefly, and gives draws of everybody's traits: [draw, person, trait]."""
+
+class Piloted(NamedTuple):
+    """What a brief fit shows."""
+
+    traits: np.ndarray
+    """[draw, person, trait]."""
+    mean: np.ndarray
+    """Of the latents."""
+    covariance: np.ndarray
+    """Of the personal ones."""
+
+
+Pilot = Callable[["Learner"], Piloted]
 
 
 class Likelihood(Protocol):

@@ -8,15 +8,16 @@ import numpy as np
 
 from choosery.kernels.lanes import WIDTH
 from choosery.kernels.learning.model import MOST_MU, MU
-from choosery.kernels.learning.panel import TrialPanel, add_chances, to_traits
+from choosery.kernels.learning.panel import TrialPanel, add_chances, fill_fits, to_traits
 from choosery.kernels.learning.play import replay
 from choosery.learning.data.complete import why_incomplete, why_not_paired
-from choosery.learning.data.conditions import Cells
+from choosery.learning.data.conditions import Cells, cells_of
 from choosery.learning.data.replays import Replay
 from choosery.learning.data.trials import MISSED, Trials
 from choosery.learning.learners.isaw.panel import is_affordable, mu_cuts, panel_of
-from choosery.learning.learners.protocol import Pilot
+from choosery.learning.learners.protocol import Pilot, Piloted
 from choosery.learning.model import TRAITS, WIDER_MU, Model
+from choosery.runtime.seeds import sobol_normals, stream
 from choosery.runtime.work import checkpoint
 
 _MEANINGS = {
@@ -31,6 +32,7 @@ _HABIT = {"habit": "the chance that inertia repeats any earlier choice, and not 
 _WIDER_MUS = (WIDER_MU, 0.1), (MOST_MU, 0.5)
 # A few hundred draws cannot show that somebody never explores.
 _LEAST_EXPLORING = 1e-4
+_EVIDENCE_DRAWS = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +92,15 @@ class ISaw:
         model, ties = self.model, self.model.settings.tied
         tied = {*ties, *(leader.removeprefix("-") for leader in ties.values())}
         if learnt := [trait for trait in model.learnt if trait in tied and trait != "mu"]:
-            ends = np.quantile(pilot(replace(self, model=model.but(tied={}))), [0.01, 0.99], axis=(0, 1)).T
+            ends = np.quantile(
+                pilot(replace(self, model=model.but(tied={}))).traits, [0.01, 0.99], axis=(0, 1)
+            ).T
             ranges = dict(
                 zip(self.meanings, np.add(ends, [-0.005, 0.005]).round(3).clip(0, 1).tolist(), strict=True)
             )
             model = model.but(**{trait: tuple(ranges[trait]) for trait in learnt})
+        if "mu" in model.settings.shared and len(self.latents) > 1:
+            model = replace(self, model=model)._with_best_mu(trials, pilot)
         return replace(self, model=model.for_estimation(), learns_mu="mu" in model.learnt)
 
     def widened(self, trials: Trials, means: Callable[[], np.ndarray]) -> "ISaw | None":
@@ -140,6 +146,38 @@ class ISaw:
 
     def settings(self) -> dict[str, Any]:
         return {"isaw": self.model.given, "extended": self.extended}
+
+    def _with_best_mu(self, trials: Trials, pilot: Pilot) -> Model:
+        """A chain cannot change a shared μ, to which every other trait adapts. So each is fitted apart."""
+        model, evidence = self.model, dict[int, float]()
+        others = [trait for trait in model.settings.shared if trait != "mu"]
+        for mu in range(model.mus[0], (WIDER_MU if "mu" in model.learnt else model.mus[-1]) + 1):
+            fixed = model.but(mu=mu, shared=others)
+            if mu > model.mus[-1] and not (
+                max(evidence, key=evidence.__getitem__) == mu - 1 and is_affordable(trials, fixed)
+            ):
+                break
+            learner = replace(self, model=fixed.for_estimation())
+            evidence[mu] = learner._log_evidence(trials, pilot(learner))
+        return model.but(mu=max(evidence, key=evidence.__getitem__), shared=others)
+
+    def _log_evidence(self, trials: Trials, fitted: Piloted) -> float:
+        """The likelihood of the fitted population, with each person's traits integrated out."""
+        size, people = len(fitted.covariance), len(trials.people)
+        normals = sobol_normals(_EVIDENCE_DRAWS if size else 1, size, stream(0, "evidence"))
+        latents = fitted.mean + np.pad(
+            normals @ np.linalg.cholesky(fitted.covariance).T, [(0, 0), (0, len(fitted.mean) - size)]
+        )
+        panel, fits, totals = (
+            self.likelihood(trials, cells_of(trials), 1).panel,
+            np.empty(people),
+            np.full(people, -np.inf),
+        )
+        for values in latents @ self.signs:
+            checkpoint()
+            fill_fits(panel, np.tile(values, (people, 1)), fits)
+            totals = np.logaddexp(totals, fits)
+        return float(totals.sum() - people * np.log(len(latents)))
 
     def _crowding(self, means: np.ndarray) -> float:
         """The probability that the population's median μ is at its upper bound."""
