@@ -38,6 +38,7 @@ AREAS = {
     "files": "Files",
     "survey": "Web survey",
     "learning": "Learning from experience",
+    "learners": "Rival learners",
 }
 INTRODUCTION = """# Benchmarks
 

@@ -127,7 +127,7 @@ def _members(kind: type) -> Iterator[str]:
     for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
         plain = isinstance(field.default, str | int | float)
         rows.append((f"{field.name} = {field.default!r}" if plain else field.name, notes.get(field.name, "")))
-    for name, member in vars(kind).items():
+    for name, member in dict(vars(kind)).items():
         function = getattr(kind, name, None)
         is_property = hasattr(member, "fget") or hasattr(member, "attrname")
         if not name.startswith("_") and (is_property or inspect.isroutine(function)) and member.__doc__:

@@ -93,7 +93,9 @@ def _run(name, traits, choice, payoffs, if_chosen, otherwise, available, unit, r
     # Trials in which nothing happened go to the run's end, so that step t is everybody's (t + 1)th.
     order, everybody = np.argsort(~happened, axis=1, kind="stable"), np.arange(runs)
     traits = {trait: _spread(values, choice.shape) for trait, values in traits.items()}
-    setting = SimpleNamespace(parts=parts, unit=unit, lengths=happened.sum(axis=1).clip(1), rng=rng)
+    setting = SimpleNamespace(
+        parts=parts, unit=unit, lengths=happened.sum(axis=1).clip(1), rng=rng, offers=[]
+    )
     learner = LEARNERS[kind](np.zeros((runs, options)), setting)
     choice, probabilities, begun = choice.copy(), np.full(choice.shape, np.nan), np.zeros(runs, bool)
     for t in range(trials):
@@ -108,6 +110,7 @@ def _run(name, traits, choice, payoffs, if_chosen, otherwise, available, unit, r
             choice[at] = np.where(made, drawn, MISSED)
         probabilities[at] = np.where(made & begun, shares[everybody, choice[at]], np.nan)
         begun |= made
+        setting.offers.append(offered)
         chosen = choice[at][:, None] == np.arange(options)
         seen = np.where(chosen, if_chosen[at], otherwise[at])
         learner.learn(own, chosen, np.where(seen, payoffs[at], np.nan))
@@ -255,7 +258,8 @@ class History(Learner):
         seen, trials, last = ~np.isnan(payoffs), len(chosen), chosen[-1]
         means = np.nancumsum(payoffs, axis=0) / seen.cumsum(axis=0).clip(1)
         filled = np.where(seen, payoffs, means)
-        won = filled == filled.max(axis=2, keepdims=True)
+        on_offer = np.where(self.setting.offers, filled, -np.inf)
+        won = on_offer == on_offer.max(axis=2, keepdims=True)
         error = np.nan_to_num(payoffs[-1] - means[-2]) if trials > 1 else self.zeros
         stayed = (chosen[1:] & chosen[:-1]).any(axis=2, keepdims=True)
         was_best = (chosen & won).any(axis=2, keepdims=True)

@@ -22,7 +22,8 @@ def history(trial: Trial, memory: Memory, traits: Traits) -> Any:
     # An unseen payoff counts as its option's mean.
     payoff = np.where(trial.seen, trial.payoff, memory.mean)
     memory.recent += 0.3 * (payoff - memory.recent)
-    won_before, memory.won = memory.won, payoff >= payoff.max()
+    on_offer = np.where(trial.available, payoff, -np.inf)
+    won_before, memory.won = memory.won, on_offer >= on_offer.max()
     memory.wins += memory.won
     summaries = {
         "last": (chosen, "the last choice"),

@@ -25,8 +25,8 @@ def curves_section(fit: JointFit) -> Section:
         "Dots are what people did. Lines and 95% bands come from simulated players with the fitted traits, "
         "who start from each real first choice and then make their own. They meet the payoffs that people saw"
         + (", or draws from those where one went unseen" if pd.isna(trials.payoffs).any() else "")
-        + f". With everybody together, {outside:.0%} of the points lie outside their band; a true model "
-        "leaves about 5% out.",
+        + f". With everybody together, {outside:.0%} of the points lie outside their band. A true model "
+        "leaves 5% out, or fewer.",
         Chart("Choices by trial.", _figure({name: overall[name] for name in shares}, "Share of choices")),
         *(
             Chart(f"{name.capitalize()} by trial.", _figure({name: overall[name]}, name.capitalize()))

@@ -36,14 +36,14 @@ class RuleLikelihood:
         seen, payoffs = ~np.isnan(trials.payoffs), np.nan_to_num(trials.payoffs)
         was_chosen = trials.choice[:, None] == options
         chosen = [_input("choice") == option for option in options]
-        trial = {"chosen": chosen, "obtained": [_input("obtained")], "number": [_input("number")]}
+        trial = {"chosen": chosen, "obtained": [_input("obtained")]}
         # The two usual kinds of feedback need far fewer inputs.
         if (seen == was_chosen).all():
             trial |= {"seen": chosen, "payoff": [each * _input("obtained") for each in chosen]}
         else:
             trial["seen"] = [as_formula(1) if seen.all() else _input("seen", option) for option in options]
             trial["payoff"] = [_input("payoff", option) for option in options]
-        utilities, kept, latents = spell(trial, runs.cells.shape[1])
+        utilities, kept, latents = spell(trial | _shared_inputs(trials), runs.cells.shape[1])
         utilities, following = _less_largest(utilities, trials), _input("next")
         picked = utilities[0]
         for option in options[1:]:
@@ -95,7 +95,7 @@ class RulePlayer:
         payoff = [seen[option] * _input("payoff", option) for option in options]
         obtained = across("add", [chosen[option] * payoff[option] for option in options])
         trial = {"chosen": chosen, "seen": seen, "payoff": payoff, "obtained": [obtained]}
-        utilities, kept, latents = spell(trial | {"number": [_input("number")]}, runs.cells.shape[1])
+        utilities, kept, latents = spell(trial | _shared_inputs(trials), runs.cells.shape[1])
         *below, whole = accumulate(np.exp(each) for each in _less_largest(utilities, trials))
         drawn = across("add", [each < _input("uniform") * whole for each in below])
         # Utilities that are not numbers would always give the first option.
@@ -127,16 +127,28 @@ def _input(*name: Any) -> Formula:
     return Formula("trial", name)
 
 
+def _shared_inputs(trials: Trials) -> dict[str, Spelled]:
+    offered = [_input("available", option) for option in range(len(trials.options))]
+    return {
+        "number": [_input("number")],
+        "available": [as_formula(1)] if trials.available is None else offered,
+    }
+
+
 def _shared_readers(trials: Trials, runs: Runs) -> _Readers:
     available: Any = trials.available
-    return {"number": lambda: runs.number, "available": lambda option: available[runs.then, option]}
+    return {
+        "number": lambda: runs.number,
+        "available": lambda option: available[runs.now, option],
+        "available next": lambda option: available[runs.then, option],
+    }
 
 
 def _less_largest(utilities: Spelled, trials: Trials) -> Spelled:
     """So that no exponential overflows. An option that is not available has −∞."""
     if trials.available is not None:
         offered = (
-            operated("where", _input("available", n), each, -np.inf) for n, each in enumerate(utilities)
+            operated("where", _input("available next", n), each, -np.inf) for n, each in enumerate(utilities)
         )
         utilities = list(offered)
     largest = across("maximum", utilities)

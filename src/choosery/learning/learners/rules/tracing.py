@@ -128,6 +128,8 @@ class Trial:
     """For each option: 1 if its payoff was shown, else 0."""
     payoff: Any
     """For each option: its payoff, or 0 if that was not shown."""
+    available: Any
+    """For each option: 1 if it was on offer, else 0."""
     obtained: Any
     """The chosen option's payoff, or 0 if that was not shown."""
     number: Any

@@ -1,0 +1,131 @@
+"""I-SAW's rivals, on the Iowa gambling data's 504 real people (100 trials each) and on Gershman's 44. Joint
+estimates run under defaults until they converge, on both cores; a time is given only if they do.
+
+The peer is CmdStan, which the variable CMDSTAN must name (conda-forge's cmdstan will do). It samples the same
+PVL-delta model, with the same priors and correlations, by two chains of 150 warm-up and 250 kept draws. Both
+sides are scored by the median bulk effective sample size of the means, SDs and correlations. Stan's time
+leaves out its compiling, its warm-up and any wait for a core, while choosery's is that of the whole fit. The
+comparison counts only if the two agree on each of those to within one posterior SD.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+from benchmarks.harness import REFERENCE, Result, command, timed
+from choosery import learning
+
+IOWA = REFERENCE / "data" / "igt_steingroever2015.csv.gz"
+BANDIT = REFERENCE / "data" / "gershman2018_exp2.csv.gz"
+_CHAINS, _WARM_UP, _DRAWS = 2, 150, 250
+
+
+def run() -> Iterator[Result]:
+    if not IOWA.exists():
+        return
+    trials = learning.read_trials(IOWA)
+    stan = _stan(trials) if "CMDSTAN" in os.environ else None
+    learning.fit_jointly(BANDIT, model="delta")
+    for model in "delta", "pvl-delta", "pvl-decay", "orl":
+        seconds, fit = timed(partial(learning.fit_jointly, trials, model=model))
+        what = f"Joint estimate of {model}, Iowa's 504 people"
+        yield Result(what, "library", seconds if fit.converged else np.nan, "s", at_most=20)
+        if model == "pvl-delta" and stan:
+            yield _against_stan(fit, seconds, *stan)
+    yield from _growth()
+    for what, options, state in (
+        ("delta --pooled, Gershman's 44 people", [BANDIT, "--model", "delta", "--pooled"], {}),
+        ("delta, Gershman's 44 people", [BANDIT, "--model", "delta"], {}),
+        ("delta, Gershman's 44 people, first run", [BANDIT, "--model", "delta"], {"cold": True}),
+        ("pvl-delta, Iowa's 504 people", [IOWA, "--model", "pvl-delta"], {}),
+    ):
+        done = command("learn", "fit", *options, **state)
+        seconds = np.nan if done.status else done.seconds
+        yield Result(f"learn fit --model {what}", "command", seconds, "s", megabytes=done.megabytes)
+    done = command("learn", "compare", BANDIT)
+    yield Result(
+        "learn compare, every learner on Gershman's 44 people",
+        "command",
+        done.seconds,
+        "s",
+        megabytes=done.megabytes,
+    )
+
+
+def _growth() -> Iterator[Result]:
+    problems, times = learning.random_lotteries(2, seed=3).assign(trials=50, feedback="partial"), []
+    for people in 200, 2000:
+        trials = learning.simulate_learner(problems, "delta", people=people, seed=people)[0]
+        seconds, fit = timed(partial(learning.fit_jointly, trials, model="delta"))
+        times.append(seconds if fit.converged else np.nan)
+    what, peer = (
+        "Joint estimate of delta, 2,000 simulated people over 200",
+        f"{times[1]:.1f} s and {times[0]:.1f} s",
+    )
+    yield Result(what, "library", times[1] / times[0], "×", at_most=11, peer=peer)
+
+
+def _against_stan(fit: learning.JointFit, seconds: float, theirs: np.ndarray, their_seconds: float) -> Result:
+    ours = np.array(list(fit.posterior.quantities.values()))
+    rate, their_rate = (
+        np.median(array_stats.ess(draws)) / taken
+        for draws, taken in ((ours, seconds), (theirs, their_seconds))
+    )
+    apart = (abs(ours.mean(axis=(1, 2)) - theirs.mean(axis=(1, 2))) / ours.std(axis=(1, 2))).max()
+    agreement = f"R-hat up to {array_stats.rhat(theirs).max():.2f}; estimates at most {apart:.2f} SD apart"
+    peer = f"{rate:.1f} a second against Stan's {their_rate:.3f} ({their_seconds:.0f} s; {agreement})"
+    ratio = rate / their_rate if apart < 1 else np.nan
+    return Result(
+        "Effective draws a second of pvl-delta, against Stan", "library", ratio, "×", at_least=20, peer=peer
+    )
+
+
+def _stan(trials: pd.DataFrame) -> tuple[np.ndarray, float]:
+    """The draws [quantity, chain, draw], and the seconds that sampling took, with a core for each chain."""
+    people = trials["person"].nunique()
+    data = {
+        "people": people,
+        "trials": len(trials) // people,
+        "choice": (pd.factorize(trials["choice"])[0] + 1).reshape(people, -1).tolist(),
+        "payoff": (trials.filter(like="payoff_").sum(axis=1) / 100).to_numpy().reshape(people, -1).tolist(),
+    }
+    names = [f"{name}_latent.{n}" for name in ("mean", "sd") for n in range(1, 5)]
+    names += [f"correlation.{a + 1}.{b + 1}" for a, b in zip(*np.triu_indices(4, 1), strict=True)]
+    with tempfile.TemporaryDirectory() as folder:
+        model, outputs = Path(folder, "model"), [Path(folder, f"{chain}.csv") for chain in range(_CHAINS)]
+        shutil.copy(Path(__file__).with_name("learners_pvl_delta.stan"), model.with_suffix(".stan"))
+        Path(folder, "data.json").write_text(json.dumps(data))
+        options = "STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true"
+        subprocess.run(["make", *options, model], cwd=os.environ["CMDSTAN"], check=True, capture_output=True)
+        sample = (
+            f"sample num_warmup={_WARM_UP} num_samples={_DRAWS} init=0.5 data file=data.json random seed=1"
+        )
+
+        def run_chain(chain: int) -> float:
+            """The share of its time that it had a core."""
+            start, arguments = (
+                time.perf_counter(),
+                [f"id={chain + 1}", *sample.split(), "output", f"file={chain}.csv"],
+            )
+            process = subprocess.Popen(
+                [model, *arguments], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            return os.wait4(process.pid, 0)[2].ru_utime / (time.perf_counter() - start)
+
+        with ThreadPoolExecutor(_CHAINS) as pool:
+            shares = np.array(list(pool.map(run_chain, range(_CHAINS))))
+        draws = np.array([pd.read_csv(out, comment="#")[names].to_numpy() for out in outputs])
+        seconds = [float(re.findall(r"([\d.]+) seconds \(Sampling", out.read_text())[0]) for out in outputs]
+    return np.moveaxis(draws, 2, 0), float(np.mean(seconds * shares))

@@ -1,0 +1,38 @@
+// PVL-delta with choosery's links, priors and correlated traits, in the non-centred form that hBayesDM uses.
+data {
+  int people;
+  int trials;
+  array[people, trials] int choice;
+  array[people, trials] real payoff;
+}
+parameters {
+  vector[4] mean_latent;
+  vector<lower=0>[4] sd_latent;
+  cholesky_factor_corr[4] root;
+  matrix[4, people] z;
+}
+model {
+  matrix[4, people] own = rep_matrix(mean_latent, people) + diag_pre_multiply(sd_latent, root) * z;
+  mean_latent ~ std_normal();
+  sd_latent ~ gamma(2, 3);
+  root ~ lkj_corr_cholesky(2);
+  to_vector(z) ~ std_normal();
+  for (person in 1 : people) {
+    real rate = inv_logit(1.7 * own[1, person]);
+    real shape = 2 * inv_logit(1.7 * own[2, person]);
+    real aversion = 10 * inv_logit(1.7 * own[3, person] - log(4));
+    real sensitivity = 3 ^ (5 * inv_logit(1.7 * own[4, person] - log(4))) - 1;
+    // Values are held already multiplied by the sensitivity, which saves Stan four products a trial.
+    vector[4] value = rep_vector(0, 4);
+    for (trial in 1 : trials - 1) {
+      int deck = choice[person, trial];
+      real x = payoff[person, trial];
+      real utility = x == 0 ? 0 : sensitivity * (x > 0 ? x ^ shape : -aversion * (-x) ^ shape);
+      value[deck] += rate * (utility - value[deck]);
+      choice[person, trial + 1] ~ categorical_logit(value);
+    }
+  }
+}
+generated quantities {
+  matrix[4, 4] correlation = multiply_lower_tri_self_transpose(root);
+}
