@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def show_joint(result: "JointFit", out: Path | None, save: Path | None, json: bool) -> int:
-    from choosery.learning import save_fit
+    from choosery.learning import Rule, save_fit
 
     choices = int(result.trials.scored.sum())
     facts = {
@@ -27,7 +27,11 @@ def show_joint(result: "JointFit", out: Path | None, save: Path | None, json: bo
         "conditions": result.conditions.to_dict("records"),
     }
     heading = _heading(result.learner.name, len(result.trials.people), choices, result.log_likelihood)
-    population = result.population.drop(columns=["median_low", "median_high"])
+    # A rule's trait can be so skewed that its mean says little.
+    shown = ["median", "median_low", "median_high", "mean", "sd", "sd_low", "sd_high"]
+    population = (
+        result.population[shown] if isinstance(result.learner, Rule) else result.population.iloc[:, :6]
+    )
     tables = [table for table in (population, result.effects, result.correlations.round(3)) if len(table)]
     saved = [f"Wrote {save_fit(result, save)}."] if save else []
     return conclude(result, json, facts, heading, *tables, *written(result.people, out), *saved)

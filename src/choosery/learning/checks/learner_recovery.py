@@ -12,7 +12,7 @@ from choosery.learning.checks.rivalry import Learners, named, ranked_learners
 from choosery.learning.data.mapping import MappingSource
 from choosery.learning.data.trials import TrialsSource
 from choosery.learning.estimate.sampling import BRIEF, Effort, explained, sample
-from choosery.learning.estimate.summaries import correlations_of
+from choosery.learning.estimate.summaries import correlations_of, own_estimates
 from choosery.learning.learners.protocol import Learner
 from choosery.learning.learners.rules.rule import Rule
 from choosery.learning.limits import MOST_REPEATS
@@ -50,7 +50,7 @@ def recovered_traits(
         low, high = np.quantile(posterior.traits, [0.025, 0.975], axis=0)
         columns = {
             "truth": truth,
-            "joint": posterior.traits.mean(axis=0),
+            "joint": own_estimates(posterior, posterior.traits),
             "covered": (low <= truth) & (truth <= high),
         }
         traits = pd.DataFrame({name: each.ravel() for name, each in columns.items()}).assign(

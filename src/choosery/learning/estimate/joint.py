@@ -60,7 +60,7 @@ class JointFit:
 
     @cached_property
     def people(self) -> pd.DataFrame:
-        """Each person's traits and their posterior SDs. As a mean, mu need not be whole."""
+        """Each person's traits, with posterior SDs. A rule's are medians; as a mean, mu need not be whole."""
         table = summaries.people_of(self.posterior, self.trials.people)
         return table.assign(
             **self.learner.columns if isinstance(self.learner, Rule) else model_columns(self.model)

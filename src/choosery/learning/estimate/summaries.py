@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from choosery.learning.data.conditions import Factor
 from choosery.learning.estimate.posterior import Posterior
+from choosery.learning.learners.rules.rule import Rule
 
 _QUANTILES = ndtri((np.arange(200) + 0.5) / 200)
 _DRAWS_SUMMARISED = 2000
@@ -36,7 +37,8 @@ def conditions_of(posterior: Posterior) -> pd.DataFrame:
         for factor, at_levels in _medians(posterior)
         for level, medians in zip(factor.levels, at_levels, strict=False)
     ]
-    return _stacked(tables, ["trait", "factor", "level", "median", "low", "high"])
+    table = _stacked(tables, ["trait", "factor", "level", "median", "low", "high"])
+    return table.iloc[np.argsort(pd.factorize(table["trait"])[0], kind="stable")].reset_index(drop=True)
 
 
 def effects_of(posterior: Posterior) -> pd.DataFrame:
@@ -54,16 +56,23 @@ def effects_of(posterior: Posterior) -> pd.DataFrame:
 def people_of(posterior: Posterior, people: Sequence[str]) -> pd.DataFrame:
     """Each person's traits in the average condition, and then in each condition within people."""
     structure, names = posterior.structure, list(posterior.learner.meanings)
-    table = pd.DataFrame(posterior.traits.mean(axis=0), columns=names)
+    table = pd.DataFrame(own_estimates(posterior, posterior.traits), columns=names)
     table = table.join(pd.DataFrame(posterior.traits.std(axis=0), columns=names).add_suffix("_sd"))
     for factor in (factor for factor in structure.factors if factor.within):
         for level, point in zip(factor.levels, factor.compared(), strict=False):
             within = _coded(posterior, {factor: point})[0]
-            traits = posterior.learner.traits_at(posterior.latents @ structure.loadings(within)).mean(axis=0)
+            traits = own_estimates(
+                posterior, posterior.learner.traits_at(posterior.latents @ structure.loadings(within))
+            )
             for trait in factor.traits:
                 table[f"{trait}: {factor.column} {level}"] = traits[:, names.index(trait)]
     table.insert(0, "person", people)
     return table
+
+
+def own_estimates(posterior: Posterior, draws: np.ndarray) -> np.ndarray:
+    """From [draw, person, trait]. A rule's trait may be unbounded, and a far draw would sway its mean."""
+    return np.median(draws, axis=0) if isinstance(posterior.learner, Rule) else draws.mean(axis=0)
 
 
 def _population(posterior: Posterior) -> np.ndarray:

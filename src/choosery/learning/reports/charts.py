@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from choosery.learning.estimate.joint import JointFit
 from choosery.pages.charts import COLOURS, MUTED, chart, row_chart
 
 _PANELS_ACROSS, _BINS = 2, 14
+# A positive trait that reaches this many times its median is drawn on a log scale.
+_SKEWED = 20
 
 
 def trait_distributions(point: pd.DataFrame | None, joint: JointFit) -> Figure:
@@ -25,7 +27,12 @@ def trait_distributions(point: pd.DataFrame | None, joint: JointFit) -> Figure:
             shares = np.histogram(draws, edges)[0] / len(draws)
             panel.stairs(shares, edges, color=COLOURS[0], linewidth=1.6, label="Joint estimate")
             panel.set_title(trait)
-            panel.xaxis.set_major_locator(MaxNLocator(4, integer=bool(edges[1] - edges[0] == 1)))
+            panel.xaxis.set_major_locator(MaxNLocator(3, integer=bool(edges[1] - edges[0] == 1)))
+            if np.ptp(np.diff(edges)) > edges[1] - edges[0]:
+                panel.set(xscale="log")
+                panel.xaxis.set(
+                    major_locator=LogLocator(numticks=4), major_formatter="{x:g}", minor_locator=NullLocator()
+                )
         for unused in axes[len(traits) :]:
             unused.set_axis_off()
         figure.supylabel("Share of people", size=9)
@@ -39,6 +46,8 @@ def _edges(draws: np.ndarray, points: np.ndarray | None) -> np.ndarray:
     ends = [*np.quantile(draws, [0.01, 0.98], method="nearest"), *([] if points is None else points)]
     if (draws == draws.round()).all():
         return np.arange(min(ends) - 0.5, max(ends) + 1)
+    if min(ends) > 0 and max(ends) > _SKEWED * np.median(draws):
+        return np.geomspace(min(ends), max(ends), _BINS + 1)
     return np.histogram_bin_edges(ends, _BINS)
 
 

@@ -159,7 +159,11 @@ def correlations_section(point: pd.DataFrame | None, joint: JointFit, title: str
         caption = "Correlations between traits" + f", the {len(drawn)} largest" * (len(drawn) < len(pairs))
         blocks.append(Chart(f"{caption}.", charts.correlation_intervals(correlations, drawn)))
         blocks.append(
-            Table("Joint estimate, with 95% intervals", pairs.round(3), folded=len(drawn) < len(pairs))
+            Table(
+                "Correlations, from the joint estimate, with 95% intervals",
+                pairs.round(3),
+                folded=len(drawn) < len(pairs),
+            )
         )
     if correlations is not None:
         stars = starred(correlations).replace("-", "−", regex=True)
