@@ -64,6 +64,28 @@ def test_columns_of_payoffs_name_the_options(read):
     assert read(bandit("AB"), options=["A", "B", "none"]).options == ("A", "B", "none")
 
 
+@pytest.mark.parametrize("column", ["payoff_forgone", "Foregone Reward"])
+def test_other_names_of_a_forgone_payoff(read, column):
+    assert read(bandit("AB", **{column: 7})).payoffs.tolist() == [[1, 7], [7, 2]]
+
+
+def test_a_column_of_payoffs_that_nobody_chose_is_questioned(read):
+    table = bandit(["left", "right"] * 30, payoff_left=1, payoff_right=3, payoff_diff=-2)
+    with pytest.raises(InputError, match=r'nobody chose diff.*options = \["left", "right"\] if not'):
+        read(table)
+    assert read(table, options=["left", "right"]).options == ("left", "right")
+    assert len(read(table, options=["left", "right", "diff"]).options) == 3
+    assert len(read(table.assign(payoff_diff=None)).options) == 3
+
+
+def test_payoffs_in_trials_flagged_as_without_feedback_bring_a_warning(caplog):
+    parse_trials(bandit("ABAB", payoff=[0, 0, 1, 1], Feedback=[0, 0, 1, 1]))
+    parse_trials(bandit("ABAB", payoff=[None, None, 1, 1], Feedback=[0, 0, 1, 1]))
+    assert "read as seen" not in caplog.text
+    parse_trials(bandit("ABAB", payoff=[0, 1, 0, 1], Feedback=[0, 0, 1, 1]))
+    assert "2 trials have a payoff though Feedback is off" in caplog.text
+
+
 @pytest.mark.parametrize("options", [(0, 1), (-1, 1), (1, 2, 3, 4), (37, 39), range(1, 13), ("f", "j")])
 def test_usual_codes_of_options_pass(read, options):
     assert read(bandit(list(options) * 3)).options == tuple(map(str, options))

@@ -275,6 +275,7 @@ def test_half_a_penny_is_rounded_up_within_the_floor_and_cap(won, money):
         (RISKY, {"survey": {"questions": {"group": {}}}}, '"group" has a meaning of its own'),
         (RISKY, {"survey": {"pages": {"x": {"text": "x", "after_task": 3}}}}, "only 2 problems"),
         (RISKY, {"arms": {"pay": {"no": {}, "yes": {"bonus": BONUS}}}}, r"Add \[bonus\]"),
+        ([*RISKY, "p,deck_1,1,1", "p,deck1,1,1"], {}, "could not tell some of the options"),
         ([*RISKY, "p,C,0.33333,1"], {}, "row 9.*at most 4 decimals"),
         ([MIXED[0].replace("feedback,", "feedbak,"), *MIXED[1:]], {}, '"feedbak".*Call it feedback,'),
         ([*RISKY, "p,C,1,0.5"], {}, "problem p: option C's probabilities add up to 0.5"),

@@ -1,5 +1,6 @@
 """What each row of a table of trials offered, and which payoffs it showed."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,8 @@ from choosery.learning.data.mapping import TrialsMapping
 from choosery.learning.data.options import by_option, key_of
 from choosery.learning.data.trials import MISSED, Trials
 from choosery.learning.limits import LARGEST_PAYOFF
+
+log = logging.getLogger(__name__)
 
 _MANY_PEOPLE = 5
 
@@ -108,6 +111,24 @@ def with_forgone(trials: Trials, table: Table, column: str) -> Trials:
     payoffs = trials.payoffs.copy()
     payoffs[shown, others.argmax(axis=1)[shown]] = forgone[shown]
     return replace(trials, payoffs=payoffs)
+
+
+def warn_of_hidden_payoffs(trials: Trials, table: Table) -> None:
+    """Programs log every payoff, and flag the trials that showed them. The rows are the table's."""
+    if "feedback" not in table or "feedback" in table.repeated:
+        return
+    flags = table.flags_and_others("feedback")[0]
+    obtained = trials.payoffs[np.arange(len(table)), trials.choice]
+    paid = (trials.choice != MISSED) & ~np.isnan(obtained)
+    hidden = paid & (flags == 0)
+    # As often, feedback says whether a trial was won. Then no payoff occurs with both its values.
+    if np.isin(obtained[hidden], obtained[paid & (flags == 1)]).any():
+        log.warning(
+            "%s: %s trials have a payoff though %s is off, and it is read as seen. If it was not, empty it.",
+            table.source,
+            f"{hidden.sum():,}",
+            table.find("feedback"),
+        )
 
 
 def _seen(trials: Trials) -> np.ndarray:

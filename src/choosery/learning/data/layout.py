@@ -19,7 +19,7 @@ _SYNONYMS = {
     "trial": r"trials?(nr|no|num|number)?",
     "block": r"block(id|nr|no|num|number)?",
     "payoff": r"reward|outcome",
-    "forgone": r"foregone",
+    "forgone": r"(payoff|reward|outcome)?fore?gone(payoff|reward|outcome)?",
     "win": r"wins?|gains?",
     "loss": r"loss(es)?",
 }

@@ -67,6 +67,8 @@ def read_choices(table: Table, layout: Layout, mapping: TrialsMapping) -> tuple[
         table.refuse(unknown, layout.choice, _unknown(texts[codes[unknown.argmax()]], options, layout))
     if not stated:
         _question(table, layout, choice, options)
+    elif not (mapping.options or mapping.payoffs):
+        _question_columns(table, layout, choice, options)
     return choice, options
 
 
@@ -184,6 +186,23 @@ def _question(table: Table, layout: Layout, choice: np.ndarray, options: tuple[s
             f'{table.source}: {layout.choice} is always "{printable(options[0])}". Name all the options in a '
             f"mapping, as in options = {_toml([options[0], 'other'])}."
         )
+
+
+def _question_columns(table: Table, layout: Layout, choice: np.ndarray, options: tuple[str, ...]) -> None:
+    """Refuse a column such as payoff_diff, which only its name makes an option."""
+    uses = np.bincount(choice + 1, minlength=len(options) + 1)[1:]
+    chosen = [option for option, count in zip(options, uses, strict=True) if count]
+    if len(chosen) < 2 or uses.mean() < _LARGE_FILE:
+        return
+    flagged = by_option(layout.available, options, table.source)
+    numbered = all(isinstance(key_of(option), float) for option in options)
+    for n, column in by_option(layout.payoffs, options, table.source).items():
+        # Among many numbered options, some are never chosen.
+        if not (uses[n] or n in flagged or numbered) and (table.ranks(column) >= 0).any():
+            raise InputError(
+                f"{table.source}: has {column}, but nobody chose {printable(options[n])}. Is that an option? "
+                f"In a mapping, write options = {_toml(chosen)} if not, or options = {_toml(options)} if so."
+            )
 
 
 def _marks_no_answer(key: Key, keys: list[Key]) -> bool:

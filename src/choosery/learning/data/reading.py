@@ -14,6 +14,7 @@ from choosery.learning.data.feedback import (
     doubt_about_options,
     read_available,
     read_payoffs,
+    warn_of_hidden_payoffs,
     with_forgone,
     with_options_seen,
 )
@@ -82,6 +83,7 @@ def _parsed(source: Source, explore_a: float | None, given: MappingSource | None
         trials = with_options_seen(trials, mapping.available == "seen")
     if layout.forgone:
         trials = with_forgone(trials, table, layout.forgone)
+    warn_of_hidden_payoffs(trials, table)
     if trials.available is not None and trials.available[choice != MISSED].all():
         trials = replace(trials, available=None)
     trials = in_sequence(trials, table, layout, mapping.gaps == "missed")

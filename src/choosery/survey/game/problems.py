@@ -15,6 +15,7 @@ from choosery.errors import InputError, LimitError, listed, unknown_name
 from choosery.io.tables.cells import folded
 from choosery.io.tables.reading import Table, read_table
 from choosery.learning.data.lotteries import Feedback, Lottery, LotteryProblem, read_lotteries
+from choosery.learning.data.options import key_of
 from choosery.survey.questionnaire.variants import Variants
 
 MOST_PROBLEMS, MOST_OPTIONS, MOST_ROWS = 500, 20, 100_000
@@ -45,10 +46,11 @@ def study_problems(variants: Variants) -> dict[str, list[Problem]]:
         return {}
     found = {name: _problems(each) for name, each in variants.designs.items()}
     names = option_names([problem for problems in found.values() for problem in problems])
-    if len(set(map(folded, names))) < len(names):
+    if any(len(set(map(key, names))) < len(names) for key in (folded, key_of)):
         raise InputError(
             f"{variants.study.source}, lotteries: the export's columns could not tell some of the options "
-            f"{listed(names)} apart. Spell each in one way, and differ in more than capitals and spaces."
+            f"{listed(names)} apart. Spell each in one way, and differ in more than capitals, spaces, "
+            "underscores and the writing of a number."
         )
     for cell in variants.cells:
         for tag in variants.languages:
