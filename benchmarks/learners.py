@@ -2,10 +2,11 @@
 estimates run under defaults until they converge, on both cores; a time is given only if they do.
 
 The peer is CmdStan, which the variable CMDSTAN must name (conda-forge's cmdstan will do). It samples the same
-PVL-delta model, with the same priors and correlations, by two chains of 150 warm-up and 250 kept draws. Both
-sides are scored by the median bulk effective sample size of the means, SDs and correlations. Stan's time
-leaves out its compiling, its warm-up and any wait for a core, while choosery's is that of the whole fit. The
-comparison counts only if the two agree on each of those to within one posterior SD.
+PVL-delta model, with the same priors and correlations, by two chains of 200 draws. Stan is given a head
+start: it begins at choosery's draws, with their variances as its metric, and only tunes its step. Its time
+leaves out that tuning, its compiling and any wait for a core, while choosery's is that of the whole fit. Both
+are scored by the median bulk effective sample size of the means, SDs and correlations. The comparison counts
+only if they agree on each of those to within one posterior SD.
 """
 
 import json
@@ -29,21 +30,21 @@ from choosery import learning
 
 IOWA = REFERENCE / "data" / "igt_steingroever2015.csv.gz"
 BANDIT = REFERENCE / "data" / "gershman2018_exp2.csv.gz"
-_CHAINS, _WARM_UP, _DRAWS = 2, 150, 250
+# With under 20 draws of warm-up, Stan keeps the metric that it is given.
+_CHAINS, _WARM_UP, _DRAWS = 2, 19, 200
 
 
 def run() -> Iterator[Result]:
     if not IOWA.exists():
         return
     trials = learning.read_trials(IOWA)
-    stan = _stan(trials) if "CMDSTAN" in os.environ else None
     learning.fit_jointly(BANDIT, model="delta")
     for model in "delta", "pvl-delta", "pvl-decay", "orl":
         seconds, fit = timed(partial(learning.fit_jointly, trials, model=model))
         what = f"Joint estimate of {model}, Iowa's 504 people"
         yield Result(what, "library", seconds if fit.converged else np.nan, "s", at_most=20)
-        if model == "pvl-delta" and stan:
-            yield _against_stan(fit, seconds, *stan)
+        if model == "pvl-delta" and "CMDSTAN" in os.environ:
+            yield _against_stan(fit, seconds, *_stan(trials, fit))
     yield from _growth()
     for what, options, state in (
         ("delta --pooled, Gershman's 44 people", [BANDIT, "--model", "delta", "--pooled"], {}),
@@ -92,7 +93,29 @@ def _against_stan(fit: learning.JointFit, seconds: float, theirs: np.ndarray, th
     )
 
 
-def _stan(trials: pd.DataFrame) -> tuple[np.ndarray, float]:
+def _head_start(fit: learning.JointFit) -> tuple[list[dict], dict]:
+    """Each chain's first values, and the variances of Stan's unconstrained parameters."""
+    means, sds = (np.concatenate(each) for each in (fit.posterior.means, fit.posterior.sds))
+    roots = np.linalg.cholesky(np.concatenate(fit.posterior.covariances)) / sds[..., None]
+    partials = (roots / np.sqrt((1 - (roots**2).cumsum(axis=2) + roots**2).clip(1e-9)))[
+        :, *np.tril_indices(4, -1)
+    ]
+    root = np.linalg.cholesky(fit.posterior.covariances.mean(axis=(0, 1)))
+    own, sd = fit.posterior.latents, np.linalg.norm(root, axis=1)
+    first = {
+        "mean_latent": means.mean(axis=0).tolist(),
+        "sd_latent": sd.tolist(),
+        "root": (root / sd[:, None]).tolist(),
+    }
+    variances = np.concatenate(
+        [each.var(axis=0).ravel() for each in (means, np.log(sds), np.arctanh(partials), own)]
+    )
+    return [first | {"own": own[n * len(own) // _CHAINS].tolist()} for n in range(_CHAINS)], {
+        "inv_metric": variances.tolist()
+    }
+
+
+def _stan(trials: pd.DataFrame, fit: learning.JointFit) -> tuple[np.ndarray, float]:
     """The draws [quantity, chain, draw], and the seconds that sampling took, with a core for each chain."""
     people = trials["person"].nunique()
     data = {
@@ -106,19 +129,17 @@ def _stan(trials: pd.DataFrame) -> tuple[np.ndarray, float]:
     with tempfile.TemporaryDirectory() as folder:
         model, outputs = Path(folder, "model"), [Path(folder, f"{chain}.csv") for chain in range(_CHAINS)]
         shutil.copy(Path(__file__).with_name("learners_pvl_delta.stan"), model.with_suffix(".stan"))
-        Path(folder, "data.json").write_text(json.dumps(data))
+        starts, metric = _head_start(fit)
+        for name, content in ("data", data), ("metric", metric), *enumerate(starts):
+            Path(folder, f"{name}.json").write_text(json.dumps(content))
         options = "STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true"
         subprocess.run(["make", *options, model], cwd=os.environ["CMDSTAN"], check=True, capture_output=True)
-        sample = (
-            f"sample num_warmup={_WARM_UP} num_samples={_DRAWS} init=0.5 data file=data.json random seed=1"
-        )
+        sample = f"sample num_warmup={_WARM_UP} num_samples={_DRAWS} algorithm=hmc metric_file=metric.json"
 
         def run_chain(chain: int) -> float:
             """The share of its time that it had a core."""
-            start, arguments = (
-                time.perf_counter(),
-                [f"id={chain + 1}", *sample.split(), "output", f"file={chain}.csv"],
-            )
+            files = f"init={chain}.json data file=data.json output file={chain}.csv random seed=1"
+            start, arguments = time.perf_counter(), f"id={chain + 1} {sample} {files}".split()
             process = subprocess.Popen(
                 [model, *arguments], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
             )

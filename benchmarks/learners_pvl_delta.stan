@@ -1,4 +1,4 @@
-// PVL-delta with choosery's links, priors and correlated traits, in the non-centred form that hBayesDM uses.
+// PVL-delta with choosery's links, priors and correlated traits. It is centred, since the non-centred form hardly mixes on these data.
 data {
   int people;
   int trials;
@@ -9,19 +9,18 @@ parameters {
   vector[4] mean_latent;
   vector<lower=0>[4] sd_latent;
   cholesky_factor_corr[4] root;
-  matrix[4, people] z;
+  array[people] vector[4] own;
 }
 model {
-  matrix[4, people] own = rep_matrix(mean_latent, people) + diag_pre_multiply(sd_latent, root) * z;
   mean_latent ~ std_normal();
   sd_latent ~ gamma(2, 3);
   root ~ lkj_corr_cholesky(2);
-  to_vector(z) ~ std_normal();
+  own ~ multi_normal_cholesky(mean_latent, diag_pre_multiply(sd_latent, root));
   for (person in 1 : people) {
-    real rate = inv_logit(1.7 * own[1, person]);
-    real shape = 2 * inv_logit(1.7 * own[2, person]);
-    real aversion = 10 * inv_logit(1.7 * own[3, person] - log(4));
-    real sensitivity = 3 ^ (5 * inv_logit(1.7 * own[4, person] - log(4))) - 1;
+    real rate = inv_logit(1.7 * own[person, 1]);
+    real shape = 2 * inv_logit(1.7 * own[person, 2]);
+    real aversion = 10 * inv_logit(1.7 * own[person, 3] - log(4));
+    real sensitivity = 3 ^ (5 * inv_logit(1.7 * own[person, 4] - log(4))) - 1;
     // Values are held already multiplied by the sensitivity, which saves Stan four products a trial.
     vector[4] value = rep_vector(0, 4);
     for (trial in 1 : trials - 1) {

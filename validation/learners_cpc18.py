@@ -42,7 +42,7 @@ def nmsd_of_strangers(trials, name: str) -> float:
 if __name__ == "__main__":
     for path in sys.argv[1:] or [REFERENCE / "data" / "cpc18_set1.csv"]:
         trials = parse_trials(path)
-        names = ["published", *suited_to(trials)]
+        names = list(suited_to(trials))
         ranking = learning.compare_learners(trials, names)
         strangers = each(lambda name, trials=trials: nmsd_of_strangers(trials, name), names, "Playing", None)
         ranking["nmsd_strangers"] = pd.Series(np.array(strangers), names)

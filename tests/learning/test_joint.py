@@ -33,6 +33,14 @@ def test_without_data_the_chain_returns_its_prior(worked):
     assert posterior.correlations.var(axis=1)[0] == pytest.approx([1 / 8] * 10, abs=0.015)
 
 
+def test_without_data_independent_traits_return_their_prior(worked):
+    first_trials = parse_trials(pd.concat(worked[:1].assign(person=person) for person in range(3)))
+    learner, rng = ISaw(learning.Model(mu=(1, 3))), np.random.default_rng(0)
+    posterior = sample(first_trials, learner, Effort(1, 8000, 8000), rng, 1, correlated=False)
+    assert posterior.sds.mean() == pytest.approx(SD_PRIOR.mean(), abs=0.025)
+    assert not posterior.correlations.any()
+
+
 @pytest.mark.parametrize("trait", TRAITS)
 def test_one_free_trait_matches_quadrature(trait):
     rng = np.random.default_rng(0)

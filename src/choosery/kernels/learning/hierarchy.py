@@ -134,8 +134,10 @@ def _propose(
     rng: np.random.Generator,
     mixture: np.ndarray,
 ) -> float:
-    if kind < SHIFT_ALONG:
-        return propose(mean, covariance, latent, kind == STRETCH, correlated, step, rng, mixture)
+    if kind < SHIFT_ALONG or not correlated:
+        return propose(
+            mean, covariance, latent, kind in (STRETCH, STRETCH_ALONG), correlated, step, rng, mixture
+        )
     return propose_along(
         mean, covariance, latent, kind == STRETCH_ALONG, step * rng.standard_normal(), mixture
     )

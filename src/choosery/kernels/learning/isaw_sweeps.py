@@ -61,8 +61,10 @@ def advance(
         for latent in range(len(chain.population.mean)):
             if latent == mu_latent or (latent == layout.alone[W] and _is_vague(chain, latent)):
                 _move_collapsed(panel, layout, chain, latent, rng, rate)
+            shifted = False
             for kind in range(EFFECT, EFFECT + len(layout.shifted)):
                 if layout.shifted[kind - EFFECT, latent]:
+                    shifted = True
                     move_together(
                         panel, layout, chain, latent, kind, steps[CARRIED, kind, latent], 0.0, rng, rate
                     )
@@ -71,7 +73,8 @@ def advance(
             for move in range(3 * _CARRIED_ROUNDS if latent < size else 1):
                 kind, step, pivot = (SHIFT, STRETCH, ABOUT_BOUND)[move % 3], 0.0, 0.0
                 if kind == ABOUT_BOUND:
-                    pivot, step = _crowded_bound(chain.people.latents, latent)
+                    # Effects are not stretched, so they would take people across the bound.
+                    pivot, step = (0.0, 0.0) if shifted else _crowded_bound(chain.people.latents, latent)
                 elif (
                     latent >= size
                     or (rate > 0 and move < 2)

@@ -52,9 +52,11 @@ def sample(
         return Piloted(drawn.traits, drawn.means.mean(axis=(0, 1)), drawn.covariances.mean(axis=(0, 1)))
 
     learner, cells = learner.prepared(trials, pilot), cells_of(trials, factors)
-    factors = [
-        replace(each, traits=tuple(t for t in each.traits if t in learner.latents)) for each in factors
-    ]
+    if settled := [trait for factor in factors for trait in factor.traits if trait not in learner.latents]:
+        raise InputError(
+            f"A shared {settled[0]} takes one value, which no condition can shift. Name the other traits, as "
+            f"in {factors[0].column}:{learner.latents[0]}."
+        )
     chains = Chains(
         trials, cells, Structure(learner, tuple(factors), correlated), effort.chains, rng, threads
     )

@@ -41,6 +41,7 @@ _EXTENDED = "-extended"
 NAMES = (*PRESETS, f"isaw{_EXTENDED}", *_RULES)
 _USUAL = (
     "isaw",
+    "published",
     "isaw-extended",
     "delta",
     "delta+trace",

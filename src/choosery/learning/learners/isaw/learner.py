@@ -99,7 +99,7 @@ class ISaw:
                 zip(self.meanings, np.add(ends, [-0.005, 0.005]).round(3).clip(0, 1).tolist(), strict=True)
             )
             model = model.but(**{trait: tuple(ranges[trait]) for trait in learnt})
-        if "mu" in model.settings.shared and len(self.latents) > 1:
+        if "mu" in model.settings.shared and "mu" not in tied and len(self.latents) > 1:
             model = replace(self, model=model)._with_best_mu(trials, pilot)
         return replace(self, model=model.for_estimation(), learns_mu="mu" in model.learnt)
 
