@@ -16,7 +16,7 @@ from choosery.kernels.learning.chain import (
     Layout,
     accept,
     copy_people,
-    score_all,
+    score,
 )
 from choosery.kernels.learning.collapsed import WHOLE_CELLS, log_marginal, node, offset_of, redraw
 from choosery.kernels.learning.hierarchy import (
@@ -126,12 +126,14 @@ def _move_collapsed(
     for person in range(people):
         offsets[person] = WHOLE_CELLS if whole else offset_of(latents[person, latent], cuts, rng)
     copy(latents, new.latents)
-    for cell in range(len(masses)):
-        for person in range(people):
-            new.latents[person, latent] = node(cuts, cell, offsets[person])
-        score_all(panel, layout, chain.people, new)
-        for person in range(people):
-            fits[person, cell] = new.fits[person]
+    for part in range(len(layout.parts) - 1):
+        some = range(layout.parts[part], layout.parts[part + 1])
+        for cell in range(len(masses)):
+            for person in some:
+                new.latents[person, latent] = node(cuts, cell, offsets[person])
+            score(panel, layout, chain.people, new, part)
+            for person in some:
+                fits[person, cell] = new.fits[person]
     for person in range(people):
         largest = -1e300
         for cell in range(len(masses)):

@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from choosery.kernels.lanes import WIDTH, LanesType
@@ -57,3 +58,22 @@ def gather(typing: Any, array: Any, rows: Any) -> Any:
         return result
 
     return _DOUBLES(array, _DOUBLES), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, row: Any, block: Any) -> Any:
+    """Start to bring ``array[row, block]`` into the cache. It need not exist."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder, args[0])
+        place = builder.add(builder.mul(args[1], builder.extract_value(view.shape, 1)), args[2])
+        address = builder.bitcast(
+            builder.gep(view.data, [builder.mul(place, place.type(WIDTH))]), cgutils.voidptr_t
+        )
+        declared = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        hint = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+        # For reading, into every level of the cache for data.
+        builder.call(hint, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, types.int64), emit

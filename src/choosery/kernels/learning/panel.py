@@ -11,6 +11,7 @@ import numpy as np
 from choosery.kernels.compile import inlined, kernel
 from choosery.kernels.lane_math import log
 from choosery.kernels.lanes import WIDTH, Lanes, aligned_zeros, filled, load, store, total
+from choosery.kernels.learning.lane_draws import prefetch
 from choosery.kernels.learning.likelihood import (
     HABITUAL,
     REPEAT,
@@ -105,16 +106,19 @@ def _prepare(
     panel: TrialPanel, values: np.ndarray, cell: int, weights: np.ndarray
 ) -> tuple[float, float, float, int, int]:
     """A cell's ε, log π, habit, μ and first row of wins; ρ goes into the weights."""
-    bounds = panel.bounds
-    least, mu = int(bounds[MU, 0]), _mu(bounds, panel.mu_cuts, values[cell, MU])
-    row = (
-        _w_step(values[cell, W], panel.w_steps) * (len(panel.wins) // panel.w_steps)
-        + (mu * (mu + 1) - least * (least + 1)) // 2
-    )
+    bounds, (mu, row) = panel.bounds, _rows(panel, values, cell)
     weigh_recency(weights, mu, _trait(bounds, values, cell, RHO))
     log_pi = max(math.log(_trait(bounds, values, cell, PI)), LOG_ZERO)
     habit = _trait(bounds, values, cell, HABIT) if len(bounds) > HABIT else 0.0
     return _trait(bounds, values, cell, EPSILON), log_pi, habit, mu, row
+
+
+@inlined
+def _rows(panel: TrialPanel, values: np.ndarray, cell: int) -> tuple[int, int]:
+    """A cell's μ, and the first of its μ + 1 rows of wins."""
+    least, mu = int(panel.bounds[MU, 0]), _mu(panel.bounds, panel.mu_cuts, values[cell, MU])
+    first = _w_step(values[cell, W], panel.w_steps) * (len(panel.wins) // panel.w_steps)
+    return mu, first + (mu * (mu + 1) - least * (least + 1)) // 2
 
 
 @inlined
@@ -161,9 +165,14 @@ def refit_isaw(
 def _log_likelihood(panel: TrialPanel, values: np.ndarray, cell: int, weights: np.ndarray) -> float:
     epsilon, log_pi, habit, mu, row = _prepare(panel, values, cell, weights)
     logs, stop = filled(panel.facts, 0.0), panel.edges[cell + 1]
+    # The next cell's rows lie anywhere in a table that outgrows the caches, so they are asked for early.
+    next_mu, next_row = _rows(panel, values, min(cell + 1, len(values) - 1))
+    ahead = stop - panel.edges[cell]
     for first in range(panel.edges[cell], stop, _BLOCKS_PER_LOG):
         product = filled(logs, 1.0)
         for block in range(first, min(first + _BLOCKS_PER_LOG, stop)):
+            for forced in range(next_mu + 1):
+                prefetch(panel.wins, next_row + forced, block + ahead)
             product *= _chances(panel, block, epsilon, log_pi, habit, mu, row, weights)
         logs += log(product)
     return total(logs)
