@@ -5,8 +5,9 @@ The peer is CmdStan, which the variable CMDSTAN must name (conda-forge's cmdstan
 PVL-delta model, with the same priors and correlations, by two chains of 200 draws. Stan is given a head
 start: it begins at choosery's draws, with their variances as its metric, and only tunes its step. Its time
 leaves out that tuning, its compiling and any wait for a core, while choosery's is that of the whole fit. Both
-are scored by the median bulk effective sample size of the means, SDs and correlations. The comparison counts
-only if they agree on each of those to within one posterior SD.
+are scored by the median bulk effective sample size of the means, SDs and correlations. Stan's chains are too
+short to converge, which flatters that figure. The ratio counts only if choosery's population explains the
+trials at least as well as Stan's, by importance sampling of each person's traits.
 """
 
 import json
@@ -24,9 +25,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
+from scipy.spatial.distance import squareform
+from scipy.stats import multivariate_normal
 
 from benchmarks.harness import REFERENCE, Result, command, timed
 from choosery import learning
+from choosery.learning.data.conditions import cells_of
+from choosery.runtime.seeds import sobol_normals
 
 IOWA = REFERENCE / "data" / "igt_steingroever2015.csv.gz"
 BANDIT = REFERENCE / "data" / "gershman2018_exp2.csv.gz"
@@ -84,13 +89,28 @@ def _against_stan(fit: learning.JointFit, seconds: float, theirs: np.ndarray, th
         np.median(array_stats.ess(draws)) / taken
         for draws, taken in ((ours, seconds), (theirs, their_seconds))
     )
-    apart = (abs(ours.mean(axis=(1, 2)) - theirs.mean(axis=(1, 2))) / ours.std(axis=(1, 2))).max()
-    agreement = f"R-hat up to {array_stats.rhat(theirs).max():.2f}; estimates at most {apart:.2f} SD apart"
-    peer = f"{rate:.1f} a second against Stan's {their_rate:.3f} ({their_seconds:.0f} s; {agreement})"
-    ratio = rate / their_rate if apart < 1 else np.nan
+    lead = np.subtract(*marginal_log_likelihoods(fit, [draws.mean(axis=(1, 2)) for draws in (ours, theirs)]))
+    quality = f"R-hat up to {array_stats.rhat(theirs).max():.2f}; log-likelihood {lead:.1f} lower"
+    peer = f"{rate:.1f} a second against Stan's {their_rate:.3f} ({their_seconds:.0f} s; {quality})"
+    ratio = rate / their_rate if lead > -1 else np.nan
     return Result(
         "Effective draws a second of pvl-delta, against Stan", "library", ratio, "×", at_least=20, peer=peer
     )
+
+
+def marginal_log_likelihoods(fit: learning.JointFit, populations: list[np.ndarray]) -> list[float]:
+    """Each population is its four means, four SDs and six correlations. All meet the same draws."""
+    normals = []
+    for mean, sds, pairs in (np.split(each, [4, 8]) for each in populations):
+        normals.append(multivariate_normal(mean, (squareform(pairs) + np.eye(4)) * np.outer(sds, sds)))
+    wide = multivariate_normal(normals[0].mean, 2 * normals[0].cov)
+    draws = wide.mean + sobol_normals(2**17, 4, np.random.default_rng(0)) @ np.linalg.cholesky(wide.cov).T
+    likelihood, people = fit.learner.likelihood(fit.trials, cells_of(fit.trials), 1), len(fit.trials.people)
+    weights = np.array([each.logpdf(draws) - wide.logpdf(draws) for each in normals]).T - np.log(len(draws))
+    totals = np.full((len(normals), people), -np.inf)
+    for draw, weight in zip(draws, weights, strict=True):
+        totals = np.logaddexp(totals, weight[:, None] + likelihood.by_person(np.tile(draw, (people, 1))))
+    return totals.sum(axis=1).tolist()
 
 
 def _head_start(fit: learning.JointFit) -> tuple[list[dict], dict]:

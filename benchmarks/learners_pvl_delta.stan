@@ -1,4 +1,5 @@
-// PVL-delta with choosery's links, priors and correlated traits. It is centred, since the non-centred form hardly mixes on these data.
+// PVL-delta with choosery's links, priors and correlated traits.
+// It is centred, since the non-centred form gives half as many effective draws a second on these data.
 data {
   int people;
   int trials;

@@ -90,10 +90,15 @@ def _simulation() -> Iterator[Result]:
 
 def _joint(tables: dict[int, pd.DataFrame]) -> Iterator[Result]:
     learning.fit_jointly(tables[12][:100])
+    times = []
     for people in 120, 1200:
         seconds, fit = timed(partial(learning.fit_jointly, tables[people]))
+        times.append(seconds)
         what = f"I-SAW joint estimate to convergence, {people:,} people × 500 trials"
         yield Result(what, "library", seconds if fit.converged else np.nan, "s", at_most=people / 8)
+    yield Result(
+        "I-SAW joint estimate, 1,200 people over 120", "library", times[1] / times[0], "×", at_most=11
+    )
 
 
 def _real_people() -> Iterator[Result]:
