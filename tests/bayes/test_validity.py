@@ -39,6 +39,11 @@ def case(name, *more):
     return pytest.param(name, *more, marks=[pytest.mark.slow] * (name == "Box–Cox and cross-nests"))
 
 
+def calibrated(name):
+    """Each takes forty fits, and the sweeps of every model are checked anyway."""
+    return pytest.param(name, marks=[pytest.mark.slow] * (name not in ("plain", "complexity")))
+
+
 @pytest.mark.parametrize(
     ("name", "prior"), CASES + [case(name, each) for name in FURTHER for each in (DEFAULT, MODEST)]
 )
@@ -83,16 +88,14 @@ def test_the_joint_distribution_check_sees_a_wrong_likelihood():
     assert invariance(small_world(MODELS["complexity"]), 1200, spoil=stronger_measures).abs().max() > BOUND
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [calibrated(name) for name in MODELS])
 def test_whole_fits_are_calibrated(name):
     ranks = calibration(small_world(MODELS[name]), 40)
     assert uniformity(ranks) > 0.001
     assert 0.92 < ranks.covered.mean() < 0.975
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in FURTHER)) for name in EVERY_MODEL]
-)
+@pytest.mark.parametrize("name", [calibrated(name) for name in EVERY_MODEL])
 def test_so_are_they_under_the_default_prior(name):
     """Its people's intervals share one uncertain scale, so their coverage varies more between replicates."""
     ranks = calibration(small_world(EVERY_MODEL[name], prior=DEFAULT), 40)
