@@ -208,6 +208,7 @@ def test_the_recommendation_claims_what_the_paired_intervals_show(errors, senten
     assert f"use {found.strategy}:" in sentence.lower() or len(errors) == 1
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path):
     distributed = pytest.importorskip("distributed")
     options, killed = SMALL | {"replications": 12}, []

@@ -101,7 +101,10 @@ def test_only_learners_that_suit_the_trials_are_ranked(bandit):
     full, partial, four = (
         set(suited_to(parse_trials(bandit(**design)))) for design in ({"forgone": True}, {}, {"options": 4})
     )
-    assert (full - partial, partial - full) == ({"isaw"}, {"pvl-delta", "pvl-decay", "vpp", "orl"})
+    assert (full - partial, partial - full) == (
+        {"isaw", "published"},
+        {"pvl-delta", "pvl-decay", "vpp", "orl"},
+    )
     assert partial - four == {"isaw-extended"}
 
 

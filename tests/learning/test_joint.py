@@ -199,6 +199,7 @@ def test_a_real_group_effect_is_found(games):
     assert test.loc[["pi", "any"], "p_value"].max() < 0.01
 
 
+@pytest.mark.slow
 def test_interacting_players_raise_few_false_alarms():
     assert (p_values(repeats=25, people=16, games=2)["posterior means"] <= 0.05).sum() <= 4
 

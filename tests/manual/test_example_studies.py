@@ -9,7 +9,9 @@ import pytest
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.parametrize("name", ["health", "transport", "pricing"])
+@pytest.mark.parametrize(
+    "name", [*(pytest.param(name, marks=pytest.mark.slow) for name in ("health", "transport")), "pricing"]
+)
 def test_an_example_recovers_its_simulated_tastes(name, run):
     study = EXAMPLES / f"{name}.toml"
     assert run("design", study, "--out", "design.csv").status == 0
