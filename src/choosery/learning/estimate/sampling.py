@@ -12,7 +12,9 @@ from choosery.learning.data.trials import Trials
 from choosery.learning.estimate.chains import Chains
 from choosery.learning.estimate.posterior import Posterior
 from choosery.learning.estimate.structure import Structure
+from choosery.learning.learners.isaw.learner import ISaw
 from choosery.learning.learners.protocol import Learner, Piloted
+from choosery.learning.learners.rules.choosing import NO_NUMBER
 
 _PILOT_SWEEPS = 200
 # Chains that differ by more than this are still finding the posterior.
@@ -81,8 +83,8 @@ def explained(posterior: Posterior, trials: Trials) -> Posterior:
     if len(posterior.unexplained):
         remedy = (
             "Let epsilon rise above 0, and keep explore_a away from 0 and 1."
-            if "isaw" in posterior.learner.settings()
-            else "Look for a division by 0, or a logarithm or power of 0 or less, in the rule."
+            if isinstance(posterior.learner, ISaw)
+            else NO_NUMBER
         )
         raise InputError(
             f"{trials.source}: person {listed(trials.people[each] for each in posterior.unexplained)} made "

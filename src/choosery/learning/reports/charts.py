@@ -1,5 +1,9 @@
 """The charts of the learning reports."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -13,12 +17,23 @@ _PANELS_ACROSS, _BINS = 2, 14
 _SKEWED = 20
 
 
+@contextmanager
+def panels(
+    count: int, most_across: int, margin: float, row: float, **sharing: Any
+) -> Iterator[tuple[Figure, Any]]:
+    """Yield a half chart and so many panels. Its height is ``margin``, and ``row`` for each row of them."""
+    across = min(count, most_across)
+    down = -(-count // across)
+    with chart(down, across, height=margin + row * down, half=True, **sharing) as (figure, axes):
+        for unused in axes[count:]:
+            unused.set_axis_off()
+        yield figure, axes[:count]
+
+
 def trait_distributions(point: pd.DataFrame | None, joint: JointFit) -> Figure:
     traits, names = joint.learner.personal, list(joint.learner.meanings)
-    across = min(len(traits), _PANELS_ACROSS)
-    down = -(-len(traits) // across)
-    with chart(down, across, height=0.5 + 1.35 * down, half=True) as (figure, axes):
-        for panel, trait in zip(axes, traits, strict=False):
+    with panels(len(traits), _PANELS_ACROSS, 0.5, 1.35) as (figure, axes):
+        for panel, trait in zip(axes, traits, strict=True):
             draws = joint.draws[..., names.index(trait)].ravel()
             edges = _edges(draws, None if point is None else point[trait].to_numpy())
             if point is not None:
@@ -33,8 +48,6 @@ def trait_distributions(point: pd.DataFrame | None, joint: JointFit) -> Figure:
                 panel.xaxis.set(
                     major_locator=LogLocator(numticks=4), major_formatter="{x:g}", minor_locator=NullLocator()
                 )
-        for unused in axes[len(traits) :]:
-            unused.set_axis_off()
         figure.supylabel("Share of people", size=9)
         if point is not None:
             figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from choosery.learning.estimate.joint import JointFit
+from choosery.learning.reports.charts import panels
 from choosery.learning.simulate.curves import PAYOFF, SWITCHING, learning_curves
 from choosery.pages.charts import COLOURS, LINE, chart
 from choosery.pages.document import Block, Chart, Section, Table
@@ -85,16 +86,12 @@ def _figure(curves: dict[str, pd.DataFrame], label: str, legend: str | None = No
 
 def _panels(curves: pd.DataFrame, shares: list[str]) -> Figure:
     problems = dict(iter(curves.groupby("level", sort=False)))
-    across = min(len(problems), _PANELS_ACROSS)
-    down = -(-len(problems) // across)
-    with chart(down, across, height=0.4 + 1.05 * down, half=True, sharey=True) as (figure, axes):
-        for panel, (problem, own) in zip(axes, problems.items(), strict=False):
+    with panels(len(problems), _PANELS_ACROSS, 0.4, 1.05, sharey=True) as (figure, axes):
+        for panel, (problem, own) in zip(axes, problems.items(), strict=True):
             for name, colour in zip(shares, COLOURS, strict=False):
                 _draw(panel, own[own["statistic"] == name], colour, name)
             panel.set(ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
             panel.set_title(str(problem)[:16], size=8)
-        for unused in axes[len(problems) :]:
-            unused.set_axis_off()
     return figure
 
 
